@@ -1,0 +1,1 @@
+"""Comparing, auditing, charting and importing runs."""

@@ -1,0 +1,1 @@
+"""An event-sourced experiment store with replayable runs."""

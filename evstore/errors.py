@@ -1,0 +1,25 @@
+"""The errors that users see. Each message says what, where, and the next step."""
+
+
+class EvstoreError(Exception):
+    """An error that the command line prints without a traceback."""
+
+    exit_status = 2
+
+
+class BadInput(EvstoreError):
+    """A file, option or argument that cannot be used."""
+
+
+class StoreBusy(EvstoreError):
+    """Another process is writing to the store."""
+
+
+class Damaged(EvstoreError):
+    """A store that is cut off or corrupt."""
+
+    exit_status = 1
+
+
+class Halted(EvstoreError):
+    """The run cannot go on for now (a full disk, a proposer that is down). It can be resumed."""
