@@ -1,0 +1,50 @@
+"""What a kind of run supplies. `evstore.problems` maps `Spec.kind` to a module with these functions."""
+
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from evstore.search.loop import Loop
+from evstore.search.options import Options
+from evstore.search.spec import Spec
+
+G = TypeVar("G")
+
+
+class Contents(Protocol[G]):
+    """Rebuilds and writes candidates. It reads strangers' stores, so it runs nothing and trusts no path."""
+
+    suffix: str
+    """Of an exported candidate: `.svg`, or nothing for a folder."""
+
+    def dump(self, content: G) -> bytes: ...
+
+    def load(self, data: bytes) -> G:
+        """Exactly what was dumped."""
+
+    def apply(self, parent: G, element: str | None, edit: str | None, donor: G | None) -> G:
+        """A candidate that has no `Kept` event, from its row. It leaves its arguments as they were."""
+
+    def value(self, content: G) -> Any:
+        """What the Python API hands out: text for a drawing, a dict of path to text for code."""
+
+    def write(self, content: G, path: Path) -> None:
+        """Write `Drawn.size` bytes as a file or a new folder; code is a patch if `path` ends in .patch."""
+
+
+class Kind(Protocol):
+    def prepare(self, options: Options) -> Spec:
+        """Read and check the user's input. Nothing has been written or spent yet."""
+
+    def problem(self, spec: Spec, options: Options) -> Any:
+        """The picklable object that workers hold. Commands and addresses come from `options` alone.
+
+        `replay --execute` passes bare options, and only for a kind whose `EXECUTES` is true.
+        """
+
+    def loop(self, spec: Spec, problem: Any | None) -> Loop[Any]:
+        """Replay passes no problem: every answer is then in the log."""
+
+    def contents(self, spec: Spec) -> Contents[Any]: ...
+
+    EXECUTES: bool
+    """Whether its edits and measures can be redone without running anything that a store holds."""

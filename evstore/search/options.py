@@ -1,0 +1,42 @@
+"""What a user asks of a run. The fields are the options of `evstore run`; None is the problem's default."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from warnings import warn
+
+from evstore.search.rules import Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """When to stop. It changes no decision, so a short run is the start of a longer one."""
+
+    time_s: float | None = None
+    draws: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.time_s is not None or self.draws is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    target: Path | None = None
+    """The image or task folder. On resume and fork it is the user's TASK, or None."""
+    sources: tuple[Path, ...] = ()
+    random_seed: int = 0
+    rules: Rules = field(default_factory=Rules)
+    lanes: int | None = None
+    seeds: int = 5
+    pool_size: int | None = None
+    epochs: int | None = None
+    patience: int = 5
+    evaluator: str | None = None
+    models: tuple[str, ...] = ()
+    base_url: str | None = None
+    goal: str | None = None
+    max_model_calls: int | None = None
+    config: Path | None = None
+    python: Path | None = None
+    warn: Callable[[str], None] = warn
+    """Tells the user something that does not stop the run."""

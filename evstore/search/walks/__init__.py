@@ -1,0 +1,1 @@
+"""The loop in which lanes walk from a pool of parents."""
