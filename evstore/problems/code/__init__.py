@@ -1,0 +1,1 @@
+"""Evolving source code against games or a score."""

@@ -1,0 +1,66 @@
+"""Names a Python text by its syntax tree, so that comments, spacing and quote style do not count."""
+
+import ast
+import hashlib
+import threading
+import warnings
+from importlib.util import decode_source
+
+# On Python 3.11, two threads that build syntax trees at once can corrupt the parser's depth count.
+_PARSING = threading.Lock()
+_COSMETIC = {"kind", "type_comment", "type_ignores", "ctx"}
+_FIELDS: dict[type, tuple[str, ...]] = {}
+
+NOT_PYTHON = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
+"""What `parse` raises. The last two are the parser's own limits on nesting."""
+
+
+def parse(source: str | bytes) -> ast.Module:
+    text = decode_source(source) if isinstance(source, bytes) else source.removeprefix("\ufeff")
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+def fingerprint(source: str | bytes) -> str:
+    """32 hex digits, equal for two texts just when their trees are. Docstrings count.
+
+    A text that does not decode or parse is compared as it is.
+    """
+    try:
+        return _hash(b"tree", "\0".join(_words(parse(source))))
+    except NOT_PYTHON:
+        return verbatim(source)
+
+
+def verbatim(content: str | bytes) -> str:
+    """The fingerprint of a file that is not Python."""
+    return _hash(b"text", content)
+
+
+def _hash(kind: bytes, content: str | bytes) -> str:
+    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    return hashlib.blake2b(data, digest_size=16, person=kind).hexdigest()
+
+
+def _words(tree: ast.AST) -> list[str]:
+    """Unlike `ast.dump`, this needs no recursion, and leaves out the empty fields that newer Pythons add."""
+    words = []
+    queue: list[object] = [tree]
+    for node in queue:
+        kind = type(node)
+        if not isinstance(node, ast.AST):
+            words.append(hex(node) if type(node) is int else ascii(node))
+            continue
+        words.append(kind.__name__)
+        if kind not in _FIELDS:
+            _FIELDS[kind] = tuple(field for field in node._fields if field not in _COSMETIC)
+        for field in _FIELDS[kind]:
+            value = getattr(node, field)
+            if type(value) is list:
+                if value:
+                    words.append(f".{field}*{len(value)}")
+                    queue += value
+            elif value is not None:
+                words.append(f".{field}")
+                queue.append(value)
+    return words
