@@ -1,0 +1,120 @@
+"""Turns a file, as an editor or a model left it, into a tree that is safe to work on."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+
+from lxml import etree
+
+from evstore.errors import BadInput
+from evstore.problems.svg.markup import limits
+from evstore.problems.svg.markup.sanitize import sanitize
+from evstore.problems.svg.markup.tree import HREF, SVG, SVG_NAMESPACE, XLINK_NAMESPACE, Element
+
+_OPENING = rb"<\?xml\s|<!DOCTYPE\s+svg|<(?:svg:)?svg(?:\s|>(?=\s*<))"
+# A drawing that starts a line, or follows a fence, is not a mention of <svg> in a sentence.
+_STARTS = (
+    re.compile(rb"(?:^[ \t]*+|```\w*+ ?)(" + _OPENING + b")", re.M),
+    re.compile(b"(" + _OPENING + b")"),
+)
+_SVG_TAG = re.compile(rb"<(/?)(?:svg:)?svg(?:\s[^<>]*+)?>")
+_FENCE = re.compile(rb"^[ \t]*+(?:```|~~~)", re.M)
+
+
+def read_svg(data: bytes, name: str) -> Element:
+    """The root of the drawing in `data`. `name` is what messages call it.
+
+    Every element is in the SVG namespace and every link is an `xlink:href`. There are no comments,
+    entities, scripts or outside references. Raises BadInput if it is malformed or past a limit.
+    """
+    if data.startswith(b"\x1f\x8b"):
+        data = _unzipped(data, name)
+    limits.check_text(data, name)
+    encoding = None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # The mark outranks the declaration, which an editor leaves as it was when it saves as UTF-16.
+        data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
+    root = _in_svg_namespace(_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
+    limits.check_tree(root, name)
+    sanitize(root, name)
+    etree.cleanup_namespaces(root)
+    return root
+
+
+def to_bytes(root: Element) -> bytes:
+    """The drawing as a UTF-8 file."""
+    return etree.tostring(root, encoding="utf-8", with_tail=False) + b"\n"
+
+
+def _unzipped(data: bytes, name: str) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"{name} is a damaged gzip file ({error}). Save it again.") from error
+
+
+def _parse(data: bytes, name: str, encoding: str | None) -> Element:
+    if b"xlink:" in data and b"xmlns:xlink" not in data:
+        # Drawings written for a web page leave it out, as HTML needs no declaration.
+        data = re.sub(rb"<svg(?=[\s>])", f'<svg xmlns:xlink="{XLINK_NAMESPACE}"'.encode(), data)
+    parser = etree.XMLParser(
+        encoding=encoding, resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        root = etree.fromstring(data, parser)
+        if root.tag in ("svg", SVG + "svg"):
+            return root
+    except etree.XMLSyntaxError:
+        pass
+    start, end = _span(data, name)
+    try:
+        root = etree.fromstring(data[start:end], parser)
+    except etree.XMLSyntaxError as error:
+        raise _malformed(error, name, data.count(b"\n", 0, start)) from error
+    if root.tag not in ("svg", SVG + "svg"):
+        raise BadInput(f'{name} is not an SVG drawing. Its root must be <svg xmlns="{SVG_NAMESPACE}">.')
+    return root
+
+
+def _span(data: bytes, name: str) -> tuple[int, int]:
+    """Where the drawing lies among the prose and fences around it."""
+    opening = _STARTS[0].search(data) or _STARTS[1].search(data)
+    if not opening:
+        raise BadInput(f"{name} has no <svg> element. Give an SVG drawing.")
+    start, depth = opening.start(1), 0
+    for mark in _SVG_TAG.finditer(data, start):
+        depth += -1 if mark[1] else 0 if mark[0].endswith(b"/>") else 1
+        if depth <= 0:
+            other = _STARTS[0].search(data, mark.end())
+            if other and data.find(b"</svg>", other.end()) > 0:
+                line = data.count(b"\n", 0, other.start(1)) + 1
+                raise BadInput(f"{name}, line {line}: a second drawing starts here. Keep one in a file.")
+            return start, mark.end()
+    fence = _FENCE.search(data, start)
+    return start, fence.start() if fence else len(data)
+
+
+def _malformed(error: etree.XMLSyntaxError, name: str, lines_before: int) -> BadInput:
+    cause = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
+    if "Excessive depth" in cause:
+        return limits.too_much(name, f"nests over {limits.MAX_DEPTH} levels deep")
+    if "amplification" in cause:
+        return limits.too_much(name, "has entities that expand to many times its size")
+    if "XML_PARSE_HUGE" in cause or "too long" in cause:
+        return limits.too_much(name, "has a single value of over 10 MB")
+    cause = re.sub(r"line (\d+)", lambda match: f"line {int(match[1]) + lines_before}", cause)
+    line = (error.lineno or 1) + lines_before
+    return BadInput(f"{name}, line {line}: not well-formed XML ({cause}). Mend that line or save it again.")
+
+
+def _in_svg_namespace(parsed: Element) -> Element:
+    root = etree.Element(SVG + "svg", parsed.attrib, nsmap={None: SVG_NAMESPACE, "xlink": XLINK_NAMESPACE})
+    root.text = parsed.text
+    root.extend(parsed)
+    for element in root.iter("{}*"):
+        element.tag = SVG + str(element.tag).rpartition(":")[2]
+    for element in root.xpath("//*[@href or @xlink:href]", namespaces={"xlink": XLINK_NAMESPACE}):
+        element.set(HREF, element.attrib.pop("href", element.get(HREF)).strip())
+    return root

@@ -1,0 +1,99 @@
+"""Takes out of a drawing whatever could run, or make a viewer open a file or an address."""
+
+import base64
+import io
+import re
+from typing import Any
+
+import tinycss2
+from lxml import etree
+
+from evstore.problems.svg.markup import limits
+from evstore.problems.svg.markup.tree import HREF, RESOURCES, SHAPES, SVG, TEXTS, XML, Element, remove, tag
+
+# A list of what stays is safer than a list of what goes: pasted into a page, <img> or <iframe> would be HTML.
+# Animation is not on it, as <set> can write a link or a handler.
+_KEPT = SHAPES | TEXTS | RESOURCES | {"svg", "g", "defs", "use", "a", "switch", "image", "stop", "style"}
+_KEPT_TAGS = frozenset(SVG + name for name in _KEPT | {"title", "desc"})
+_EMBEDDED = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp))?(?:;[\w=-]+)*?;base64,", re.IGNORECASE)
+_MAY_FETCH = re.compile(r"\\|@|url\((?!#)|(?:src|image|image-set|expression)\(", re.IGNORECASE)
+_FETCHING = frozenset({"url", "src", "image", "image-set", "-webkit-image-set", "expression"})
+_NOT_CSS = frozenset({"id", "class", "d", "points", HREF})
+# To a renderer, a reference to nothing is the same as a file that failed to load.
+_NOWHERE = "url(#removed-reference)"
+
+
+def sanitize(root: Element, name: str) -> None:
+    """Leaves SVG's still elements, links within the file, and embedded bitmaps."""
+    pixels = 0
+    for element in list(root.iter()):
+        if element.tag not in _KEPT_TAGS and not str(element.tag).startswith(SVG + "fe"):
+            remove(element)
+            continue
+        for key, value in element.items():
+            local = key.rpartition("}")[2].lower()
+            foreign = key[0] == "{" and key not in (HREF, XML + "space", XML + "lang")
+            if foreign or local.startswith("on") or (local in ("href", "src", "ping") and key != HREF):
+                del element.attrib[key]
+            elif key not in _NOT_CSS and _MAY_FETCH.search(value):
+                element.set(key, _contained(value))
+        link = element.get(HREF)
+        if link is not None and not link.startswith("#"):
+            size = _embedded_pixels(link) if tag(element) in ("image", "feImage") else 0
+            pixels += size
+            if not size:
+                del element.attrib[HREF]
+        if tag(element) == "style":
+            etree.strip_elements(element, "*", with_tail=False)
+            if _MAY_FETCH.search(element.text or ""):
+                element.text = _contained(element.text or "")
+    if pixels > limits.MAX_EMBEDDED_PIXELS:
+        raise limits.too_much(name, f"embeds over {limits.MAX_EMBEDDED_PIXELS // 10**6} megapixels")
+
+
+def _embedded_pixels(link: str) -> int:
+    """The size of the bitmap in a `data:` link; 0 if it is anything else."""
+    if not (header := _EMBEDDED.match(link)):
+        return 0
+    from PIL import Image
+
+    try:
+        data = io.BytesIO(base64.b64decode(link[header.end() :] + "=="))
+        with Image.open(data, formats=("PNG", "JPEG", "GIF", "WEBP")) as image:
+            return image.width * image.height
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        return limits.MAX_EMBEDDED_PIXELS + 1
+    except (OSError, ValueError):
+        return 0
+
+
+def _contained(css: str) -> str:
+    return str(tinycss2.serialize(_without_fetches(tinycss2.parse_component_value_list(css))))
+
+
+def _without_fetches(tokens: list[Any]) -> list[Any]:
+    kept, importing = [], False
+    for token in tokens:
+        if importing or (token.type == "at-keyword" and token.lower_value == "import"):
+            importing = token != ";"
+            continue
+        if token.type == "error":
+            continue
+        if _fetches(token):
+            token = tinycss2.parse_one_component_value(_NOWHERE)
+        elif token.type == "function":
+            token.arguments = _without_fetches(token.arguments)
+        elif token.type.endswith("block"):
+            token.content = _without_fetches(token.content)
+        kept.append(token)
+    return kept
+
+
+def _fetches(token: Any) -> bool:
+    if token.type == "url":
+        return not token.value.startswith("#")
+    if token.type != "function" or token.lower_name not in _FETCHING:
+        return False
+    arguments = [part for part in token.arguments if part.type != "whitespace"]
+    local = len(arguments) == 1 and arguments[0].type == "string" and arguments[0].value.startswith("#")
+    return not (token.lower_name == "url" and local)

@@ -1,0 +1,126 @@
+"""The names and small moves that every pass over an SVG tree shares."""
+
+import re
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import TypeAlias
+
+from lxml import etree
+
+from evstore.problems.svg.markup import transforms
+from evstore.problems.svg.markup.numbers import Viewport, leading_numbers, length
+
+Element: TypeAlias = etree._Element
+
+SVG_NAMESPACE = "http://www.w3.org/2000/svg"
+XLINK_NAMESPACE = "http://www.w3.org/1999/xlink"
+SVG = f"{{{SVG_NAMESPACE}}}"
+XML = "{http://www.w3.org/XML/1998/namespace}"
+HREF = f"{{{XLINK_NAMESPACE}}}href"
+
+SHAPES = frozenset({"path", "rect", "circle", "ellipse", "line", "polygon", "polyline"})
+TEXTS = frozenset({"text", "tspan", "textPath", "tref"})
+GRADIENTS = frozenset({"linearGradient", "radialGradient"})
+# Drawn only where something refers to them.
+RESOURCES = GRADIENTS | {"pattern", "clipPath", "mask", "marker", "filter", "symbol"}
+
+URL = re.compile(r"""url\(\s*+['"]?#([^'"()]*+)['"]?\s*\)""", re.IGNORECASE)
+
+
+def tag(element: Element) -> str:
+    """The element's name without its namespace."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def make(name: str, attributes: Mapping[str, str] | None = None) -> Element:
+    return etree.Element(SVG + name, dict(attributes or {}), nsmap={None: SVG_NAMESPACE})
+
+
+def remove(element: Element) -> None:
+    """Takes the element out, and leaves the text that follows it."""
+    parent, previous = element.getparent(), element.getprevious()
+    if parent is None:
+        return
+    if element.tail and not element.tail.isspace():
+        if previous is None:
+            parent.text = (parent.text or "") + element.tail
+        else:
+            previous.tail = (previous.tail or "") + element.tail
+    parent.remove(element)
+
+
+def discard(element: Element, *names: str) -> None:
+    for name in names:
+        element.attrib.pop(name, "")
+
+
+def referenced(value: str | None) -> str | None:
+    """The id in a `url(#id)`."""
+    match = URL.match(value or "")
+    return match[1].strip() if match else None
+
+
+def linked(element: Element) -> str | None:
+    """The id in the element's `href`."""
+    value = element.get(HREF, "")
+    return value[1:] if value.startswith("#") else None
+
+
+def by_id(root: Element) -> dict[str, Element]:
+    """Elements by id. Of two with one id, the first counts."""
+    return {element.attrib["id"]: element for element in reversed(root.xpath("descendant-or-self::*[@id]"))}
+
+
+def anonymous_copy(element: Element) -> Element:
+    copy = deepcopy(element)
+    copy.tail = None
+    etree.strip_attributes(copy, "id")
+    return copy
+
+
+def set_transform(element: Element, matrix: transforms.Matrix, attribute: str = "transform") -> None:
+    if text := transforms.format_matrix(matrix):
+        element.set(attribute, text)
+    else:
+        discard(element, attribute)
+
+
+def view_box(element: Element) -> list[float] | None:
+    box, _ = leading_numbers(element.get("viewBox", ""))
+    return box[:4] if len(box) >= 4 and min(box[2:4]) > 1e-12 else None
+
+
+def own_size(root: Element) -> Viewport | None:
+    """The size of the root's canvas in user units, if it states one."""
+    if box := view_box(root):
+        return Viewport(*box[2:])
+    width, height = length(root.get("width")) or 0, length(root.get("height")) or 0
+    return Viewport(width, height) if min(width, height) > 1e-12 else None
+
+
+class Resources:
+    """A document's elements by id, and a place for the ones that a pass adds."""
+
+    def __init__(self, root: Element) -> None:
+        self._ids = by_id(root)
+        self._added: dict[bytes, str] = {}
+        self._root = root
+        self._defs: Element | None = None
+
+    def get(self, name: str | None) -> Element | None:
+        return self._ids.get(name or "")
+
+    def add(self, element: Element) -> str:
+        """Defines the element, once however often it is given, and returns its `url()`."""
+        key = etree.tostring(element)
+        if key not in self._added:
+            name = f"{tag(element)}-{len(self._ids)}"
+            while name in self._ids:
+                name += "-"
+            element.set("id", name)
+            if self._defs is None:
+                self._defs = make("defs")
+                self._root.insert(0, self._defs)
+            self._defs.append(element)
+            self._ids[name], self._added[key] = element, name
+        return f"url(#{self._added[key]})"
