@@ -60,6 +60,11 @@ class Matrix(NamedTuple):
         return abs(self.b) <= 1e-9 * abs(self.a) and abs(self.c) <= 1e-9 * abs(self.d)
 
     @property
+    def swaps_axes(self) -> bool:
+        """Whether it turns by a quarter, besides scaling, mirroring and moving."""
+        return abs(self.a) <= 1e-9 * abs(self.b) and abs(self.d) <= 1e-9 * abs(self.c)
+
+    @property
     def upright(self) -> bool:
         """Whether it only scales and moves."""
         return self.keeps_axes and self.a > 0 and self.d > 0
@@ -87,15 +92,20 @@ def compose(*matrices: Matrix) -> Matrix:
 
 def parse(text: str | None) -> Matrix:
     """The matrix of a `transform` attribute. Like a browser, it ignores a list that has an error."""
-    text, product, at = text or "", IDENTITY, 0
+    return checked(text or "") or IDENTITY
+
+
+def checked(text: str) -> Matrix | None:
+    """The matrix of a transform list, or None if the list has an error."""
+    product, at = IDENTITY, 0
     while match := _CALL.match(text, at):
         values, whole = leading_numbers(match[2])
         step = _step(match[1], values) if whole else None
         if step is None:
-            return IDENTITY
+            return None
         product, at = product @ step, match.end()
     valid = not text[at:].strip(", \t\r\n") and all(abs(value) < LARGEST for value in product)
-    return product if valid else IDENTITY
+    return product if valid else None
 
 
 def _step(name: str, values: list[float]) -> Matrix | None:

@@ -1,14 +1,15 @@
 """The names and small moves that every pass over an SVG tree shares."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Container, Mapping
 from copy import deepcopy
 from typing import TypeAlias
 
 from lxml import etree
 
 from evstore.problems.svg.markup import transforms
-from evstore.problems.svg.markup.numbers import Viewport, leading_numbers, length
+from evstore.problems.svg.markup.numbers import Viewport, format_number, leading_numbers, length
 
 Element: TypeAlias = etree._Element
 
@@ -78,6 +79,11 @@ def anonymous_copy(element: Element) -> Element:
     return copy
 
 
+def set_numbers(element: Element, **values: float) -> None:
+    for name, value in values.items():
+        element.set(name, format_number(value))
+
+
 def set_transform(element: Element, matrix: transforms.Matrix, attribute: str = "transform") -> None:
     if text := transforms.format_matrix(matrix):
         element.set(attribute, text)
@@ -104,23 +110,23 @@ class Resources:
     def __init__(self, root: Element) -> None:
         self._ids = by_id(root)
         self._added: dict[bytes, str] = {}
-        self._root = root
-        self._defs: Element | None = None
+        self._counts: Counter[str] = Counter()
+        self._defs = make("defs")
+        root.append(self._defs)
 
-    def get(self, name: str | None) -> Element | None:
-        return self._ids.get(name or "")
+    def get(self, name: str | None, kinds: Container[str] | None = None) -> Element | None:
+        element = self._ids.get(name or "")
+        return element if element is not None and (kinds is None or tag(element) in kinds) else None
 
-    def add(self, element: Element) -> str:
+    def add(self, element: Element, stem: str) -> str:
         """Defines the element, once however often it is given, and returns its `url()`."""
         key = etree.tostring(element)
         if key not in self._added:
-            name = f"{tag(element)}-{len(self._ids)}"
+            name = stem
             while name in self._ids:
-                name += "-"
+                self._counts[stem] += 1
+                name = f"{stem}-{self._counts[stem]}"
             element.set("id", name)
-            if self._defs is None:
-                self._defs = make("defs")
-                self._root.insert(0, self._defs)
             self._defs.append(element)
             self._ids[name], self._added[key] = element, name
         return f"url(#{self._added[key]})"

@@ -1,0 +1,103 @@
+"""Drops what a resolved drawing no longer needs, and lays the rest out in one fixed way."""
+
+from evstore.problems.svg.markup.properties import INITIAL
+from evstore.problems.svg.markup.shapes import GEOMETRY
+from evstore.problems.svg.markup.structure import DRAWN
+from evstore.problems.svg.markup.tree import (
+    HREF,
+    RESOURCES,
+    SHAPES,
+    SVG,
+    TEXTS,
+    URL,
+    XML,
+    Element,
+    by_id,
+    linked,
+    make,
+    remove,
+    tag,
+)
+
+_ORDER = (
+    "id",
+    "d",
+    "x",
+    "y",
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    "cx",
+    "cy",
+    "r",
+    "width",
+    "height",
+    "rx",
+    "ry",
+    *INITIAL,
+)
+_RANK = {name: rank for rank, name in enumerate(_ORDER)}
+_COMMON = {"id", "style", "transform", "transform-origin", *INITIAL}
+# CairoSVG hands every attribute down to the children, so a stray one on a group would reach its shapes.
+_MEANINGFUL = {
+    **{name: {*_COMMON, *keys, "pathLength"} for name, keys in {**GEOMETRY, "path": ("d",)}.items()},
+    "g": {*_COMMON, XML + "space", XML + "lang"},
+}
+_EDITORS = frozenset({"version", "baseProfile", "enable-background", "contentScriptType", "contentStyleType"})
+_STORES = frozenset({"defs", "symbol"})
+
+
+def gather_definitions(root: Element) -> None:
+    """Leaves one `defs`, first in the root, with just what the drawing refers to."""
+    ids, reached, queue = by_id(root), set(), [root]
+    while queue:
+        element = queue.pop()
+        queue += [child for child in element if tag(child) not in RESOURCES | _STORES]
+        text = " ".join(value for key, value in element.items() if key not in ("d", HREF))
+        for name in (linked(element), *URL.findall(text)):
+            target = ids.get(name or "")
+            if target is not None and target not in reached:
+                reached.add(target)
+                queue.append(target)
+    defs = make("defs")
+    # A shape that only text or a filter follows is a definition too, if it stands where it is not drawn.
+    wanted = [
+        element
+        for element in root.iter()
+        if element in reached
+        and (tag(element) in RESOURCES or any(tag(outer) in _STORES for outer in element.iterancestors()))
+    ]
+    for element in wanted:
+        remove(element)
+        defs.append(element)
+    for element in [*root.iter(*(SVG + name for name in RESOURCES | _STORES)), *defs.iter()]:
+        if tag(element) in RESOURCES | _STORES and element.getparent() is not defs and element is not defs:
+            remove(element)
+    if len(defs):
+        root.insert(0, defs)
+
+
+def tidy(element: Element, level: int = 0) -> None:
+    """Orders attributes, indents, and drops what cannot affect the picture, bar the root's title."""
+    name = tag(element)
+    allowed = _MEANINGFUL.get(name)
+    attributes = [
+        (key, value)
+        for key, value in element.items()
+        if (key in allowed if allowed else key not in _EDITORS and not key.startswith("data-"))
+    ]
+    element.attrib.clear()
+    element.attrib.update(sorted(attributes, key=lambda item: (_RANK.get(item[0], len(_RANK)), item[0])))
+    for child in list(element):
+        kind = tag(child)
+        described = level > 0 and kind in ("title", "desc")
+        if described or name in SHAPES or (name in TEXTS and kind in DRAWN):
+            remove(child)
+        else:
+            tidy(child, level + 1)
+    # Within text, white space is content.
+    if name not in TEXTS and name not in ("title", "desc"):
+        element.text = "\n" + "  " * (level + 1) if len(element) else None
+        for child in element:
+            child.tail = element.text if child.getnext() is not None else "\n" + "  " * level
