@@ -1,1 +1,39 @@
 """An event-sourced experiment store with replayable runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evstore.errors import BadInput, Damaged, EvstoreError, Halted, StoreBusy
+
+if TYPE_CHECKING:
+    from evstore.api import fork, replay, resume, run
+    from evstore.frames import Drawing, Store
+    from evstore.frames import open_store as open
+    from evstore.problems.custom import Problem
+    from evstore.recording.recorder import Candidate, Recorder, record
+    from evstore.search.difference import Difference
+
+__all__ = [
+    "BadInput", "Candidate", "Damaged", "Difference", "Drawing", "EvstoreError", "Halted", "Problem",
+    "Recorder", "Store", "StoreBusy", "fork", "open", "record", "replay", "resume", "run",
+]  # fmt: skip
+
+# Imported on first use, so that `import evstore` costs nothing.
+_HOMES = {
+    "evstore.api": ("fork", "replay", "resume", "run"),
+    "evstore.frames": ("Drawing", "Store", "open"),
+    "evstore.problems.custom": ("Problem",),
+    "evstore.recording.recorder": ("Candidate", "Recorder", "record"),
+    "evstore.search.difference": ("Difference",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), "open_store" if name == "open" else name)
+        raise AttributeError(f"module 'evstore' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

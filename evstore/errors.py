@@ -18,8 +18,10 @@ class StoreBusy(EvstoreError):
 class Damaged(EvstoreError):
     """A store that is cut off or corrupt."""
 
-    exit_status = 1
-
 
 class Halted(EvstoreError):
     """The run cannot go on for now (a full disk, a proposer that is down). It can be resumed."""
+
+
+class Stopped(Exception):
+    """The time is up or the user interrupted. The round is left unfinished, and its answers are kept."""

@@ -87,7 +87,7 @@ class Drawn(Event, frozen=True, kw_only=True):
     fingerprint: int | None = None
     """A signed 64-bit hash of what the content means (its AST), where there is one."""
     size: int | None = None
-    """The bytes that `export` writes for it. Known at least for admitted and evaluated candidates."""
+    """The bytes that `export` writes for it. Known at least for every candidate that may be a keeper."""
     same_bytes: bool | None = None
     same_as_parent: bool | None = None
     verdict: str | None = None
@@ -150,7 +150,7 @@ class Chosen(Event, frozen=True, kw_only=True):
     id: int
     score: float | None
     root: int | None = None
-    """The first seed that it descends from through parents."""
+    """The seed that it descends from through parents: the nearest from a model, or else the first."""
 
 
 class Answered(Event, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from warnings import warn
 
 from evstore.search.rules import Rules
@@ -14,9 +15,19 @@ class Budget:
 
     time_s: float | None = None
     draws: int | None = None
+    rounds: int | None = None
 
     def __bool__(self) -> bool:
-        return self.time_s is not None or self.draws is not None
+        return (self.time_s, self.draws, self.rounds) != (None, None, None)
+
+    def spent(self, elapsed_s: float, draws: int, rounds: int) -> str | None:
+        """Which part of it is used up, if any."""
+        limits = (
+            ("time", self.time_s, elapsed_s),
+            ("draws", self.draws, draws),
+            ("rounds", self.rounds, rounds),
+        )
+        return next((name for name, limit, used in limits if limit is not None and used >= limit), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,5 +49,9 @@ class Options:
     max_model_calls: int | None = None
     config: Path | None = None
     python: Path | None = None
+    workers: int | None = None
+    cluster: str | None = None
+    problem: Any = None
+    """A user's own, given to `evstore.run`."""
     warn: Callable[[str], None] = warn
     """Tells the user something that does not stop the run."""

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from evstore.errors import Stopped
 from evstore.events import Answered
 from evstore.events.batch import Batch
 
@@ -17,8 +18,7 @@ A = TypeVar("A")
 T = TypeVar("T")
 
 
-class Stopped(Exception):
-    """The time is up or the user interrupted. The round is left unfinished, and its answers are kept."""
+__all__ = ["Answer", "Outside", "Stopped", "Unanswered", "in_thread"]
 
 
 class Unanswered(Exception):
@@ -42,7 +42,7 @@ class Outside:
     answers: Mapping[str, Answered] = field(default_factory=dict)
     save: Callable[[Answered], None] | None = None
     """None in a replay, which may only read answers."""
-    submit: Callable[..., Future[Any]] | None = None
+    submit: Callable[..., Callable[[], Any]] | None = None
     may_start: Callable[[], bool] = lambda: True
     abandoned: Event = field(default_factory=Event)
     """Set when the runner no longer waits for this round: end child processes and waits."""
@@ -97,7 +97,7 @@ class Outside:
         """`job(problem, *arguments)` for each, on all workers, with the results in order."""
         if self.submit is None:
             raise Unanswered("work that only a live run can do")
-        return [future.result() for future in [self.submit(job, *arguments) for arguments in calls]]
+        return [result() for result in [self.submit(job, *arguments) for arguments in calls]]
 
 
 def in_thread(job: Callable[..., T], *arguments: Any) -> Future[T]:

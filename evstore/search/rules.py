@@ -52,6 +52,11 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
             values[name] = _ARMS[value]
         return Rules.of(values)
 
+    @property
+    def name(self) -> str:
+        arms = set(self.settings().values())
+        return str(arms.pop()) if len(arms) == 1 else "custom"
+
     def settings(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self)
 

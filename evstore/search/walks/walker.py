@@ -81,7 +81,7 @@ class Walk(Generic[G]):
     same_bytes: NDArray[np.bool_]
     used_donor: NDArray[np.bool_]
     size: NDArray[np.int64]
-    """Exported bytes. It may be -1 for a step that does not survive."""
+    """Exported bytes. It may be -1, except for the head and, under `keep=before`, any step that survives."""
     head: G | None
     head_step: int
     """The last step that survived, or -1. The loop derives it too, and stops if they differ."""
@@ -97,6 +97,8 @@ class Walker(Protocol[G]):
     def seeds(self, seeding: Seeding[G], outside: Outside) -> Sequence[Seed[G]]: ...
 
     def dump(self, content: G) -> bytes: ...
+
+    def load(self, data: bytes) -> G: ...
 
     def measure(self, content: G) -> Measured: ...
 

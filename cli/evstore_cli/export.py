@@ -1,0 +1,59 @@
+"""`evstore export`."""
+
+from pathlib import Path
+
+import click
+
+from evstore_cli import options
+from evstore_cli.options import PATH
+from evstore_cli.terminal import say, show
+
+
+@click.command()
+@options.store
+@click.option("--id", "id", metavar="N", type=int, help="Any candidate ever drawn. [default: the best]")
+@click.option("--at", metavar="ROUND", type=int, help="Take the run as it stood before this round.")
+@click.option(
+    "-o", "--output", type=PATH, help="A file, a .patch or a folder. Without it, no file is replaced."
+)
+@click.option(
+    "--keepers", is_flag=True, help="Write every keeper into the folder. For drawings a folder implies it."
+)
+@click.option("--parquet", metavar="DIR", type=PATH, help="Write every view here, for other engines.")
+@options.which_run
+def command(
+    db: Path,
+    id: int | None,
+    at: int | None,
+    output: Path | None,
+    keepers: bool,
+    parquet: Path | None,
+    run: str | None,
+) -> None:
+    """Write a run's result, its keepers, any candidate, or the views.
+
+    \b
+    Example:
+      evstore export run.duckdb -o best.svg
+      evstore export run.duckdb -o keepers/
+    """
+    from evstore.exporting import Exporter, write_parquet
+    from evstore.opening import open_reader
+
+    if keepers and (output is None or id is not None):
+        raise click.UsageError("--keepers takes a folder as -o, and no --id.")
+    with open_reader([db], say, run, at) as reader:
+        if parquet is not None:
+            show(f"Wrote {len(write_parquet(reader, parquet))} views to {parquet}")
+            if output is None and id is None:
+                return
+        exporter = Exporter(reader, run)
+        if output is not None and id is None and (keepers or exporter.takes_as_folder(output)):
+            show(f"Wrote {exporter.write_keepers(output):,} keepers to {output}")
+        else:
+            id = exporter.best() if id is None else id
+            show(
+                str(
+                    exporter.write(id, output or exporter.free_path(Path(), f"{db.stem}-{exporter.run}-{id}"))
+                )
+            )

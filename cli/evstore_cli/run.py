@@ -1,0 +1,106 @@
+"""`evstore run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evstore_cli import options
+from evstore_cli.options import COUNT, PATH
+from evstore_cli.terminal import say, show
+
+
+@click.command()
+@click.argument("target", required=False, type=PATH)
+@click.option(
+    "--from",
+    "sources",
+    multiple=True,
+    type=PATH,
+    help="Seed drawings (files or folders), or a first program.",
+)
+@click.option(
+    "--db", type=PATH, default="run.duckdb", show_default=True, help="The store. An existing one gains runs."
+)
+@options.name
+@options.searching
+@click.option("--random-seed", metavar="N", type=int, default=0, show_default=True, help="Seeds the dice.")
+@click.option("--lanes", metavar="N", type=click.IntRange(1, 1024), help="Lanes in a round. [default: 8]")
+@click.option(
+    "--rules",
+    "arms",
+    multiple=True,
+    type=click.Choice(["before", "after"]),
+    help="One run for each. [default: after]",
+)
+@options.set_rules
+@click.option(
+    "--seeds",
+    metavar="N",
+    type=click.IntRange(1, 1024),
+    default=5,
+    show_default=True,
+    help="Drawings that open an epoch.",
+)
+@click.option("--pool-size", metavar="N", type=COUNT, help="The most candidates that can be parents.")
+@click.option("--epochs", metavar="N", type=COUNT, help="Stop after this many epochs.")
+@click.option(
+    "--epoch-eval-patience",
+    "patience",
+    metavar="N",
+    type=COUNT,
+    default=5,
+    show_default=True,
+    help="Evaluator checks without a gain that end an epoch.",
+)
+@click.option(
+    "--model", "models", metavar="NAME", multiple=True, help="A model that proposes edits or draws seeds."
+)
+@click.option("--goal", metavar="TEXT", help="What to tell the model that you are after.")
+@click.option(
+    "--screen-null-diff/--no-screen-null-diff",
+    "screen",
+    default=None,
+    help="The same as --set screen=after or before.",
+)
+@click.option("--check", is_flag=True, help="Try a code task once, and start no run.")
+def command(
+    db: Path,
+    name: str | None,
+    output: Path | None,
+    time_s: float | None,
+    draws: int | None,
+    arms: tuple[str, ...],
+    changes: tuple[str, ...],
+    screen: bool | None,
+    check: bool,
+    **asked: Any,
+) -> None:
+    """Search for a drawing of an image, or evolve the code in a task folder.
+
+    Without TARGET it runs the bundled experiment, under the rules before and after. Without a budget,
+    a run stops when it no longer gains.
+
+    \b
+    Example:
+      evstore run logo.png --from sketch.svg --time 10 -o logo.svg
+    """
+    from evstore.driving import start
+    from evstore.examples import EXPERIMENT_DRAWS, as_experiment
+    from evstore.problems import check_task
+    from evstore.search.options import Budget, Options
+    from evstore.search.rules import Rules
+    from evstore_cli.searching import search
+
+    wanted, budget = Options(warn=say, **asked), Budget(time_s=time_s, draws=draws)
+    if check:
+        for line in check_task(wanted):
+            show(line)
+        return
+    if screen is not None:
+        changes += (f"screen={'on' if screen else 'off'}",)
+    if wanted.target is None:
+        wanted, budget = as_experiment(wanted), budget or Budget(draws=EXPERIMENT_DRAWS)
+        arms = arms or (() if changes else ("before", "after"))
+    rules = [Rules.preset(arm).changed(changes) for arm in arms or ("after",)]
+    search(db, wanted, output, lambda watch: start(db, wanted, rules, budget, name, watch))

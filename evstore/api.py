@@ -1,0 +1,95 @@
+"""Running, resuming, forking and replaying from Python."""
+
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evstore import driving
+from evstore.frames import Store, open_store
+from evstore.opening import Where
+from evstore.problems.custom import Problem
+from evstore.search.options import Budget, Options
+from evstore.search.replay import Verified
+from evstore.search.rules import Rules
+from evstore.verifying import verify_stores
+
+Target = Problem[Any] | Where
+
+
+def run(
+    problem: Target,
+    db: Where = "run.duckdb",
+    *,
+    name: str | None = None,
+    draws: int | None = None,
+    time_s: float | None = None,
+    random_seed: int = 0,
+    workers: int | None = None,
+    rules: str | Mapping[str, str] = "after",
+    **options: Any,
+) -> Store:
+    """Search a problem of your own, an image or a task folder, and return the store showing that run.
+
+    `rules` is `before`, `after`, or a dict such as `{"screen": "before"}`. The other keywords are the
+    fields of `evstore.search.options.Options`, such as `lanes`, `pool_size`, `sources` and `cluster`.
+    """
+    chosen = Rules.preset(rules) if isinstance(rules, str) else Rules().changed(_assignments(rules))
+    asked = _options(problem, random_seed=random_seed, workers=workers, **options)
+    (outcome,) = driving.start(Path(db), asked, [chosen], Budget(draws=draws, time_s=time_s), name, None)
+    return open_store(db, run=outcome.run)
+
+
+def resume(
+    db: Where,
+    problem: Target | None = None,
+    *,
+    run: str | None = None,
+    draws: int | None = None,
+    time_s: float | None = None,
+    **options: Any,
+) -> Store:
+    """Go on until the run has `draws` in all, or for `time_s` more, or else to its own budget."""
+    outcome = driving.resume(
+        Path(db), run, _options(problem, **options), Budget(draws=draws, time_s=time_s), None
+    )
+    return open_store(db, run=outcome.run)
+
+
+def fork(
+    db: Where,
+    problem: Target | None = None,
+    *,
+    at: int | None = None,
+    rules: Mapping[str, str] | None = None,
+    run: str | None = None,
+    name: str | None = None,
+    draws: int | None = None,
+    time_s: float | None = None,
+    **options: Any,
+) -> Store:
+    """Start a new run from the rounds before `at`, with these `rules` changed."""
+    asked, budget = _options(problem, **options), Budget(draws=draws, time_s=time_s)
+    outcome = driving.fork(Path(db), run, at, _assignments(rules or {}), asked, budget, name, None)
+    return open_store(db, run=outcome.run)
+
+
+def replay(*dbs: Where, execute: bool = False) -> list[Verified]:
+    """Verify every run. A log that is not what it should be raises `Difference`."""
+    return list(verify_stores(dbs, execute, warnings.warn))
+
+
+def _options(problem: Target | None, **options: Any) -> Options:
+    for key in ("sources", "models"):
+        given = options.get(key, ())
+        options[key] = (given,) if isinstance(given, str | PathLike) else tuple(given)
+    options["sources"] = tuple(map(Path, options["sources"]))
+    options |= {key: Path(options[key]) for key in ("config", "python") if options.get(key) is not None}
+    if isinstance(problem, str | PathLike):
+        return Options(target=Path(problem), **options)
+    return Options(problem=problem, **options)
+
+
+def _assignments(rules: Mapping[str, str]) -> list[str]:
+    return [f"{name}={arm}" for name, arm in rules.items()]

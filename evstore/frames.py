@@ -1,0 +1,100 @@
+"""Stores in Python: each view as a polars frame."""
+
+import html
+import warnings
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import polars as pl
+
+from evstore.exporting import Exporter
+from evstore.opening import Where, open_reader
+from evstore.store import views
+from evstore.store.reader import Parameters, Reader
+
+
+class Drawing(str):
+    """An SVG's text, which a notebook shows as a picture."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        # Inside an <img> no script runs and nothing is fetched, whoever wrote the store.
+        return f'<img alt="drawing" src="data:image/svg+xml;base64,{b64encode(self.encode()).decode()}">'
+
+
+class _View:
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, store: "Store", _: type) -> pl.DataFrame:
+        return self if store is None else store.sql(f"from {self._name}")
+
+
+class Store:
+    """A snapshot of one or many stores. It never blocks a run: open it again to see newer rounds."""
+
+    events, runs, candidates, measures, lineage = _View(), _View(), _View(), _View(), _View()
+    stats, charges, policy, evaluations, keepers = _View(), _View(), _View(), _View(), _View()
+    answers, model_calls, games, results, improvements = _View(), _View(), _View(), _View(), _View()
+    before_after = _View()
+    views = views.NAMES
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
+        """Pass values as `parameters`: a list for `?`, or a dict for `$name`."""
+        frame = pl.DataFrame(self._reader.sql(query, parameters))
+        # DuckDB sums integers into 128 bits, which would arrive as decimals.
+        return frame.with_columns(pl.col(pl.Decimal(38, 0)).cast(pl.Int64))
+
+    def content(self, id: int | None = None, run: str | None = None) -> Any:
+        """A candidate of a run, by default the best of the newest: a `Drawing`, a dict of files, or your own."""
+        exporter = Exporter(self._reader, run)
+        return _shown(
+            exporter, exporter.contents.value(exporter.content(exporter.best() if id is None else id))
+        )
+
+    def contents(self, ids: Iterable[int], run: str | None = None) -> dict[int, Any]:
+        """Many at once, which is far quicker. Those without content are left out."""
+        exporter = Exporter(self._reader, run)
+        return {id: _shown(exporter, value) for id, value in exporter.values(map(int, ids)).items()}
+
+    def inputs(self, run: str | None = None) -> dict[str, bytes]:
+        """What a run started from, such as its `target`."""
+        return {item.name: item.data for item in self._reader.spec(self._reader.run_named(run)).inputs}
+
+    def at(self, round: int, run: str | None = None) -> "Store":
+        """One run as it stood before `round`."""
+        return Store(open_reader(self._reader.paths, warnings.warn, run, round))
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"evstore.Store({self._reader.label})\n{self._summary()}"
+
+    def _repr_html_(self) -> str:
+        return f"<b>{html.escape(self._reader.label)}</b>{self._summary()._repr_html_()}"
+
+    def _summary(self) -> pl.DataFrame:
+        return self.runs.select("run", "kind", "rules", "status", "draws", "seconds", "best", "best_score")
+
+
+def open_store(path: Where | Sequence[Where], *, run: str | None = None, at: int | None = None) -> Store:
+    """A path, a glob or a list of them. `run` shows one run alone, and `at` as it stood before that round."""
+    return Store(open_reader([path] if isinstance(path, str | PathLike) else path, warnings.warn, run, at))
+
+
+def _shown(exporter: Exporter, value: Any) -> Any:
+    is_drawing = isinstance(value, str) and (exporter.contents.suffix == ".svg" or value.startswith("<svg"))
+    return Drawing(value) if is_drawing else value

@@ -1,0 +1,75 @@
+"""From what users type to a reader: paths, globs, and a run as it stood at a round."""
+
+import glob
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evstore.errors import BadInput
+from evstore.store.files import is_being_written, spools
+from evstore.store.log import LAST
+from evstore.store.reader import Reader
+
+Where = str | os.PathLike[str]
+
+
+def store_paths(given: Iterable[Where]) -> list[Path]:
+    paths: list[Path] = []
+    for path in (Path(where).expanduser() for where in given):
+        if path.exists() or not glob.has_magic(str(path)):
+            paths.append(path)
+        elif matches := glob.glob(str(path), recursive=True):  # noqa: PTH207 - the pattern may be absolute
+            paths += sorted(map(Path, matches))
+        else:
+            raise BadInput(f"No store matches {path}.")
+    if not paths:
+        raise BadInput("Name at least one store.")
+    return paths
+
+
+def open_reader(
+    given: Iterable[Where],
+    warn: Callable[[str], None],
+    run: str | None = None,
+    at: int | None = None,
+    memory_limit: str | None = None,
+) -> Reader:
+    """All runs; or with `run` or `at` one alone, as it stood before round `at`."""
+    paths = store_paths(given)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        files = {path: _recovered(path, Path(scratch, str(n)), warn) for n, path in enumerate(paths)}
+        reader = Reader(paths, memory_limit, files=files)
+        if run is None and at is None:
+            return reader
+        with reader:
+            run = reader.run_named(run)
+            return Reader(
+                paths, memory_limit, {run: LAST if at is None else reader.round_start(run, at)}, files
+            )
+
+
+def _recovered(path: Path, folder: Path, warn: Callable[[str], None]) -> Path:
+    """The store or, if a killed writer left events beside it, a copy that has them too."""
+    store = path.resolve()
+    if not spools(store) or is_being_written(store):
+        return path
+    from evstore.recording.spool import is_live, segments, stems
+    from evstore.store.writer import Writer
+
+    left = [
+        *spools(store, "answers"),
+        *(s for stem in stems(store) if not is_live(stem) for s in segments(stem)),
+    ]
+    if not left:
+        return path
+    folder.mkdir()
+    # The store is copied last: a spool that is gone by then has been published in it.
+    for file in (*left, store):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(file, folder / file.name)
+    with Writer(folder / store.name, lambda _: None):
+        warn(f"Newer events are waiting beside {path}, and are shown too. `evstore resume {path}` adds them.")
+    return folder / store.name if (folder / store.name).exists() else path

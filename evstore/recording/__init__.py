@@ -1,0 +1,1 @@
+"""Logging a search that evstore does not drive."""

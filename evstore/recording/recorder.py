@@ -1,0 +1,309 @@
+"""`evstore.record`: one call for each candidate of a loop of your own."""
+
+import atexit
+import math
+import os
+import struct
+import time
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from operator import index
+from pathlib import Path
+from threading import Lock
+from typing import Any, NoReturn, Self, SupportsIndex
+from uuid import uuid4
+
+import msgspec
+
+from evstore.errors import BadInput, StoreBusy
+from evstore.problems import plain
+from evstore.recording import records
+from evstore.recording.drain import drain
+from evstore.recording.history import History, mark_of
+from evstore.recording.measures import Packer
+from evstore.recording.settings import storable
+from evstore.recording.spool import RecordSpool
+from evstore.recording.tally import Tally
+from evstore.search.rules import CHANGED
+from evstore.search.spec import now
+from evstore.store.reader import Reader
+from evstore.store.writer import Writer, cannot_write
+
+_LEAST_INTERVAL_S = 2.0
+_INTERVAL_PER_DRAIN = 25
+_CLOSING_WAIT_S = 120.0
+_first_double = struct.Struct("d").unpack_from
+_open: "set[Recorder]" = set()
+
+
+class Candidate(msgspec.Struct, frozen=True, gc=False):
+    """It can stand wherever its id can."""
+
+    id: int
+    verdict: str
+    """`changed`, `no-op`, or `invalid` when it has neither a measure nor content. A seed is `changed`."""
+
+    def __index__(self) -> int:
+        return self.id
+
+
+class Recorder:
+    """One run. Threads may share it, and each process opens its own. A call that has returned is safe."""
+
+    def __init__(self, path: Path, opening: records.Opening, objective: str | None, round_draws: int) -> None:
+        self._path, self._opening, self._round_draws = path, opening, round_draws
+        self._spool = RecordSpool(path, opening.about["token"], opening)
+        self._save = self._spool.save
+        self._history = History(opening.higher_is_better)
+        self._packer = Packer(objective, lambda position, name: self._save(records.Name(position, name)))
+        self._tally = Tally(opening.spec(), self._history.losses)
+        self._draws = self._round = self._checks = 0
+        self._mutex = Lock()
+        self._began = time.monotonic()
+        self._due = self._began + _LEAST_INTERVAL_S
+        self._closed: str | None = None
+        self._save(opening)
+        _open.add(self)
+
+    def draw(
+        self,
+        parent: SupportsIndex | None = None,
+        operator: str | None = None,
+        measures: Mapping[str, Any] | None = None,
+        content: Any = None,
+        *,
+        parents: Sequence[SupportsIndex] = (),
+        donor: SupportsIndex | None = None,
+        element: str | None = None,
+        edit: str | None = None,
+        round: int | None = None,
+    ) -> Candidate:
+        """Record a candidate: a seed if it has no parent. Of two `parents`, the second is the donor.
+
+        A measure that is None, NaN or infinite is stored as NULL. With content, a no-op is a candidate
+        with its parent's content (for Python, its AST), and otherwise one with its parent's measures.
+        """
+        if len(parents):
+            parent, donor = _one_or_two(parents)
+        details = None
+        if content is not None or donor is not None or element is not None or edit is not None:
+            details = self._details(donor, element, edit, content)
+        if type(operator) is not str:
+            operator = ("seed" if parent is None else None) if operator is None else str(operator)
+        with self._mutex:
+            if time.monotonic() >= self._due:
+                self._catch_up()
+            packer, tally = self._packer, self._tally
+            id = len(tally.operators)
+            if parent is not None and not (type(parent) is int and 0 <= parent < id):
+                parent = self._known(parent)
+            if round is None:
+                round = max(self._round, self._draws // self._round_draws)
+            elif not self._round <= (round := index(round)) < 2**31:
+                raise BadInput(f"Rounds count up from 0, so round {round} cannot follow round {self._round}.")
+            try:
+                try:
+                    usual = measures is not None and tuple(measures) == packer.names
+                    packed = packer.pack(*measures.values()) if usual else packer.pack_any(measures or {})  # type: ignore[union-attr]
+                except struct.error:
+                    packed = packer.pack_any(measures or {})
+                objective = _first_double(packed)[0] if packed else math.nan
+                verdict, parent_loss = self._history.add(
+                    parent, objective, packed, details and details.fingerprint
+                )
+                self._save(records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details))
+            except OSError as error:
+                self._fail(error)
+            tally.operators.append(None if parent is None else operator)
+            tally.rounds.append(round)
+            tally.parent_losses.append(parent_loss)
+            self._draws += parent is not None
+            self._round = round
+        return Candidate(id, verdict or CHANGED)
+
+    def is_no_op(self, parent: SupportsIndex, content: Any) -> bool:
+        """Whether this content is its parent's, so that you need not pay to measure it."""
+        return self._history.same_content(self._known(parent), mark_of(content, plain.encode(content)))
+
+    def admit(self, id: SupportsIndex) -> None:
+        """The candidate lives on, and its operator earns its gain. Admitting it again changes nothing."""
+        with self._mutex:
+            if (id := self._known(id)) not in self._tally.admitted:
+                losses = self._history.losses[id], self._tally.parent_losses[id]
+                self._note(records.Admission(id, self._round, *losses))
+                self._tally.admitted[id] = None
+
+    def evict(self, id: SupportsIndex) -> None:
+        with self._mutex:
+            self._note(records.Eviction(self._known(id), self._round))
+
+    def score(self, id: SupportsIndex, score: float | None) -> None:
+        """What a slower, truer evaluator made of a candidate. The best mean score is the run's result."""
+        with self._mutex:
+            value = float(score) if score is not None and math.isfinite(score) else None
+            self._note(records.Score(self._known(id), self._round, self._checks, value))
+            self._checks += 1
+
+    def weights(self, round: int | None = None) -> dict[str, float]:
+        """The charged policy's weight for each operator, in the round of the next draw."""
+        with self._mutex:
+            round = max(self._round, self._draws // self._round_draws) if round is None else round
+            return self._tally.weights(round)
+
+    def close(self, status: str = "finished") -> None:
+        """Put the run into the store."""
+        with self._mutex:
+            if self not in _open:
+                return
+            _open.discard(self)
+            try:
+                if self._closed is None:
+                    self._save(records.End(status, time.monotonic() - self._began, now()))
+            finally:
+                self._shut("This recorder is closed.")
+                self._spool.close()
+        deadline = time.monotonic() + _CLOSING_WAIT_S
+        while self._spool.waiting():
+            # Whoever holds the store drains this spool too, which ends the wait as well.
+            with suppress(StoreBusy), Writer(self._path, wait_s=0.1):
+                return
+            if time.monotonic() > deadline:
+                warnings.warn(
+                    f"{self._path} is busy. The run is safe, and its next writer adds it.", stacklevel=2
+                )
+                return
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.close("finished" if error is None else "interrupted" if error is KeyboardInterrupt else "halted")
+
+    def __reduce__(self) -> NoReturn:
+        raise BadInput(
+            "A recorder cannot move to another process. Call evstore.record there, on the same path."
+        )
+
+    def _note(self, record: records.Record) -> None:
+        if time.monotonic() >= self._due:
+            self._catch_up()
+        try:
+            self._save(record)
+        except OSError as error:
+            self._fail(error)
+
+    def _catch_up(self) -> None:
+        """Publish what is spooled, so that readers see it. It takes a small share of the caller's time."""
+        if self._closed is not None:
+            raise BadInput(self._closed)
+        began = time.monotonic()
+        with suppress(StoreBusy), Writer(self._path, wait_s=0) as writer:
+            self._spool.cut()
+            drain(writer, self._opening.about["token"])
+        self._due = time.monotonic() + max(
+            _LEAST_INTERVAL_S, _INTERVAL_PER_DRAIN * (time.monotonic() - began)
+        )
+
+    def _shut(self, why: str) -> None:
+        self._closed, self._due = why, -math.inf
+
+    def _fail(self, error: OSError) -> NoReturn:
+        failure = cannot_write(self._path, error)
+        self._shut(str(failure))
+        raise failure from None
+
+    def _known(self, id: SupportsIndex) -> int:
+        with suppress(TypeError):
+            if 0 <= (number := index(id)) < len(self._tally.operators):
+                return number
+        raise BadInput(f"This run has no candidate {id!r}. Pass the id that `draw` returned.")
+
+    def _details(self, donor: Any, element: Any, edit: Any, content: Any) -> records.Details:
+        data = None if content is None else plain.encode(content)
+        return records.Details(
+            None if donor is None else self._known(donor),
+            None if element is None else str(element),
+            None if edit is None else str(edit),
+            None if data is None else mark_of(content, data),
+            data,
+        )
+
+
+def record(
+    path: str | os.PathLike[str] = "run.duckdb",
+    name: str = "recorded",
+    random_seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    objective: str | None = None,
+    higher_is_better: bool | Collection[str] = False,
+    operators: Sequence[str] = (),
+    round_draws: int = 100,
+    suffix: str = ".txt",
+) -> Recorder:
+    """Start recording a run into the store at `path`. A name that is taken there gets a number.
+
+    Gains are in the `objective`: by default the measure called `loss`, or else the first. `higher_is_better`
+    is a flag for the objective and the scores, or the names of the measures that should rise, the first of
+    which is then the default objective. `operators` gives the policy those not yet drawn. A round is
+    `round_draws` draws unless `draw` is told the round. `suffix` names the files that `export` writes.
+    """
+    store = Path(path).expanduser().resolve()
+    if not store.parent.is_dir():
+        raise BadInput(f"Cannot record into {path}: there is no folder {store.parent}.")
+    if store.exists() and store.stat().st_size:
+        Reader([store]).close()
+    if not (isinstance(name, str) and name.strip() and name.isprintable()) or round_draws < 1:
+        raise BadInput(
+            f"A run needs a printable name and round_draws above 0, not {name!r} and {round_draws}."
+        )
+    if random_seed is not None and abs(random_seed := index(random_seed)) >= 2**63:
+        raise BadInput(f"random_seed must fit in 64 signed bits, and {random_seed} does not.")
+    if not isinstance(higher_is_better, bool):
+        rising = [higher_is_better] if isinstance(higher_is_better, str) else list(higher_is_better)
+        objective = objective or next(
+            iter(sorted(rising) if isinstance(higher_is_better, set) else rising), None
+        )
+        higher_is_better = objective in rising
+    about = {"token": uuid4().hex, "suffix": suffix}
+    opening = records.Opening(
+        name,
+        random_seed,
+        storable(settings or {}),
+        tuple(map(str, operators)),
+        higher_is_better,
+        about,
+        now(),
+    )
+    try:
+        return Recorder(store, opening, objective, round_draws)
+    except OSError as error:
+        raise BadInput(f"Cannot record beside {path}: {error.strerror}.") from None
+
+
+def _one_or_two(parents: Sequence[SupportsIndex]) -> tuple[SupportsIndex, SupportsIndex | None]:
+    if len(parents) > 2:
+        raise BadInput(
+            f"A candidate has a parent and at most one donor, so pass two of these {len(parents)}."
+        )
+    return parents[0], parents[1] if len(parents) > 1 else None
+
+
+@atexit.register
+def _close_all() -> None:
+    for recorder in list(_open):
+        recorder.close()
+
+
+def _disown() -> None:
+    for recorder in _open:
+        recorder._mutex = Lock()
+        recorder._shut(
+            "This recorder belongs to the parent process. Call evstore.record here, on the same path."
+        )
+    _open.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)

@@ -1,0 +1,58 @@
+"""What a recorder's operators were charged and paid, for the policy."""
+
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from evstore.recording.records import rewards
+from evstore.search import policy
+from evstore.search.spec import Spec
+
+
+class Tally:
+    """The recorder only appends here. Sums are made when weights are asked for, over what is new."""
+
+    def __init__(self, spec: Spec, losses: "array[float]") -> None:
+        self.operators: list[str | None] = []
+        self.rounds, self.parent_losses = array("i"), array("d")
+        self.admitted: dict[int, None] = {}
+        self._spec, self._losses = spec, losses
+        self._charged: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._rewards: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._known = dict.fromkeys(spec.operators)
+        self._counted = self._paid = 0
+        self._cached: tuple[int, dict[str, float]] | None = None
+
+    def weights(self, round: int) -> dict[str, float]:
+        if self._sum_up(round) or self._cached is None or self._cached[0] != round:
+            window = self._spec.policy_window
+            paid = next((r for r in sorted(self._rewards, reverse=True) if r < round), round)
+            looked_at = {*range(round - window, round), *range(paid, min(paid + window, round))}
+            charges = [
+                policy.Charge(past, operator, count, self._rewards.get(past, Counter())[operator])
+                for past in looked_at & self._charged.keys()
+                for operator, count in self._charged[past].items()
+            ]
+            spec = replace(self._spec, operators=tuple(self._known))
+            self._cached = round, dict(zip(spec.operators, policy.weights(spec, charges, round), strict=True))
+        return dict(self._cached[1])
+
+    def _sum_up(self, round: int) -> bool:
+        """Whether anything new bears on the weights of `round`."""
+        matters = False
+        for id in range(self._counted, len(self.operators)):
+            if (operator := self.operators[id]) is not None:
+                self._charged[self.rounds[id]][operator] += 1
+                matters |= self.rounds[id] < round or operator not in self._known
+                self._known[operator] = None
+        newest_first = reversed(self.admitted)
+        ids = [next(newest_first) for _ in range(len(self.admitted) - self._paid)]
+        self._counted, self._paid = len(self.operators), len(self.admitted)
+        paid = (
+            rewards([self._losses[id] for id in ids], [self.parent_losses[id] for id in ids]) if ids else ()
+        )
+        for id, reward in zip(ids, paid, strict=True):
+            if reward and (operator := self.operators[id]) is not None:
+                self._rewards[self.rounds[id]][operator] += int(reward)
+                matters |= self.rounds[id] < round
+        return matters

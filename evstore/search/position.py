@@ -1,0 +1,65 @@
+"""Where a run stands between two rounds. Run, resume, fork and replay all advance it the same way."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import pyarrow.compute as pc
+
+from evstore.events import Admitted, Drawn, Kept
+from evstore.events.batch import Batch
+from evstore.search import policy
+from evstore.search.kind import Contents
+from evstore.search.loop import Loop
+from evstore.search.spec import Spec
+
+
+class Position(msgspec.Struct, frozen=True, kw_only=True):
+    round: int = 0
+    draws: int = 0
+    no_ops: int = 0
+    admitted: int = 0
+    charges: tuple[policy.Charge, ...] = ()
+    state: Any
+
+    def weights(self, spec: Spec) -> list[float]:
+        return policy.weights(spec, self.charges, self.round)
+
+    def after(self, events: Batch, spec: Spec, loop: Loop[Any]) -> "Position":
+        drawn = events.table(Drawn)
+        charges = [*self.charges, *policy.charges_of(self.round, events)]
+        return Position(
+            round=self.round + 1,
+            draws=self.draws + _count(pc.equal(drawn["origin"], "draw")),
+            no_ops=self.no_ops + _count(drawn["same_as_parent"]),
+            admitted=self.admitted + events.table(Admitted).num_rows,
+            charges=policy.still_needed(charges, self.round + 1, spec.policy_window),
+            state=loop.fold(self.state, events),
+        )
+
+    def encoded(self) -> str:
+        return msgspec.json.encode(self, order="deterministic").decode()
+
+    @classmethod
+    def decoded(cls, text: str, loop: Loop[Any]) -> "Position":
+        loose = msgspec.json.decode(text, type=cls)
+        state = msgspec.json.decode(msgspec.json.encode(loose.state), type=type(loop.start()))
+        return msgspec.structs.replace(loose, state=state)
+
+
+def living(
+    held: dict[int, Any], events: Batch, alive: Iterable[int], contents: Contents[Any]
+) -> dict[int, Any]:
+    """The contents to carry into the next round, from those held and those that this one kept."""
+    wanted = set(alive)
+    found = {id: held[id] for id in wanted if held.get(id) is not None}
+    if wanted - found.keys() and Kept in events:
+        kept = events.table(Kept)
+        for row, id in enumerate(kept["id"].to_pylist()):
+            if id in wanted and id not in found:
+                found[id] = contents.load(kept["data"][row].as_py())
+    return found
+
+
+def _count(flags: Any) -> int:
+    return int(pc.sum(flags).as_py() or 0)

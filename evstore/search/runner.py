@@ -1,0 +1,162 @@
+"""Playing rounds until the budget is spent. They run on a thread, while the main one writes and reports."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from evstore.events import Chosen, Drawn, Ended
+from evstore.events.batch import Batch
+from evstore.search.ledger import Ledger
+from evstore.search.options import Budget
+from evstore.search.outside import Outside, Stopped, in_thread
+from evstore.search.spec import now
+from evstore.search.workers import Workers
+from evstore.store.hashes import CLOSING, NOTE
+from evstore.store.writer import Writer
+
+FINISHED, INTERRUPTED, HALTED = "finished", "interrupted", "halted"
+_TICK_S = 0.1
+_GRACE_S = 5.0
+"""How long a round may go on after Ctrl-C. A second Ctrl-C does not wait."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    run: str
+    round: int
+    elapsed_s: float
+    draws: int
+    no_ops: int
+    loss: float | None
+    score: float | None
+    weights: dict[str, float]
+    stopping: bool
+
+
+Watch = Callable[[Progress], None]
+
+
+@contextmanager
+def interrupts() -> Iterator[list[float]]:
+    """The times of Ctrl-C and SIGTERM, which raise nothing meanwhile: an append is never cut in two."""
+    times: list[float] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = [signal.signal(number, lambda *_: times.append(time.monotonic())) for number in numbers]
+    try:
+        yield times
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+class Runner:
+    def __init__(self, ledger: Ledger, workers: Workers, budget: Budget, interrupted: list[float]) -> None:
+        self._ledger, self._workers, self._budget, self._interrupted = ledger, workers, budget, interrupted
+        self._abandoned = threading.Event()
+        self._began: float | None = None
+        self._closing = False
+        self._weights: list[float] = []
+        self._loss: float | None = None
+        self._score: float | None = None
+
+    def run(self, writer: Writer, watch: Watch | None) -> str:
+        """Search, publish and return the run's status. An error is raised once all before it is safe."""
+        rounds = in_thread(self._search)
+        try:
+            while not wait([rounds], _TICK_S).done and not self._out_of_patience():
+                self._ledger.append_answers()
+                writer.tick()
+                if watch is not None:
+                    watch(self._progress())
+        finally:
+            self._abandoned.set()
+        error = rounds.exception() if rounds.done() else None
+        reason, closing = rounds.result() if rounds.done() and error is None else (None, Batch())
+        status = HALTED if error else FINISHED if reason else INTERRUPTED
+        reason = type(error).__name__ if error else reason
+        ended = Ended(status=status, reason=reason, elapsed_s=self._elapsed_s(), at=now())
+        self._ledger.close((CLOSING, closing), (NOTE, Batch(ended)))
+        writer.when_published.append(self._ledger.tidy)
+        if error is not None:
+            writer.publish()
+            raise error
+        if watch is not None:
+            watch(self._progress())
+        return status
+
+    def _search(self) -> tuple[str | None, Batch]:
+        ledger, loop = self._ledger, self._ledger.loop
+        self._workers.warm()
+        self._began = time.monotonic()
+        while not (reason := self._reason()) and not (self._interrupted and ledger.position.round):
+            self._weights = ledger.position.weights(ledger.spec)
+            outside = self._outside()
+            try:
+                events = loop.play(ledger.position.state, self._weights, outside)
+            except Stopped:
+                reason = None if self._interrupted else "its time is spent"
+                break
+            ledger.append_round(events, outside.contents, self._elapsed_s())
+            self._note(events)
+        self._closing = True
+        closing = Batch()
+        if ledger.position.round:
+            with suppress(Stopped):
+                closing = loop.close(ledger.position.state, self._outside())
+        self._note(closing)
+        return reason, closing
+
+    def _reason(self) -> str | None:
+        position = self._ledger.position
+        spent = self._budget.spent(self._elapsed_s() if position.round else 0, position.draws, position.round)
+        if spent is not None:
+            return "its time is spent" if spent == "time" else f"its {spent} are spent"
+        return self._ledger.loop.ended(position.state, bool(self._budget))
+
+    def _outside(self) -> Outside:
+        return Outside(
+            round=self._ledger.position.round,
+            contents=dict(self._ledger.held),
+            answers=self._ledger.answers,
+            save=self._ledger.save,
+            submit=self._workers.submit,
+            may_start=self._may_start,
+            abandoned=self._abandoned,
+        )
+
+    def _may_start(self) -> bool:
+        in_time = self._budget.time_s is None or self._elapsed_s() < self._budget.time_s
+        return (in_time or self._closing) and not self._interrupted and not self._abandoned.is_set()
+
+    def _out_of_patience(self) -> bool:
+        if len(self._interrupted) != 1:
+            return bool(self._interrupted)
+        return not self._closing and time.monotonic() > self._interrupted[0] + _GRACE_S
+
+    def _elapsed_s(self) -> float:
+        return self._ledger.elapsed_s + (0 if self._began is None else time.monotonic() - self._began)
+
+    def _note(self, events: Batch) -> None:
+        losses = events.table(Drawn)["loss"].drop_null().to_numpy()
+        if len(losses) and (self._loss is None or losses.min() < self._loss):
+            self._loss = float(losses.min())
+        for chosen in events.events(Chosen):
+            self._score = chosen.score
+
+    def _progress(self) -> Progress:
+        position = self._ledger.position
+        return Progress(
+            run=self._ledger.run,
+            round=position.round,
+            elapsed_s=self._elapsed_s(),
+            draws=position.draws,
+            no_ops=position.no_ops,
+            loss=self._loss,
+            score=self._score,
+            weights=dict(zip(self._ledger.spec.operators, self._weights, strict=False)),
+            stopping=bool(self._interrupted),
+        )

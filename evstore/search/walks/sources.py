@@ -1,0 +1,139 @@
+"""Where a round's observations come from: the problem on workers, or the log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evstore.events import Called, Described, Drawn, Kept, Scored
+from evstore.events.batch import Batch, as_events
+from evstore.search.outside import Outside
+from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk, Walker
+
+
+@dataclass(frozen=True)
+class Seeded:
+    seed: Seed[Any]
+    data: bytes | None
+    measured: Measured | None
+
+
+Merging = tuple[Any, Sequence[Any]]
+"""A parent's content and its heads'."""
+
+
+class Live:
+    def __init__(self, walker: Walker[Any], outside: Outside) -> None:
+        self._walker, self._outside = walker, outside
+
+    def seeds(self, seeding: Seeding[Any]) -> list[Seeded]:
+        seeds = self._seeds(seeding)
+        usable = [("measure", seed.content) for seed in seeds if seed.content is not None]
+        measured = iter(self._outside.map(_call, usable))
+        return [
+            Seeded(seed, None, None)
+            if seed.content is None
+            else Seeded(seed, self._walker.dump(seed.content), next(measured))
+            for seed in seeds
+        ]
+
+    def walks(self, lanes: Sequence[Lane[Any]]) -> list[Walk[Any]]:
+        return self._outside.map(_call, [("walk", lane) for lane in lanes])
+
+    def merges(self, mergings: Sequence[Merging]) -> list[Walk[Any]]:
+        return self._outside.map(_call, [("merge", *merging) for merging in mergings])
+
+    def scores(self, ids: Sequence[int]) -> list[Judged]:
+        return self._outside.map(_call, [("evaluate", self._outside.contents[id]) for id in ids])
+
+    def _seeds(self, seeding: Seeding[Any]) -> Sequence[Seed[Any]]:
+        return self._walker.seeds(seeding, self._outside)
+
+
+class FromLog:
+    """Hands out the logged round's rows in order, as if the problem had just made them."""
+
+    def __init__(self, logged: Batch, measures: int) -> None:
+        self._logged, self._measures = logged, measures
+        self._rows = logged.table(Drawn).combine_chunks()
+        self._kept = {kept.id: kept.data for kept in logged.events(Kept)}
+        self._taken = 0
+
+    def seeds(self, seeding: Seeding[Any]) -> list[Seeded]:
+        calls = {call.id: call.key for call in self._logged.events(Called)}
+        count = self._rows["origin"].to_pylist().count("seed")
+        found = []
+        for row in as_events(Drawn, self._take(count)):
+            measured = None
+            if row.measures is not None and row.size is not None:
+                measures = np.array(row.measures, float).tolist()
+                measured = Measured(
+                    measures=measures, size=row.size, fingerprint=row.fingerprint, traits=self._traits(row.id)
+                )
+            seed = Seed(content=None, edit=row.edit, parent=row.parent, call=calls.get(row.id))
+            found.append(Seeded(seed, self._kept.get(row.id), measured))
+        return found
+
+    def walks(self, lanes: Sequence[Lane[Any]]) -> list[Walk[Any]]:
+        return [self._walk(len(lane.operators)) for lane in lanes]
+
+    def merges(self, mergings: Sequence[Merging]) -> list[Walk[Any]]:
+        return [self._walk(len(heads) - 1) for _, heads in mergings]
+
+    def scores(self, ids: Sequence[int]) -> list[Judged]:
+        scores: dict[int, Any] = {scored.id: scored.score for scored in self._logged.events(Scored)}
+        return [Judged(score=scores[id], traits=self._traits(id)) for id in ids]
+
+    def _traits(self, id: int) -> dict[str, float]:
+        return {trait.name: trait.value for trait in self._logged.events(Described) if trait.id == id}
+
+    def _take(self, count: int) -> Any:
+        self._taken += count
+        return self._rows.slice(self._taken - count, count)
+
+    def _walk(self, count: int) -> Walk[Any]:
+        (rows,) = self._take(count).to_batches()
+        valid = np.asarray(rows["measures"].is_valid())
+        measures = np.zeros((count, self._measures))
+        measures[valid] = np.asarray(rows["measures"].flatten()).reshape(-1, self._measures)
+        marked = self._rows["fingerprint"].null_count < self._rows.num_rows
+        return Walk(
+            element=rows["element"],
+            edit=rows["edit"],
+            measures=measures,
+            valid=valid,
+            same_bytes=np.asarray(rows["same_bytes"]),
+            used_donor=np.asarray(rows["donor"].is_valid()),
+            size=np.asarray(rows["size"].fill_null(-1)),
+            head=None,
+            head_step=-1,
+            fingerprint=np.asarray(rows["fingerprint"].fill_null(0)) if marked else None,
+            contents=[self._kept.get(id) for id in rows["id"].to_pylist()] if self._kept else None,
+        )
+
+
+class Executing(Live):
+    """Makes each edit and measure again. Seeds and scores came from outside, so they are read back."""
+
+    def __init__(self, walker: Walker[Any], outside: Outside, log: FromLog) -> None:
+        super().__init__(walker, outside)
+        self._log = log
+
+    def scores(self, ids: Sequence[int]) -> list[Judged]:
+        return self._log.scores(ids)
+
+    def _seeds(self, seeding: Seeding[Any]) -> list[Seed[Any]]:
+        return [
+            Seed(
+                content=None if logged.data is None else self._walker.load(logged.data),
+                edit=logged.seed.edit,
+                parent=logged.seed.parent,
+                call=logged.seed.call,
+            )
+            for logged in self._log.seeds(seeding)
+        ]
+
+
+def _call(walker: Walker[Any], method: str, *arguments: Any) -> Any:
+    return getattr(walker, method)(*arguments)

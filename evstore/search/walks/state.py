@@ -1,0 +1,100 @@
+"""What a walking search remembers between rounds, and how a round's events change it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+import pyarrow.compute as pc
+
+from evstore.events import Admitted, Called, Drawn
+from evstore.events.batch import Batch
+
+
+class Member(msgspec.Struct, frozen=True, kw_only=True):
+    id: int
+    family: int
+    """The seed that opened its line in this epoch. Lanes are spread over families."""
+    root: int
+    measures: tuple[float, ...]
+    loss: float
+    size: int
+    fingerprint: int | None
+    score: float | None = None
+
+
+class WalkState(msgspec.Struct, frozen=True, kw_only=True):
+    next_id: int = 0
+    epoch: int = -1
+    age: int = 0
+    """Rounds played in this epoch."""
+    pool: tuple[Member, ...] = ()
+    best: Member | None = None
+    checks: int = 0
+    stale_checks: int = 0
+    record: float | None = None
+    """The best score seen, negated where higher is better, as are the two marks."""
+    gain_mark: float | None = None
+    """The record at the last check that counted as a gain."""
+    epoch_mark: float | None = None
+    """The record when this epoch opened."""
+    called_ids: tuple[tuple[int, ...], ...] = ()
+
+    def members(self) -> dict[int, Member]:
+        return {member.id: member for member in (*([self.best] if self.best else []), *self.pool)}
+
+
+def ranked(members: Iterable[Member]) -> list[Member]:
+    """Each family's leader by loss, then each one's second, and so on. Of equals, the newer comes first."""
+    seen: Counter[int] = Counter()
+    places = []
+    for member in sorted(members, key=lambda member: (member.loss, -member.id)):
+        places.append((seen[member.family], member))
+        seen[member.family] += 1
+    return [member for _, member in sorted(places, key=lambda place: place[0])]
+
+
+def front(members: Iterable[Member], weights: Sequence[float], size: int) -> list[Member]:
+    """Those that no other beats on every measure, lowest loss first."""
+    found: list[Member] = []
+    for member in sorted(members, key=lambda member: (member.loss, -member.id)):
+        if not any(np.all(np.subtract(o.measures, member.measures) * weights <= 0) for o in found):
+            found.append(member)
+    return found[:size]
+
+
+def newcomers(state: WalkState, events: Batch) -> tuple[list[Member], set[int]]:
+    """The admitted seeds and the ends of walks in `events`, and the ids that have an admitted child."""
+    if Admitted not in events:
+        return [], set()
+    drawn = events.table(Drawn).select(
+        ["id", "origin", "parent", "donor", "measures", "loss", "size", "fingerprint"]
+    )
+    admitted = drawn.take(events.table(Admitted)["id"].to_numpy() - state.next_id)
+    ids, parents = admitted["id"].to_numpy(), admitted["parent"].fill_null(-1).to_numpy()
+    seeds = pc.equal(admitted["origin"], "seed").to_numpy()
+    merged = admitted["donor"].filter(pc.equal(admitted["origin"], "merge")).to_numpy()
+    parent_of = dict(zip(ids[~seeds].tolist(), parents[~seeds].tolist(), strict=True))
+    ends = seeds | ~np.isin(ids, np.concatenate([parents[~seeds], merged]))
+
+    known, called, found = state.members(), {call.id for call in events.events(Called)}, []
+    for row in admitted.filter(ends).to_pylist():
+        if row["origin"] == "seed":
+            fresh = row["parent"] is None or row["id"] in called
+            family, root = row["id"], row["id"] if fresh else known[row["parent"]].root
+        else:
+            ancestor = row["id"]
+            while ancestor not in known:
+                ancestor = parent_of[ancestor]
+            family, root = known[ancestor].family, known[ancestor].root
+        known[row["id"]] = Member(
+            id=row["id"],
+            family=family,
+            root=root,
+            measures=tuple(row["measures"]),
+            loss=row["loss"],
+            size=row["size"],
+            fingerprint=row["fingerprint"],
+        )
+        found.append(known[row["id"]])
+    return found, set(parent_of.values())

@@ -1,0 +1,1 @@
+"""The log on disk: appending, publishing, reading and hashing."""

@@ -1,0 +1,53 @@
+"""A hash of events that does not depend on how they were cut into batches. It names, and does not protect."""
+
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evstore.events import Admitted, Drawn, Evicted, Scored
+from evstore.events.batch import Batch
+
+_HASHED = {
+    Drawn: ("id", "round", "parent", "donor", "operator", "measures", "fingerprint"),
+    Admitted: ("id", "round"),
+    Evicted: ("id", "round"),
+    Scored: ("id", "check_number", "score"),
+}
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_sum(batch: Batch) -> int:
+    total = 0
+    for number, (kind, names) in enumerate(_HASHED.items()):
+        if kind in batch:
+            table = batch.table(kind)
+            rows = np.full(table.num_rows, number, np.uint64)
+            for name in names:
+                rows = _mixed(rows + _words(table[name].combine_chunks()))
+            for half, words in enumerate((rows, _mixed(rows))):
+                total += ((int((words >> 32).sum()) << 32) + int((words & 0xFFFFFFFF).sum())) << 64 * half
+    return total
+
+
+def _words(array: Any) -> NDArray[np.uint64]:
+    """One for each row, and 0 for NULL."""
+    if pa.types.is_list(array.type):
+        ends = array.offsets.to_numpy() - array.offsets[0].as_py()
+        places = np.arange(ends[-1]) - np.repeat(ends[:-1], np.diff(ends))
+        items = _mixed(_words(array.flatten())) * (places.astype(np.uint64) * 2 + 1)
+        return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(items)])[ends])
+    if pa.types.is_string(array.type):
+        coded = array.dictionary_encode(null_encoding="encode")
+        hashes = b"".join(sha256(repr(text).encode()).digest()[:8] for text in coded.dictionary.to_pylist())
+        return np.asarray(np.frombuffer(hashes, "<u8")[coded.indices.to_numpy()])
+    values = array.fill_null(0).to_numpy()
+    words = (values + 0.0 if pa.types.is_floating(array.type) else values.astype(np.int64)).view(np.uint64)
+    return np.asarray(words + np.asarray(array.is_valid()) * _ODD)
+
+
+def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    words = (words ^ (words >> 31)) * _ODD
+    return np.asarray((words ^ (words >> 29)) * _ODD)

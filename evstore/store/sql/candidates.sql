@@ -1,0 +1,37 @@
+-- One seed, draw or merge, with a column for each measure.
+-- id: Its number in the run.
+-- origin: `seed`, `draw`, `merge`, or `copy` for an imported migrant. Only draws are screened and charged.
+-- parent: The candidate that it was made from.
+-- donor: The candidate that lent it parts.
+-- round: The round that made it.
+-- lane: The lane that made it.
+-- operator: What made it.
+-- element: The shape or file that it changed.
+-- edit: What it changed.
+-- verdict: What the run's screen said: `changed`, `no-op` or `invalid`.
+-- same_as_parent: Whether it measures or parses as its parent, whatever the rules.
+-- charged: Whether it counted against its operator.
+-- admitted: Whether it lived on.
+-- reward: What its operator earned for it. NULL unless it was admitted.
+-- loss: What admission was decided on. Lower is better, so a score is negated.
+-- gain: Its parent's loss less its own.
+-- fingerprint: A hash of what its content means, where there is one.
+-- bytes: What `export` writes for it, where that is known.
+-- front_score: Its mean score from the evaluator. NULL unless the evaluator saw it.
+
+with places as (
+    select run /* places */ from log_named group by run
+),
+scored as (
+    select run, id, if(min(score) = max(score), min(score), avg(score)) as score
+    from log_scored group by run, id
+)
+select
+    d.run, d.id, d.origin, d.parent, d.donor, d.round, d.lane, d.operator, d.element, d.edit,
+    d.verdict, d.same_as_parent, d.charged, a.id is not null as admitted, a.reward,
+    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score
+    /* values */
+from log_drawn as d
+left join places as p on p.run = d.run
+left join log_admitted as a on a.run = d.run and a.id = d.id
+left join scored as s on s.run = d.run and s.id = d.id

@@ -1,0 +1,29 @@
+-- One candidate that is worth a file. A run that has a candidate has at least one.
+-- id: The candidate.
+-- reason: `best`, `milestone` (it was the best, or took the loss past another tenth), `evaluated`, or `admitted` under keep=before.
+
+with living as (
+    select d.run, d.id, d.round, d.loss from log_drawn as d semi join log_admitted using (run, id)
+    where d.size is not null
+),
+lowest as (
+    select run, round, min(loss) as loss from living where loss > 0 group by run, round
+),
+steps as (
+    select *, floor(ln(loss) / ln(1.1)) as step from lowest
+    qualify step < coalesce(min(step) over (
+        partition by run order by round rows between unbounded preceding and 1 preceding
+    ), 'inf'::double)
+),
+reasons as (
+    select run, id, 1 as rank from bests
+    union all select run, id, 2 from log_chosen
+    union all select run, min(id), 2 from living semi join steps using (run, round, loss) group by run, round
+    union all select run, id, 3 from log_scored
+    union all select run, id, 4 from log_admitted
+    where run in (select run from run_settings where (settings ->> 'keep') = 'before')
+)
+select run, id, ['best', 'milestone', 'evaluated', 'admitted'][min(rank)] as reason
+from reasons
+group by run, id
+order by run, id

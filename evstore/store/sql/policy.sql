@@ -1,0 +1,34 @@
+-- The weight of one operator in a round. The engine draws from this very query.
+-- round: The round.
+-- operator: The operator.
+-- weight: The floor, plus its share of the reward per charged draw in the window. A round's weights sum to 1.
+
+with rewarded as (
+    select distinct run, round from charges where reward > 0
+),
+-- A window with no reward leaves the weights as they were, so look at the last one that had some.
+windows as (
+    select r.run, r.round, least(r.round, w.round + r.policy_window) as ending, r.policy_window
+    from (select distinct run, round, policy_window from offers) as r
+    asof join rewarded as w on r.run = w.run and r.round > w.round
+),
+-- Integers, so that the order of adding cannot change a weight.
+rates as (
+    select w.run, w.round, c.operator, sum(c.reward) * 1048576 // nullif(sum(c.charged), 0) as rate
+    from (select run, round, unnest(range(ending - policy_window, ending)) as past from windows) as w
+    join charges as c on c.run = w.run and c.round = w.past
+    group by all
+),
+shares as (
+    select
+        run,
+        round,
+        operator,
+        coalesce(rate, 0)::double / nullif(sum(rate) over this_round, 0)::double as share,
+        count(*) over this_round as operators,
+        least(policy_floor, 0.5::double / operators) as floor
+    from offers left join rates using (run, round, operator)
+    window this_round as (partition by run, round)
+)
+select run, round, operator, coalesce(floor + (1 - operators * floor) * share, 1 / operators) as weight
+from shares

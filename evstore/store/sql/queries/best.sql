@@ -1,0 +1,2 @@
+-- A run's result.
+select id from bests where run = $run

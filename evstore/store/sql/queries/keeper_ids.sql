@@ -1,0 +1,2 @@
+-- A run's keepers.
+select id from keepers where run = $run
