@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import cssselect2
 import tinycss2
 
-from evstore.problems.svg.markup import transforms
+from evstore.problems.svg.markup import limits, transforms
 from evstore.problems.svg.markup.numbers import NUMBER, Viewport, length
 from evstore.problems.svg.markup.properties import INITIAL, MARKERS, computed
-from evstore.problems.svg.markup.tree import SVG, Element, discard, remove
+from evstore.problems.svg.markup.tree import SVG, Element, discard, remove, tag
 
 # These change the picture and have no attribute, so they stay in `style` unless they have this value.
 STYLE_ONLY = {
@@ -37,6 +38,7 @@ _FONT = re.compile(
     r"(?:\s*/\s*\S+)?\s+(\S.*)",
     re.IGNORECASE | re.DOTALL,
 )
+_DESCENDANT = re.compile(r"(?<![>+~\s])\s++(?![>+~])")
 _DIMENSION = re.compile(rf"({NUMBER})([a-z]+)")
 _DEGREES = {"deg": 1, "grad": 0.9, "rad": 180 / math.pi, "turn": 360}
 _ONE_AXIS = {
@@ -49,18 +51,25 @@ _ONE_AXIS = {
 }
 
 
-def inline_styles(root: Element) -> None:
+def inline_styles(root: Element, name: str = "The drawing") -> None:
     """Sets each element's winning declarations as its attributes, and removes the sheets."""
     sheets = list(root.iter(SVG + "style"))
-    matched = _matched(root, sheets)
-    variables: dict[Element | None, Mapping[str, str]] = {}
+    matched = _matched(root, sheets, name) if sheets else {}
+    for sheet in sheets:
+        remove(sheet)
+    _apply(root, matched)
+
+
+def _apply(root: Element, matched: dict[Element, list[_Declaration]]) -> None:
+    variables: dict[Element | None, ChainMap[str, str]] = {}
+    unscoped: ChainMap[str, str] = ChainMap()
     for element in root.iter():
         declarations = [*matched.get(element, ()), *_declarations(element.get("style", ""))]
         declarations.sort(key=lambda declaration: declaration[2])
-        scope = variables.get(element.getparent(), {})
+        scope = variables.get(element.getparent(), unscoped)
         if own := {name: value for name, value, _ in declarations if name.startswith("--")}:
-            scope = {**scope, **own}
-        if scope:
+            scope = scope.new_child(own)
+        if scope is not unscoped:
             variables[element] = scope
             declarations[:0] = [(k, v, False) for k, v in element.items() if k in INITIAL and "var(" in v]
         discard(element, "style", "class")
@@ -76,8 +85,6 @@ def inline_styles(root: Element) -> None:
                     kept[longhand] = plain
         if style := ";".join(f"{name}:{value}" for name, value in kept.items() if value != STYLE_ONLY[name]):
             element.set("style", style)
-    for sheet in sheets:
-        remove(sheet)
 
 
 def kept_style(element: Element) -> dict[str, str]:
@@ -85,9 +92,9 @@ def kept_style(element: Element) -> dict[str, str]:
     return {name: value for name, value, _ in _declarations(element.get("style", ""))}
 
 
-def _matched(root: Element, sheets: list[Element]) -> dict[Element, list[_Declaration]]:
+def _matched(root: Element, sheets: list[Element], name: str) -> dict[Element, list[_Declaration]]:
     """Each element's declarations from the sheets, weakest first."""
-    matcher, selectors = cssselect2.Matcher(), 0
+    matcher, census, tests = cssselect2.Matcher(), _Census(root), 0
     for sheet in sheets:
         if sheet.get("type", "").strip() not in ("", "text/css") or not _on_screen(sheet.get("media", "")):
             continue
@@ -97,16 +104,45 @@ def _matched(root: Element, sheets: list[Element]) -> dict[Element, list[_Declar
             except (cssselect2.SelectorError, SyntaxError, RecursionError):
                 # The last two come from a selector too long to compile into Python.
                 continue
+            declarations = _declarations(tinycss2.serialize(rule.content))
+            effort = census.effort(tinycss2.serialize(rule.prelude)) + len(declarations)
             for selector in compiled:
                 if selector.pseudo_element is None:
-                    matcher.add_selector(selector, _declarations(tinycss2.serialize(rule.content)))
-                    selectors += 1
-    if not selectors:
-        return {}
+                    matcher.add_selector(selector, declarations)
+                    tests += census.candidates(selector) * effort
+            if tests > limits.MAX_SELECTOR_TESTS:
+                raise limits.too_much(
+                    name, f"needs over {limits.MAX_SELECTOR_TESTS:,} steps to apply its CSS"
+                )
     return {
         wrapper.etree_element: [declaration for match in matcher.match(wrapper) for declaration in match[-1]]
         for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree()
     }
+
+
+class _Census:
+    """Enough about a tree to bound the work of matching a selector against it, before doing so."""
+
+    def __init__(self, root: Element) -> None:
+        elements = list(root.iter())
+        self.size = len(elements)
+        self.widest = max(map(len, elements))
+        self.depth = max(len(list(element.iterancestors())) for element in elements if not len(element))
+        self.tags = Counter(map(tag, elements))
+        self.classes = Counter(word for element in elements for word in element.get("class", "").split())
+
+    def candidates(self, selector: Any) -> int:
+        if selector.id is not None:
+            return 1
+        if selector.class_name is not None:
+            return self.classes[selector.class_name]
+        return self.size if selector.local_name is None else self.tags[selector.local_name]
+
+    def effort(self, selectors: str) -> int:
+        """Each descendant step searches the ancestors, and some other steps search the siblings."""
+        steps = max(len(_DESCENDANT.findall(part.strip())) for part in selectors.split(","))
+        searches = min(4, len(re.findall(r"~(?!=)|:has|of-type| of ", selectors)))
+        return int(math.comb(self.depth + steps, steps) * max(1, self.widest // 2) ** searches)
 
 
 def _on_screen(media: str) -> bool:
@@ -117,9 +153,10 @@ def _rules(rules: list[Any]) -> Iterator[Any]:
     for rule in rules:
         if rule.type == "qualified-rule":
             yield rule
-        elif rule.type == "at-rule" and rule.lower_at_keyword == "media" and rule.content:
-            if _on_screen(tinycss2.serialize(rule.prelude)):
-                yield from _rules(tinycss2.parse_rule_list(rule.content, True, True))
+        elif getattr(rule, "lower_at_keyword", "") == "media" and _on_screen(
+            tinycss2.serialize(rule.prelude)
+        ):
+            yield from _rules(tinycss2.parse_rule_list(rule.content or [], True, True))
 
 
 @lru_cache(maxsize=1024)
@@ -140,15 +177,17 @@ def _substituted(value: str, scope: Mapping[str, str]) -> str:
     for _ in range(8):
         if "var(" not in value:
             return value
-        if len(value) > 1000:
+        if len(value) > limits.MAX_PROPERTY_LENGTH:
             break
-        value = _VARIABLE.sub(lambda m: scope.get(m[1], m[2] or "unset")[:1001].strip(), value)
+        value = _VARIABLE.sub(lambda m: scope.get(m[1], m[2] or "unset").strip(), value)
     return "unset"
 
 
 @lru_cache(maxsize=4096)
 def _longhands(name: str, value: str) -> tuple[tuple[str, str], ...]:
     """What the declaration sets. An invalid one sets nothing, so a weaker one still counts."""
+    if len(value) > limits.MAX_PROPERTY_LENGTH:
+        return ()
     if name == "marker":
         return tuple((longhand, value) for longhand in MARKERS)
     if name == "font":

@@ -59,6 +59,9 @@ def parse(text: str) -> Colour | None:
 
 
 def _srgb(colour: color4.Color) -> list[float]:
+    if colour.space == "hsl":
+        hue, *shares = (value or 0.0 for value in colour.coordinates)
+        colour = color4.Color("hsl", (hue, *(min(100, max(0, share)) for share in shares)), 1)
     space = _XYZ_OF.get(colour.space, colour.space)
     if space not in (*_FROM_XYZ, "display-p3", "srgb-linear"):
         return list(colour.to("srgb").coordinates)

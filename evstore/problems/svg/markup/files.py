@@ -1,11 +1,12 @@
-"""Reads seed drawings from files and folders."""
+"""Drawings in files and folders."""
 
+import gzip
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from evstore.errors import BadInput
 from evstore.problems.svg.markup.limits import MAX_BYTES
-from evstore.problems.svg.markup.read import read_svg
+from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.tree import Element
 
 
@@ -16,6 +17,14 @@ def read_file(path: Path) -> Element:
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     return read_svg(data, str(path))
+
+
+def write_file(root: Element, path: Path) -> None:
+    data = to_bytes(root)
+    try:
+        path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".svgz" else data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
 def read_seeds(paths: Iterable[str | Path], warn: Callable[[str], None]) -> list[tuple[str, Element]]:

@@ -1,7 +1,7 @@
 """Works transforms into the numbers, wherever that draws exactly the same."""
 
 from evstore.problems.svg.markup import gradients, pathdata, shapes, transforms
-from evstore.problems.svg.markup.geometry import is_plain, owns_transform
+from evstore.problems.svg.markup.geometry import SPACINGS, STROKE_LENGTHS, is_plain, owns_transform
 from evstore.problems.svg.markup.numbers import format_numbers, lengths
 from evstore.problems.svg.markup.properties import MARKERS
 from evstore.problems.svg.markup.structure import DRAWN
@@ -21,12 +21,13 @@ from evstore.problems.svg.markup.tree import (
     tag,
 )
 
-# A shape takes its own copy of a gradient or clip along. Past this many numbers it keeps its transform instead.
+# A shape takes a copy of its gradient or clip along. Past this many numbers it keeps its transform.
 _LARGEST_COPY = 2000
 # A matrix outside these would round a shape's numbers away, or push them out of range.
 _SMALLEST_SCALE, _LARGEST_TERM = 1e-6, 1e9
-_STROKE_LENGTHS = ("stroke-width", "stroke-dasharray", "stroke-dashoffset")
-_TEXT_LENGTHS = ("dx", "dy", "font-size", "letter-spacing", "word-spacing", "textLength")
+# resvg draws a round end with more curves from this width up, in user units, so a scale across it shows.
+_WIDE_ROUND_STROKE = 33
+_TEXT_LENGTHS = ("dx", "dy", "font-size", "textLength", *SPACINGS)
 
 
 def fold_transforms(root: Element) -> None:
@@ -46,7 +47,7 @@ def _has_region(element: Element) -> bool:
 class _Folder:
     def __init__(self, root: Element) -> None:
         self.resources = Resources(root)
-        # Text on a path, and a filter's image, follow their target's numbers and not its ancestors' transforms.
+        # Text on a path and a filter's image follow their target's numbers, not its ancestors' transforms.
         self.followed = {linked(element) for element in root.iter(SVG + "textPath", SVG + "feImage")} - {None}
         self.small: dict[Element, bool] = {}
 
@@ -103,6 +104,9 @@ class _Folder:
         if leaf.get("stroke", "none") != "none":
             if not matrix.keeps_angles or "vector-effect" in leaf.attrib:
                 return False
+            thin, wide = sorted(float(leaf.get("stroke-width", 1)) * factor for factor in (1, matrix.scale))
+            if leaf.get("stroke-linecap") == "round" and thin < _WIDE_ROUND_STROKE <= wide:
+                return False
             # Dashes start at a fixed place on a basic shape, and `pathLength` gives them units of their own.
             if "stroke-dasharray" in leaf.attrib and (
                 (tag(leaf) not in ("path", "line") and not matrix.upright)
@@ -144,7 +148,7 @@ class _Folder:
         ):
             element.set("stroke-width", "1")
         for part in element.iter():
-            _scale(part, _STROKE_LENGTHS, matrix.scale)
+            _scale(part, STROKE_LENGTHS, matrix.scale)
         if element.get("stroke-width") == "1":
             discard(element, "stroke-width")
         _move(element, matrix)

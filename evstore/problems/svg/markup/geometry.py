@@ -2,7 +2,7 @@
 
 from evstore.problems.svg.markup import pathdata, shapes, transforms
 from evstore.problems.svg.markup.cascade import kept_style
-from evstore.problems.svg.markup.numbers import Viewport, format_numbers, length, lengths
+from evstore.problems.svg.markup.numbers import Viewport, format_numbers, is_deferred, length, lengths
 from evstore.problems.svg.markup.transforms import translate
 from evstore.problems.svg.markup.tree import SVG, TEXTS, Element, discard, set_numbers, set_transform, tag
 
@@ -12,18 +12,22 @@ LENGTHS = {
     **dict.fromkeys(TEXTS, ("x", "y", "dx", "dy", "textLength")),
     **dict.fromkeys(("image", "use", "svg", "symbol"), BOX),
 }
+STROKE_LENGTHS = ("stroke-width", "stroke-dasharray", "stroke-dashoffset")
+SPACINGS = ("letter-spacing", "word-spacing")
 _EDGES = {"left": "0%", "top": "0%", "center": "50%", "right": "100%", "bottom": "100%"}
 
 
 def resolve_lengths(
     element: Element, names: tuple[str, ...], viewport: Viewport | None, font_size: float = 16
 ) -> None:
-    """Drops the ones that are errors. Percentages stay if the drawing has no size."""
+    """Drops the ones that are errors. One that cannot be worked out here stays."""
     for name in names:
         text = element.get(name)
-        if text is None or (viewport is None and "%" in text):
+        if text is None:
             continue
         values = lengths(text, viewport.along(name) if viewport else None, font_size)
+        if values is None and is_deferred(text):
+            continue
         if values is None or (values[1:] and tag(element) not in TEXTS):
             del element.attrib[name]
         else:
@@ -55,10 +59,10 @@ def resolve_shape(element: Element) -> bool:
 
 def is_plain(element: Element) -> bool:
     """Whether the element's attributes hold all of its geometry, as numbers."""
-    if any("%" in value for value in element.values()):
+    names = LENGTHS.get(tag(element), ())
+    if is_deferred(" ".join([element.get(name, "") for name in (*names, *STROKE_LENGTHS, *SPACINGS)])):
         return False
-    names = {"d", "text-shadow", *LENGTHS.get(tag(element), ())}
-    return "style" not in element.attrib or names.isdisjoint(kept_style(element))
+    return "style" not in element.attrib or {"d", "text-shadow", *names}.isdisjoint(kept_style(element))
 
 
 def resolve_transform(element: Element, viewport: Viewport | None) -> None:

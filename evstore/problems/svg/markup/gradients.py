@@ -2,7 +2,7 @@
 
 from evstore.problems.svg.markup import transforms
 from evstore.problems.svg.markup.geometry import resolve_lengths
-from evstore.problems.svg.markup.numbers import Viewport, fraction
+from evstore.problems.svg.markup.numbers import Viewport, fraction, is_deferred, length
 from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
 from evstore.problems.svg.markup.tree import (
     GRADIENTS,
@@ -50,7 +50,14 @@ def resolve_gradients(root: Element) -> None:
         if gradient.get("spreadMethod") not in ("reflect", "repeat"):
             discard(gradient, "spreadMethod")
         set_transform(gradient, transforms.parse(gradient.get("gradientTransform")), "gradientTransform")
-        for stop in gradient.iterchildren(SVG + "stop"):
+        stops = gradient.findall(SVG + "stop")
+        if (radius := length(gradient.get("r"))) is not None and radius <= 0:
+            # It paints its last colour all over, where CairoSVG would paint nothing.
+            stops = stops[-1:]
+            gradient.set("r", "1")
+        # CairoSVG takes any child for a stop.
+        gradient[:] = stops
+        for stop in stops:
             set_numbers(stop, offset=fraction(stop.get("offset")) or 0)
 
 
@@ -78,7 +85,7 @@ def transformed(gradient: Element, matrix: Matrix) -> Element:
     copy = anonymous_copy(gradient)
     copy.set("gradientUnits", "userSpaceOnUse")
     matrix @= transforms.parse(gradient.get("gradientTransform"))
-    if matrix.keeps_angles and matrix.scale and not any("%" in value for value in copy.values()):
+    if matrix.keeps_angles and matrix.scale and not is_deferred(" ".join(copy.values())):
         for x_name, y_name in _POINTS:
             if x_name in copy.attrib:
                 x, y = matrix.apply(float(copy.attrib[x_name]), float(copy.attrib[y_name]))

@@ -1,10 +1,11 @@
 """How much SVG we take. Each limit is checked before the work that it bounds."""
 
 import re
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from evstore.errors import BadInput
-from evstore.problems.svg.markup.tree import RESOURCES, URL, Element, by_id, linked, tag
+from evstore.problems.svg.markup.tree import RESOURCES, SVG, URL, Element, by_id, linked, tag
 
 MAX_BYTES = 20_000_000
 MAX_ELEMENTS = 100_000
@@ -16,6 +17,14 @@ MAX_BYTES_WITH_ELEMENT_ENTITIES = 1_000_000
 # A clip, mask, pattern or marker is drawn again for each element that uses it.
 MAX_DRAWN = 1_000_000
 
+# Style sheets together, or one attribute. Parsed, CSS takes a hundred times the memory of its text.
+MAX_CSS_BYTES = 1_000_000
+MAX_CSS_DEPTH = 32
+MAX_SELECTOR_TESTS = 5_000_000
+# Every leaf takes a copy of what it inherits, so a longer value counts as invalid.
+MAX_PROPERTY_LENGTH = 1000
+
+_BRACKET = re.compile(r"[][(){}]")
 _ELEMENT_ENTITY = re.compile(rb"""<!ENTITY\s++[^"'<]*+(?:"[^"<&]*+|'[^'<&]*+)(?:<|&#)""")
 
 
@@ -33,6 +42,19 @@ def check_text(data: bytes, name: str) -> None:
         raise too_much(name, f"has over {MAX_ATTRIBUTES:,} attributes")
     if len(data) > MAX_BYTES_WITH_ELEMENT_ENTITIES and _ELEMENT_ENTITY.search(data):
         raise too_much(name, "is over 1 MB and has entities that hold elements")
+
+
+def check_css(css: str, name: str) -> None:
+    if len(css) > MAX_CSS_BYTES:
+        raise too_much(name, f"has over {MAX_CSS_BYTES // 10**6} MB of CSS")
+    closers: list[str] = []
+    for bracket in _BRACKET.findall(css):
+        if bracket in "([{":
+            closers.append(")]}"["([{".index(bracket)])
+        elif closers[-1:] == [bracket]:
+            closers.pop()
+        if len(closers) > MAX_CSS_DEPTH:
+            raise too_much(name, f"nests CSS over {MAX_CSS_DEPTH} levels deep")
 
 
 class _Cost(NamedTuple):
@@ -58,17 +80,12 @@ def check_tree(root: Element, name: str) -> None:
         values = "".join(element.values())
         elements, characters, depth, drawn = 1, len(values) + len(element.text or ""), 0, 1
         parts = list(element)
-        if (target := ids.get(linked(element) or "")) is not None:
-            if tag(element) == "use" or tag(element) in RESOURCES:
-                parts.append(target)
+        target = ids.get(linked(element) or "")
+        if target is not None and (tag(element) == "use" or tag(element) in RESOURCES):
+            parts.append(target)
         for part in parts:
             if part in open_elements:
-                if tag(element) != "use":
-                    continue
-                raise BadInput(
-                    f"{name}, line {element.sourceline}: this <use> draws #{linked(element)}, "
-                    "which leads back to it. Remove it or point it at another element."
-                )
+                continue
             more = cost(part, level + 1)
             elements, characters = elements + more.elements, characters + more.characters
             depth, drawn = max(depth, more.depth), drawn + more.drawn
@@ -89,3 +106,23 @@ def check_tree(root: Element, name: str) -> None:
         return costs[element]
 
     cost(root, 1)
+    _check_use_cycles(root, ids, name)
+
+
+def _check_use_cycles(root: Element, ids: dict[str, Element], name: str) -> None:
+    uses_within: dict[Element, list[Element]] = {}
+    waits_for: dict[Element, list[Element]] = {}
+    for use in root.iter(SVG + "use"):
+        target = ids.get(linked(use) or "")
+        if target is not None:
+            if target not in uses_within:
+                uses_within[target] = list(target.iter(SVG + "use"))
+            waits_for[use] = uses_within[target]
+    try:
+        TopologicalSorter(waits_for).prepare()
+    except CycleError as error:
+        use = error.args[1][0]
+        raise BadInput(
+            f"{name}, line {use.sourceline}: this <use> draws #{linked(use)}, which leads back to it. "
+            "Remove it or point it at another element."
+        ) from error

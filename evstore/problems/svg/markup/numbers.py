@@ -11,7 +11,8 @@ LARGEST = 3e38
 
 _LENGTH = re.compile(rf"\s*({NUMBER})(%|[a-zA-Z]*)\s*")
 _LISTED = re.compile(rf"[\s,]*({NUMBER})")
-_PX = {"": 1, "px": 1, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4, "q": 96 / 101.6, "pt": 96 / 72, "pc": 16}
+_DEFERRED = re.compile(r"%|calc\(|[0-9](?:rem|ch|q|vw|vh|vmin|vmax)\b", re.IGNORECASE)
+_PX = {"": 1, "px": 1, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4, "pt": 96 / 72, "pc": 16}
 _EM = {"em": 1, "ex": 0.5}
 
 
@@ -72,7 +73,12 @@ def lengths(text: str, percent_of: float | None = None, font_size: float = 16) -
     return values if values and len(values) == len(items) else None
 
 
+def is_deferred(text: str) -> bool:
+    """Whether it is a length that only a viewer can work out: a percentage, `calc()` or a rarer unit."""
+    return bool(_DEFERRED.search(text))
+
+
 def fraction(text: str | None) -> float | None:
     """An opacity or a stop's offset, written as a number or a percentage, held between 0 and 1."""
-    value = length(text, 1)
+    value = None if (text or "").strip()[-1:].isalpha() else length(text, 1)
     return None if value is None else min(1.0, max(0.0, value))

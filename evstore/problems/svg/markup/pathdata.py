@@ -143,7 +143,9 @@ def _turning_points(p0: float, p1: float, p2: float, p3: float) -> list[float]:
 
 
 def format_path(segments: list[Segment], decimals: int | None = None) -> str:
-    """The text of a `d` attribute, to eight significant digits or fewer decimals."""
+    """The text of a `d` attribute, finer than a renderer can tell unless `decimals` says otherwise."""
     if decimals is not None:
         segments = [(letter, tuple(round(v, decimals) for v in values)) for letter, values in segments]
-    return " ".join([letter + format_numbers(values) for letter, values in segments])
+    # The centre of a half circle moves by the square root of any rounding, so arcs need more digits.
+    digits = 13 if any(letter == "A" for letter, _ in segments) else 8
+    return " ".join([letter + format_numbers(values, digits) for letter, values in segments])

@@ -1,14 +1,15 @@
 """The presentation properties: which there are, which inherit, and the plain form of their values."""
 
-import re
 from collections.abc import Mapping
 
 from evstore.problems.svg.markup import colours
+from evstore.problems.svg.markup.limits import MAX_PROPERTY_LENGTH
 from evstore.problems.svg.markup.numbers import (
     Viewport,
     format_number,
     format_numbers,
     fraction,
+    is_deferred,
     length,
     lengths,
 )
@@ -87,8 +88,6 @@ _KEYWORDS = {
 }
 _FONT_SIZES = {"xx-small": "9", "x-small": "10", "small": "13", "medium": "16", "large": "18"}
 _FONT_SIZES |= {"x-large": "24", "xx-large": "32", "larger": "120%", "smaller": "83.333333%"}
-# An old form puts a print colour after the screen's.
-_ICC_COLOUR = re.compile(r" icc-color\(.*")
 
 
 def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport | None) -> str | None:
@@ -97,13 +96,15 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
     `style` gives the font size and weight that it may be relative to. Colours keep their alpha, and so
     their spelling, until a shape takes them.
     """
+    if len(value) > MAX_PROPERTY_LENGTH:
+        return None
     word = value.lower()
     if name in _KEYWORDS:
         return _KEYWORDS[name].get(word, None)
     if name.endswith("opacity"):
         return None if (share := fraction(value)) is None else format_number(share)
     if name in ("fill", "stroke") or name.endswith("color"):
-        return _paint(_ICC_COLOUR.sub("", value), servers=name in ("fill", "stroke"))
+        return _paint(value, servers=name in ("fill", "stroke"))
     if name in (*MARKERS, "clip-path", "mask", "filter") and (link := URL.fullmatch(value)):
         return f"url(#{link[1].strip()})"
     if name == "display":
@@ -116,7 +117,8 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
         return _weight(word, style[name])
     font_size = float(style["font-size"])
     if name == "font-size":
-        size = length(_FONT_SIZES.get(word, value), font_size, font_size)
+        # A rem is 16 units unless the root says otherwise, and so is a pica.
+        size = length(_FONT_SIZES.get(word, word).replace("rem", "pc"), font_size, font_size)
         return None if size is None or size < 0 else format_number(size)
     if name.endswith(("-width", "-spacing", "-miterlimit", "-dasharray", "-dashoffset")):
         return _measured(name, value, viewport, font_size)
@@ -125,8 +127,9 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
 
 def _paint(value: str, servers: bool) -> str | None:
     if servers and (link := URL.match(value)):
-        fallback = _paint(value[link.end() :].strip(), servers=False)
-        return f"url(#{link[1].strip()}) {fallback or 'none'}"
+        rest = value[link.end() :].strip()
+        fallback = "none" if rest in ("", "none") else _paint(rest, servers=False)
+        return fallback and f"url(#{link[1].strip()}) {fallback}"
     word = value.lower()
     if word == "currentcolor" or (servers and word in ("none", "context-fill", "context-stroke")):
         return word
@@ -143,11 +146,9 @@ def _weight(word: str, inherited: str) -> str | None:
 
 
 def _measured(name: str, value: str, viewport: Viewport | None, font_size: float) -> str | None:
-    if viewport is None and "%" in value:
-        return value
     values = lengths(value, viewport.along(name) if viewport else None, font_size)
     if values is None:
-        return None
+        return value if is_deferred(value) and name != "stroke-miterlimit" else None
     if name == "stroke-dasharray":
         return format_numbers(values) if min(values) >= 0 and max(values) > 1e-12 else "none"
     if len(values) > 1 or (name == "stroke-miterlimit" and values[0] < 1):

@@ -5,11 +5,13 @@ import gzip
 import io
 import re
 import zlib
+from copy import deepcopy
 
 from lxml import etree
 
 from evstore.errors import BadInput
 from evstore.problems.svg.markup import limits
+from evstore.problems.svg.markup.cascade import inline_styles
 from evstore.problems.svg.markup.sanitize import sanitize
 from evstore.problems.svg.markup.tree import HREF, SVG, SVG_NAMESPACE, XLINK_NAMESPACE, Element
 
@@ -36,9 +38,16 @@ def read_svg(data: bytes, name: str) -> Element:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # The mark outranks the declaration, which an editor leaves as it was when it saves as UTF-16.
         data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
+        limits.check_text(data, name)
     root = _in_svg_namespace(_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
     limits.check_tree(root, name)
     sanitize(root, name)
+    if sheets := [sheet.text or "" for sheet in root.iter(SVG + "style")]:
+        # A sheet is one more way to repeat a value or a reference, so the limits hold for its outcome too.
+        limits.check_css("".join(sheets), name)
+        styled = deepcopy(root)
+        inline_styles(styled, name)
+        limits.check_tree(styled, name)
     etree.cleanup_namespaces(root)
     return root
 
@@ -59,6 +68,10 @@ def _parse(data: bytes, name: str, encoding: str | None) -> Element:
     if b"xlink:" in data and b"xmlns:xlink" not in data:
         # Drawings written for a web page leave it out, as HTML needs no declaration.
         data = re.sub(rb"<svg(?=[\s>])", f'<svg xmlns:xlink="{XLINK_NAMESPACE}"'.encode(), data)
+    if b"<!ENTITY" in data:
+        # libxml2 reads an entity's elements without the prefixes in scope where it is used.
+        declarations, closer, body = data.partition(b"]>")
+        data = declarations.replace(b" xlink:href", b" href") + closer + body if closer else data
     parser = etree.XMLParser(
         encoding=encoding, resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
     )

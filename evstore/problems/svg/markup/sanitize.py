@@ -15,8 +15,10 @@ from evstore.problems.svg.markup.tree import HREF, RESOURCES, SHAPES, SVG, TEXTS
 # Animation is not on it, as <set> can write a link or a handler.
 _KEPT = SHAPES | TEXTS | RESOURCES | {"svg", "g", "defs", "use", "a", "switch", "image", "stop", "style"}
 _KEPT_TAGS = frozenset(SVG + name for name in _KEPT | {"title", "desc"})
+_EMPTIED = frozenset({"script", "foreignObject", "metadata", "handler"})
 _EMBEDDED = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp))?(?:;[\w=-]+)*?;base64,", re.IGNORECASE)
 _MAY_FETCH = re.compile(r"\\|@|url\((?!#)|(?:src|image|image-set|expression)\(", re.IGNORECASE)
+_DATA_URL = re.compile(r"""url\(\s*+["']?data:[^()]*+\)""")
 _FETCHING = frozenset({"url", "src", "image", "image-set", "-webkit-image-set", "expression"})
 _NOT_CSS = frozenset({"id", "class", "d", "points", HREF})
 # To a renderer, a reference to nothing is the same as a file that failed to load.
@@ -28,25 +30,31 @@ def sanitize(root: Element, name: str) -> None:
     pixels = 0
     for element in list(root.iter()):
         if element.tag not in _KEPT_TAGS and not str(element.tag).startswith(SVG + "fe"):
-            remove(element)
+            if len(element) and str(element.tag).startswith(SVG) and tag(element) not in _EMPTIED:
+                # An unknown element draws nothing, but what it holds can still be referred to.
+                element.tag, element.text = SVG + "defs", None
+                element.attrib.clear()
+            else:
+                remove(element)
             continue
         for key, value in element.items():
             local = key.rpartition("}")[2].lower()
             foreign = key[0] == "{" and key not in (HREF, XML + "space", XML + "lang")
             if foreign or local.startswith("on") or (local in ("href", "src", "ping") and key != HREF):
                 del element.attrib[key]
-            elif key not in _NOT_CSS and _MAY_FETCH.search(value):
-                element.set(key, _contained(value))
+            elif key not in _NOT_CSS and (_MAY_FETCH.search(value) or key == "style"):
+                element.set(key, _contained(value, name))
         link = element.get(HREF)
         if link is not None and not link.startswith("#"):
             size = _embedded_pixels(link) if tag(element) in ("image", "feImage") else 0
             pixels += size
             if not size:
                 del element.attrib[HREF]
-        if tag(element) == "style":
+        if tag(element) == "image" and HREF not in element.attrib:
+            remove(element)
+        elif tag(element) == "style":
             etree.strip_elements(element, "*", with_tail=False)
-            if _MAY_FETCH.search(element.text or ""):
-                element.text = _contained(element.text or "")
+            element.text = _contained(element.text or "", name)
     if pixels > limits.MAX_EMBEDDED_PIXELS:
         raise limits.too_much(name, f"embeds over {limits.MAX_EMBEDDED_PIXELS // 10**6} megapixels")
 
@@ -67,7 +75,12 @@ def _embedded_pixels(link: str) -> int:
         return 0
 
 
-def _contained(css: str) -> str:
+def _contained(css: str, name: str) -> str:
+    # Embedded fonts go anyway, and are too long to be worth tokenising.
+    css = _DATA_URL.sub(_NOWHERE, css)
+    limits.check_css(css, name)
+    if not _MAY_FETCH.search(css):
+        return css
     return str(tinycss2.serialize(_without_fetches(tinycss2.parse_component_value_list(css))))
 
 

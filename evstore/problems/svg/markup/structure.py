@@ -87,11 +87,10 @@ def collapse(group: Element) -> None:
 
 def open_viewport(svg: Element, outer: Viewport | None, resources: Resources) -> Viewport | None:
     """Makes an inner `svg` a clipped group, and returns what its content's percentages refer to."""
-    if outer is None and ("%" in "".join(svg.get(key, "") for key in BOX[:2]) or not _sized(svg)):
+    x, y = (length(svg.get(key, "0")) for key in BOX[:2])
+    width, height = (length(svg.get(key, "100%"), outer.along(key) if outer else None) for key in BOX[2:])
+    if x is None or y is None or width is None or height is None:
         return None
-    x, y, width, height = (
-        float(svg.get(key, default)) for key, default in zip(BOX, (0, 0, *(outer or (0, 0))), strict=True)
-    )
     box, inner = view_box(svg) or [0, 0, width, height], make("g")
     if min(width, height) <= 1e-12:
         svg.set("display", "none")
@@ -109,7 +108,3 @@ def open_viewport(svg: Element, outer: Viewport | None, resources: Resources) ->
     svg.tag = SVG + "g"
     discard(svg, *BOX, "viewBox", "preserveAspectRatio", "overflow")
     return Viewport(*box[2:])
-
-
-def _sized(svg: Element) -> bool:
-    return all(length(svg.get(key)) is not None for key in BOX[2:])
