@@ -1,27 +1,47 @@
-"""Seeds for a run that was given none."""
+"""Seeds for a run that was given none: the picture traced into a stack of flat or graded shapes.
 
-import re
+`segments` gives each point a paint, `regions` drops the specks, `outlines` stacks what is left, `guides`,
+`curves` and `joins` turn each outline into a few smooth segments, and `shapes` writes them down.
+"""
 
-import vtracer
+import math
 
-from evstore.problems.svg.images import Pixels, to_png
+import numpy as np
+from PIL import Image
+
+from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.tracing import segments
+from evstore.problems.svg.tracing.shapes import draw
+
+DRAWING_PIXELS = 4_200_000
+PHOTO_PIXELS = 300_000
+"""A larger picture is averaged down to these before it is traced."""
+PHOTO_TEXTURE = 0.4
+DOUBTFUL_TEXTURE = 0.2, 0.7
 
 
 def trace(pixels: Pixels, variant: int = 0) -> bytes:
-    """A drawing of the picture, with absolute paths in a viewBox of its size. Variant 0 is the best guess."""
-    height, width = pixels.shape[:2]
-    text = vtracer.convert_raw_image_to_svg(
-        to_png(pixels), "png", filter_speckle=4 + 2 * variant, layer_difference=16 + 8 * variant
-    )
-    paths = []
-    for data, fill, x, y in re.findall(
-        r'd="([^"]+)" fill="(.{7})" transform="translate\((.*?),(.*?)\)', text
-    ):
-        moved = re.sub(
-            r"(-?[\d.]+) (-?[\d.]+)",
-            lambda m, x=x, y=y: f"{float(m[1]) + float(x):.1f} {float(m[2]) + float(y):.1f}",
-            data,
-        )
-        paths.append(f'<path fill="{fill.lower()}" d="{moved}"/>')
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}">'
-    return "\n".join([head, *paths, "</svg>"]).encode()
+    """A drawing of the picture in a viewBox of its size. The same arguments give the same bytes.
+
+    Variant 0 is the best guess and 2 is finer. Variant 1 is coarser or, if the picture could be either a
+    drawing or a photograph, takes it for the other. Later ones range from fine to coarse.
+    """
+    coarseness = (1.0, 2.5, 0.6)[variant] if variant < 3 else 0.8 * 8 ** (variant * 0.6180339887 % 1)
+    colours = _reduced(pixels, DRAWING_PIXELS)
+    texture, smooth_share = segments.texture(colours)
+    photo = texture > PHOTO_TEXTURE
+    if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
+        photo, coarseness = not photo, 1.0
+    if photo:
+        found = segments.of_photo(_reduced(pixels, PHOTO_PIXELS), coarseness)
+    else:
+        found = segments.of_drawing(colours, coarseness)
+    return draw(found, pixels.shape[1], pixels.shape[0], coarseness)
+
+
+def _reduced(pixels: Pixels, most: int) -> Pixels:
+    """Premultiplied, and averaged down by a whole factor, which keeps anti-aliased edges sharp."""
+    image = Image.fromarray(pixels).convert("RGBa")
+    factor = math.ceil(math.sqrt(image.width * image.height / most))
+    size = math.ceil(image.width / factor), math.ceil(image.height / factor)
+    return np.array(image.resize(size, Image.Resampling.BOX))

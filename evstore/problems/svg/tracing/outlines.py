@@ -1,0 +1,120 @@
+"""Stack regions into shapes, and follow the outline of each.
+
+A shape lies above every shape that encloses more. So it needs no hole where others cover it, and each
+visible edge is drawn once, by the upper shape.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from evstore.problems.svg.tracing.arrays import Ints, Labels, Mask, compiled
+from evstore.problems.svg.tracing.regions import borders
+
+FRAME = -1
+"""What lies beyond the picture's edge."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    heights: Ints
+    """Each region's place from the bottom, or -1 if it hides nothing."""
+    loops: dict[int, list[Ints]]
+    """For each drawn region from the bottom up: its outline, then its holes, as rows of `_follow`."""
+
+
+def stack(regions: Labels, firsts: Ints, opaque: Mask, blank: Mask) -> Stack:
+    """`blank` regions are clear or, if all are opaque, have the paint of a rectangle behind them."""
+    width = regions.shape[1]
+    outer = [_follow(regions, first // width, first % width, 0) for first in firsts.tolist()]
+    enclosed = np.array([_area(loop) for loop in outer])
+    order = np.lexsort((-enclosed, opaque))
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order))
+    undrawn = _bare(regions, ranks, blank, outer) if opaque.all() else blank
+    covers = opaque & ~undrawn
+    loops = {region: [outer[region]] for region in order[~undrawn[order]].tolist()}
+    for region, hole in _holes(regions, outer, firsts[~covers]):
+        if region in loops:
+            loops[region].append(hole)
+    return Stack(np.where(covers, ranks, -1), loops)
+
+
+def _bare(regions: Labels, ranks: Ints, blank: Mask, outer: list[Ints]) -> Mask:
+    """The regions where the backing shows: at the picture's edge, and through one shape, as in a letter O."""
+    one, other, _ = borders(regions)
+    lower, upper = np.where(ranks[one] < ranks[other], (one, other), (other, one))
+    bare: Mask = blank & np.array([(loop[:, 3] == FRAME).any() for loop in outer])
+    while True:
+        beneath = np.bincount(upper[~bare[lower]], minlength=len(ranks))
+        deeper = np.bincount(upper[~bare[lower] & (beneath[lower] > 0)], minlength=len(ranks))
+        more = blank & ~bare & (beneath <= 1) & (deeper == 0)
+        if not more.any():
+            return bare
+        bare |= more
+
+
+def _holes(regions: Labels, outer: list[Ints], open_cells: Ints) -> Iterator[tuple[int, Ints]]:
+    """The inner loops that enclose one of `open_cells`, which are sorted flat indices."""
+    height, width = regions.shape
+    # A loop's cracks beneath cells of its region are marked, so each loop is followed once.
+    seen = np.zeros((height, width), bool)
+    for loop in outer:
+        _mark(seen, loop)
+    ys, xs = np.nonzero((regions[:-1] != regions[1:]) & ~seen[:-1])
+    for y, x in zip(ys.tolist(), xs.tolist(), strict=True):
+        if not seen[y, x]:
+            loop = _follow(regions, y, x, 2)
+            _mark(seen, loop)
+            # Green's theorem: count the open cells to the left of each upright crack.
+            down, up = loop[loop[:, 2] == 1], loop[loop[:, 2] == 3]
+            right = np.searchsorted(open_cells, down[:, 0] * width + down[:, 1] + 1).sum()
+            if right != np.searchsorted(open_cells, up[:, 0] * width + up[:, 1]).sum():
+                yield int(regions[y, x]), loop
+
+
+def _mark(seen: Mask, loop: Ints) -> None:
+    under = loop[loop[:, 2] == 2]
+    seen[under[:, 0], under[:, 1]] = True
+
+
+def _area(loop: Ints) -> int:
+    return int((loop[loop[:, 2] == 1, 1] + 1).sum() - loop[loop[:, 2] == 3, 1].sum())
+
+
+DOWN = np.array([-1, 0, 1, 0])
+ACROSS = np.array([0, 1, 0, -1])
+
+
+@compiled
+def region_at(regions: Labels, y: int, x: int) -> int:
+    inside = 0 <= y < regions.shape[0] and 0 <= x < regions.shape[1]
+    return int(regions[y, x]) if inside else FRAME
+
+
+@compiled
+def _follow(regions: Labels, first_y: int, first_x: int, first_side: int) -> Ints:
+    """The cracks round a region, with it on the right: y, x, side (0 top, clockwise), the region beyond."""
+    region = regions[first_y, first_x]
+    loop = np.empty((0, 4), np.int64)
+    for _ in range(2):  # count, then fill
+        y, x, side, count = first_y, first_x, first_side, 0
+        while True:
+            if len(loop):
+                loop[count, 0], loop[count, 1], loop[count, 2] = y, x, side
+                loop[count, 3] = region_at(regions, y + DOWN[side], x + ACROSS[side])
+            count += 1
+            ahead = (side + 1) % 4
+            v, u = y + DOWN[ahead], x + ACROSS[ahead]
+            if region_at(regions, v, u) != region:
+                side = ahead
+            elif region_at(regions, v + DOWN[side], u + ACROSS[side]) != region:
+                y, x = v, u
+            else:
+                y, x, side = v + DOWN[side], u + ACROSS[side], (side + 3) % 4
+            if y == first_y and x == first_x and side == first_side:
+                break
+        if not len(loop):
+            loop = np.empty((count, 4), np.int64)
+    return loop

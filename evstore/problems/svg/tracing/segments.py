@@ -1,0 +1,127 @@
+"""Give every point of a picture a paint: one way for drawings, another for photographs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, compiled
+from evstore.problems.svg.tracing.fields import (
+    Fields,
+    Painter,
+    members,
+    roughness,
+    smooth_areas,
+    solid_strips,
+)
+from evstore.problems.svg.tracing.inks import add_inks
+from evstore.problems.svg.tracing.paints import flat
+from evstore.problems.svg.tracing.regions import merge
+from evstore.problems.svg.tracing.unmix import enlarge, nearest_labelled, unmix
+
+CELLS = 4_500_000
+"""About how many cells a drawing's pixels are shared out among."""
+MAX_PHOTO_SHAPES = 1500
+
+
+@dataclass(frozen=True)
+class Segments:
+    labels: Labels
+    """An index into the paints of `fields`, for each of `scale` x `scale` cells a pixel."""
+    scale: int
+    fields: Fields
+    doubt: float
+    """How much less exactly its edges are known than those of a clean render, which has 1."""
+
+
+def texture(colours: Pixels) -> tuple[float, float]:
+    """Of the pixels outside smooth areas, the share that are far from any: near 0 for a drawing.
+
+    Also the share of all pixels that are in smooth areas.
+    """
+    thick, _ = smooth_areas(colours)
+    between = np.flatnonzero(thick < 0)
+    if len(between) == thick.size:
+        return float(min(thick.shape) > 16), 0.0
+    nearest, width = nearest_labelled(thick).ravel()[between], thick.shape[1]
+    far = np.hypot(nearest // width - between // width, nearest % width - between % width) > 3.5
+    return float(far.sum() / (len(between) + 0.02 * thick.size)), 1 - len(between) / thick.size
+
+
+def of_drawing(colours: Pixels, coarseness: float) -> Segments:
+    thick, thin = smooth_areas(colours)
+    noise = max(0.0, roughness(colours, thick) - 0.6)
+    slack = 16 + 25 * min(noise, 2)
+    if noise > 0.3:
+        thick[np.bincount(thick.ravel() + 1)[thick + 1] < 30] = -1
+    painter = Painter(colours, noise, gradients=48)
+    fields = painter.fields
+    painter.paint(thick, band_price=120 * coarseness)
+    painter.paint(solid_strips(colours, fields.labels < 0), band_price=0)
+    if not fields.paints:
+        painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
+    between = np.flatnonzero(fields.labels < 0)
+    solid = fields.labels.copy()
+    add_inks(colours, painter, slack)
+    mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between)
+    unexplained = np.zeros(thin.shape, bool)
+    unexplained.ravel()[between[misses > slack]] = True
+    specks = np.where(unexplained, thin, np.int32(-1))
+    if specks.max() >= 0:
+        for indices in members(specks):
+            painter.fill(indices, flat(colours.reshape(-1, 4)[indices[0]].astype(np.float64)))
+        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between)
+    blur = _blur(solid, between, mixes, shares)
+    sharp = 0.04 < blur < 0.3 and noise < 1.3
+    scale = int(np.clip((CELLS / solid.size) ** 0.5, 2, 6))
+    return Segments(enlarge(solid, between, mixes, shares, scale, sharp), scale, fields, 1 if sharp else 2.5)
+
+
+def _blur(labels: Labels, between: Ints, mixes: Labels, shares: Floats) -> float:
+    """Mixing for each pixel of edge: 0 if edges are jagged, 1/6 if they are anti-aliased, more if blurred."""
+    main = labels.copy()
+    main.ravel()[between] = mixes[np.arange(len(mixes)), shares.argmax(axis=1)]
+    length = np.count_nonzero(main[1:] != main[:-1]) + np.count_nonzero(main[:, 1:] != main[:, :-1])
+    return float((shares * (1 - shares)).sum() / 2 / (0.8 * length + 1))
+
+
+def of_photo(colours: Pixels, coarseness: float) -> Segments:
+    price = 130 * coarseness
+    regions = merge(colours, np.zeros(colours.shape[:2], np.int32), price, int(MAX_PHOTO_SHAPES / coarseness))
+    areas = np.bincount(regions.ravel())
+    means = np.stack(
+        [np.bincount(regions.ravel(), colours[..., k].ravel()) / areas for k in range(4)], axis=1
+    )
+    _relax(colours, regions, means, 0.5 * price)
+    painter = Painter(colours, noise=0.5, gradients=6)
+    painter.paint(regions, band_price=0)
+    nothing = np.zeros(0, np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 3))
+    return Segments(enlarge(painter.fields.labels, *nothing, 2, False), 2, painter.fields, 5)
+
+
+@compiled
+def _relax(colours: Pixels, regions: Labels, means: Floats, price: float) -> None:
+    """Hand each border pixel to the neighbour that suits it best, at `price` for each one that it differs from."""
+    height, width = regions.shape
+    for _ in range(4):
+        for y in range(height):
+            top, bottom = max(y - 1, 0), min(y + 1, height - 1)
+            for x in range(width):
+                left, right = max(x - 1, 0), min(x + 1, width - 1)
+                mine = regions[y, x]
+                offers = mine, regions[top, x], regions[bottom, x], regions[y, left], regions[y, right]
+                if mine == offers[1] == offers[2] == offers[3] == offers[4]:
+                    continue
+                least, best = np.inf, mine
+                for place in range(5):
+                    offer, cost = offers[place], 0.0
+                    if place and offer == mine:
+                        continue
+                    for channel in range(4):
+                        cost += (means[offer, channel] - colours[y, x, channel]) ** 2
+                    for v in range(top, bottom + 1):
+                        for u in range(left, right + 1):
+                            cost += price * (regions[v, u] != offer and (v != y or u != x))
+                    if cost < least:
+                        least, best = cost, offer
+                regions[y, x] = best
