@@ -1,0 +1,1 @@
+"""Refine a drawing towards an image."""

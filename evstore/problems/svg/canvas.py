@@ -1,0 +1,163 @@
+"""A worker's scene. It goes from one drawing to the next by their difference, which changes no result."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evstore.errors import BadInput
+from evstore.problems.svg import frames
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, unpack
+from evstore.problems.svg.images import Pixels, is_opaque
+from evstore.problems.svg.kernel import entry, scene
+from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
+
+_GONE = at.BLANK.tobytes()
+_NOTHING = np.zeros(0, np.int32), np.zeros((0, 4), np.int64)
+
+
+class Canvas:
+    def __init__(self, target: Pixels) -> None:
+        self.scene = s = np.zeros(1, scene.SCENE)[0]
+        pixels = premultiplied(target)
+        height, width = pixels.shape[:2]
+        tiles, palette = to_tiles(pixels), flat_colours(pixels, scene.MOST_COLOURS)
+        rows, columns = tiles.shape[:2]
+        s["width"], s["height"], s["columns"], s["rows"] = width, height, columns, rows
+        s["channels"], s["colours"] = 3 if is_opaque(target) else 4, len(palette)
+        s["target"][: rows * columns], s["palette"][: len(palette)] = tiles.reshape(-1, 4, 64), palette
+        x, y = np.divmod(np.arange(64), 8)
+        s["ramps"] = x + 0.5, y + 0.5
+        across, down = x <= (width - 1) % 8, y <= (height - 1) % 8
+        s["inside"] = np.ones(64), across, down, across & down
+        borders = s["borders"][: rows * columns].reshape(rows, columns)
+        borders[:, -1] += 1
+        borders[-1] += 2
+        s["spans"][:rows, 0], s["first_row"], s["last_row"] = columns, rows, -1
+        self._tables = lru_cache(maxsize=8)(
+            lambda packed: frames.tables(Drawing(packed, {}, 0).frame, width, height)
+        )
+        self._shown: Drawing | None = None
+        self._slots: dict[int, int] = {}
+
+    @property
+    def measures(self) -> NDArray[np.int64]:
+        return np.array(self.scene["measures"])
+
+    def show(self, drawing: Drawing) -> None:
+        s, shown = self.scene, self._shown
+        if shown is None or shown.packed_frame != drawing.packed_frame or self._worn():
+            shown = self._clear(drawing)
+        names = drawing.changed_from(shown)
+        if len(names) > 64 and len(names) > 0.7 * len(drawing.shapes):
+            # Drawing a shape costs half of what changing all of it does.
+            names = drawing.changed_from(self._clear(drawing))
+        self._shown = drawing
+        self._update({name: drawing.shapes.get(name) for name in names})
+        if s["overflowed"]:
+            raise BadInput(
+                "The drawing has too many large or finely dashed shapes to search. Simplify it first."
+            )
+
+    def try_shape(self, name: int, shape: bytes | None) -> NDArray[np.int64]:
+        """The measures with one shape changed. Change it back, or `adopt` the result."""
+        self._update({name: shape})
+        return self.measures
+
+    def adopt(self, drawing: Drawing) -> None:
+        """Say what the scene now shows."""
+        self._shown = drawing
+
+    def picture(self) -> Pixels:
+        """What is measured: premultiplied RGBA, and on white if the target is opaque."""
+        s = self.scene
+        entry.run(s, entry.PICTURE, *_NOTHING)
+        return from_tiles(s["picture"], s["width"], s["height"])
+
+    def walk(self, parent: Drawing, donor: Drawing | None, turn: int) -> dict[int, bytes | None]:
+        """Walk the lane that the scene's fields describe, and give the shapes that it changed."""
+        self.show(parent)
+        s, names = self.scene, sorted(parent.shapes)
+        s["roster"][: len(names)], s["roster_count"] = [self._slots[name] for name in names], len(names)
+        s["fresh"] = parent.fresh + s["share"]
+        self._seal(parent)
+        self._lend(parent, donor, turn)
+        self._shown = None
+        entry.run(s, entry.WALK, *_NOTHING)
+        admitted = s["flags"][scene.ADMITTED, : s["draws"]] != 0
+        changes: dict[int, bytes | None] = {}
+        rows, nodes, slots = s["shapes"], s["nodes"], s["slots"]
+        touched = np.unique(s["drawn_slots"][: s["draws"]][admitted])
+        for slot, (name, start, count) in zip(
+            touched.tolist(), slots[touched][["name", "start", "count"]].tolist(), strict=True
+        ):
+            self._slots[name] = slot
+            changes[name] = pack(rows[slot], nodes[start : start + count]) if rows[slot, at.KIND] else None
+        return changes
+
+    def _worn(self) -> bool:
+        s = self.scene
+        return bool(
+            s["overflowed"] or s["slot_count"] > 1.5 * at.MOST_SHAPES or s["node_count"] > scene.NODE_ROOM / 2
+        )
+
+    def _clear(self, drawing: Drawing) -> Drawing:
+        s, tables = self.scene, self._tables(drawing.packed_frame)
+        for field in fields(tables):
+            table = getattr(tables, field.name)
+            s[field.name][: len(table)] = table
+        tiles = s["columns"] * s["rows"]
+        s["top"][:tiles] = s["errors"][:tiles] = s["measures"] = 0
+        s["free_entry"] = s["free_blocks"] = s["overflowed"] = 0
+        s["entry_count"] = s["block_count"] = s["blank"] = 1
+        s["slot_count"], s["node_count"] = scene.FIRST_SLOT, 2 * at.MOST_PATH_NODES
+        s["slots"]["room"][: scene.FIRST_SLOT] = at.MOST_PATH_NODES
+        s["slots"]["start"][scene.BASE] = at.MOST_PATH_NODES
+        self._slots = {}
+        return Drawing(drawing.packed_frame, {}, 0)
+
+    def _update(self, changes: dict[int, bytes | None]) -> None:
+        free = int(self.scene["slot_count"])
+        for name in changes:
+            if name not in self._slots:
+                self._slots[name], free = free, free + 1
+        numbers, starts, counts = _joined(shape or _GONE for shape in changes.values())
+        listed = np.column_stack([[self._slots[name] for name in changes], list(changes), starts, counts])
+        entry.run(self.scene, entry.UPDATE, numbers, np.ascontiguousarray(listed, np.int64))
+
+    def _seal(self, drawing: Drawing) -> None:
+        """Tell the kernel which ranges of the order belong to groups that are faded as one."""
+        s = self.scene
+        slots = s["roster"][: s["roster_count"]]
+        layers, orders = s["looks"]["layer"][s["shapes"][slots, at.LOOK]], s["shapes"][slots, at.ORDER]
+        sealed = np.unique(layers[layers != 0])
+        for index, layer in enumerate(sealed):
+            s["seals"][index] = orders[layers == layer].min(), orders[layers == layer].max()
+        s["seal_count"] = len(sealed)
+
+    def _lend(self, parent: Drawing, donor: Drawing | None, turn: int) -> None:
+        """Offer some of the donor's shapes that the parent lacks."""
+        s, lent = self.scene, {}
+        if donor is not None:
+            looks = lent_looks(parent.packed_frame, donor.packed_frame)
+            names = [name for name in donor.changed_from(parent) if name in donor.shapes]
+            every = -(-len(names) // scene.MOST_LENT) or 1
+            for name in names[turn % every :: every]:
+                row, nodes = unpack(donor.shapes[name])
+                row[[at.LOOK, at.SHIFT_X, at.SHIFT_Y]] = looks[row[at.LOOK]], 0, 0
+                if row[at.LOOK] >= 0 and row[at.KIND] != at.PICTURE and len(nodes) <= scene.MOST_LENT_NODES:
+                    lent[name] = pack(row, nodes)
+        numbers, starts, counts = _joined(lent.values())
+        s["lent_numbers"][: len(numbers)], s["lent_count"] = numbers, len(lent)
+        s["lent"][: len(lent)] = list(zip(lent, starts, counts, strict=True))
+
+
+def _joined(shapes: Iterable[bytes]) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]:
+    """All their numbers, where each shape starts, and how many nodes it has."""
+    listed = list(shapes)
+    sizes = np.fromiter(map(len, listed), np.int64, len(listed)) // 4
+    numbers = np.frombuffer(b"".join(listed), "<i4").astype(np.int32)
+    return numbers, np.cumsum(sizes) - sizes, (sizes - at.FIELDS) // at.NODE_FIELDS

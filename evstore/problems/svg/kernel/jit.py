@@ -1,0 +1,20 @@
+"""How kernel functions are compiled. They allocate nothing, so numba counts no references in them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: F) -> F:
+    """Make a function callable from the kernel. It is compiled with the kernel, and cached inside it."""
+    return cast("F", register_jitable(**OPTIONS)(function))
+
+
+def viewing(function: F) -> F:
+    """For a function that returns a view of a table, which numba allows only where it counts references."""
+    return cast("F", register_jitable(**OPTIONS | {"_nrt": True})(function))

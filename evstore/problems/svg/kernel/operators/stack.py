@@ -1,0 +1,110 @@
+"""Operators on which shapes there are, and in what order."""
+
+import math
+
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.kernel import describe as text
+from evstore.problems.svg.kernel.aim import AREAS, EDGES, aim, paint_in, pick, pick_any, take_up_new
+from evstore.problems.svg.kernel.change import read_draft
+from evstore.problems.svg.kernel.dice import below, chance
+from evstore.problems.svg.kernel.jit import compiled
+from evstore.problems.svg.kernel.operators.steps import rebase
+from evstore.problems.svg.kernel.outline import bound, place, to_pixels
+from evstore.problems.svg.kernel.scene import DRAFT, Scene
+
+
+@compiled
+def _next(s: Scene, slot: int, way: int) -> int:
+    """The shape just above (1) or below (-1) another, or 0. From slot 0, the lowest or the highest."""
+    depth, found, nearest = s.paints[2 * slot].depth * way if slot else -(2**62), 0, 2**62
+    for n in range(s.roster_count):
+        other = s.roster[n]
+        its = s.paints[2 * other].depth * way
+        if depth < its < nearest and s.shapes[other, at.KIND] != at.GONE:
+            found, nearest = other, its
+    return found
+
+
+@compiled
+def order_past(s: Scene, slot: int, way: int) -> int:
+    """An order just above or below a shape. Above slot 0 is the very bottom."""
+    beyond = _next(s, slot, way)
+    if not slot:
+        return int(s.shapes[beyond, at.ORDER] - way * at.ONE) if beyond else 0
+    order = s.shapes[slot, at.ORDER]
+    gap = abs(s.shapes[beyond, at.ORDER] - order) if beyond else 2 * at.ONE
+    return int(order + way * max(gap // 200 * 100 if gap >= 200 else gap // 2, 1))
+
+
+@compiled
+def reorder(s: Scene) -> bool:
+    """Swap a shape with the one drawn before or after it."""
+    if not pick_any(s):
+        return False
+    way = 2 * below(s, 2) - 1
+    other = _next(s, s.slot, way)
+    s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
+    return other != 0
+
+
+@compiled
+def restack(s: Scene) -> bool:
+    """Lift a shape over one that covers it where there is error, or sink it below one that it covers."""
+    if not pick(s, AREAS):
+        return False
+    index, other, seen = s.top[s.tile], 0, 0
+    while index:
+        slot = s.entries[index].paint >> 1
+        if slot != s.slot and s.slots[slot].tiles < s.columns * s.rows:
+            seen += 1
+            other = slot if chance(s, 1 / seen) else other
+        index = s.entries[index].below
+    way = 1 if s.paints[2 * other].depth > s.paints[2 * s.slot].depth else -1
+    s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
+    return other != 0
+
+
+@compiled
+def remove(s: Scene) -> bool:
+    if not (pick(s, EDGES) if chance(s, 0.3) else pick_any(s)):
+        return False
+    s.shapes[DRAFT, at.KIND] = at.GONE
+    return True
+
+
+@compiled
+def _extent(s: Scene) -> tuple[float, float, float, float]:
+    place(s, DRAFT)
+    bound(s, DRAFT)
+    return to_pixels(s, s.box[0], s.box[1]) + to_pixels(s, s.box[2], s.box[3])
+
+
+@compiled
+def take(s: Scene) -> bool:
+    """Take a shape from the donor: in place of one that is about as large and as far, or besides."""
+    replaces = chance(s, 0.6)
+    if not s.lent_count or (replaces and not pick(s, EDGES)):
+        return False
+    if replaces:
+        wanted, order = _extent(s), s.shapes[DRAFT, at.ORDER] + 0
+    else:
+        aim(s)
+        wanted, order = (s.x, s.y, s.x, s.y), order_past(s, paint_in(s, s.tile, False) >> 1, 1)
+        take_up_new(s)
+    best, chosen = math.inf, 0
+    for _ in range(6):
+        index = below(s, s.lent_count)
+        read_draft(s, s.lent_numbers[:], s.lent[index].start, s.lent[index].count)
+        extent, apart = _extent(s), 0.0
+        for side in range(4):
+            apart += abs(extent[side] - wanted[side])
+        if apart < best:
+            best, chosen = apart, index
+    lent, row = s.lent[chosen], s.shapes[DRAFT]
+    read_draft(s, s.lent_numbers[:], lent.start, lent.count)
+    text.clause(s, text.TAKE)
+    text.number(s, lent.name, 0)
+    rebase(s)
+    row[at.ORDER], s.used_donor = order, 1
+    s.part, s.refit = int(row[at.FILL] == at.NO_PAINT or row[at.KIND] == at.LINE), 1
+    return True

@@ -1,0 +1,90 @@
+"""What the engine calls to run an SVG search, and to read one back."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evstore.errors import BadInput
+from evstore.problems.svg.drawing import edits, genome
+from evstore.problems.svg.drawing.genome import Drawing
+from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.operators import OPERATORS
+from evstore.search.loop import Loop
+from evstore.search.options import Options
+from evstore.search.spec import Spec, given
+from evstore.search.walks.settings import walk_settings
+
+if TYPE_CHECKING:
+    from evstore.problems.svg.walker import SvgWalker
+
+EXECUTES = True
+MEASURES = ("colour", "edge", "shape", "detail")
+LOSS_WEIGHTS = (4, 1, 2, 200)
+
+
+def prepare(options: Options) -> Spec:
+    from evstore.problems.svg import images
+    from evstore.problems.svg.markup.files import read_seeds
+    from evstore.problems.svg.markup.read import to_bytes
+    from evstore.problems.svg.markup.render import load_cairo
+    from evstore.problems.svg.walker import SEED, SSIM
+
+    if options.target is None:
+        raise BadInput("An SVG search needs a target. Give the path of an image.")
+    pixels = images.read_image(options.target)
+    files = read_seeds(options.sources, options.warn)
+    load_cairo()
+    if (options.evaluator or SSIM) != SSIM:
+        from evstore.problems.svg.evaluators import evaluator
+
+        evaluator(options.evaluator or SSIM)
+    height, width = pixels.shape[:2]
+    target = given("target", images.to_png(pixels), width.to_bytes(4) + pixels.tobytes())
+    seeds = [given(f"{SEED}{number}", to_bytes(root)) for number, (_, root) in enumerate(files, 1)]
+    settings = walk_settings(options, loss_weights=LOSS_WEIGHTS, lane_draws=512) | {
+        "width": width,
+        "height": height,
+        "evaluator": options.evaluator or SSIM,
+        "target": target.identity[:12],
+        "from": sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12]
+        if seeds
+        else "traces",
+    }
+    return Spec(
+        kind="svg",
+        random_seed=options.random_seed,
+        settings=settings,
+        operators=OPERATORS,
+        measures=MEASURES,
+        inputs=(target, *seeds),
+        about={"target": str(options.target), "seed_files": [name for name, _ in files]},
+    )
+
+
+def problem(spec: Spec, options: Options) -> "SvgWalker":
+    from evstore.problems.svg.walker import SvgWalker
+
+    return SvgWalker(spec, options.evaluator)
+
+
+def loop(spec: Spec, problem: Any | None) -> Loop[Any]:
+    from evstore.search.walks.loop import WalkLoop
+
+    return WalkLoop(spec, problem)
+
+
+class Drawings:
+    suffix = ".svg"
+    dump = staticmethod(genome.dump)
+    load = staticmethod(genome.load)
+    apply = staticmethod(edits.apply)
+
+    def value(self, content: Drawing) -> str:
+        return to_svg(content).decode()
+
+    def write(self, content: Drawing, path: Path) -> None:
+        path.write_bytes(to_svg(content))
+
+
+def contents(spec: Spec) -> Drawings:
+    return Drawings()

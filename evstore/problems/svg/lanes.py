@@ -1,0 +1,133 @@
+"""Walks and merges on a worker's canvas, as the columns that the engine records."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evstore.problems.svg.canvas import Canvas
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing import merging
+from evstore.problems.svg.drawing.edits import apply
+from evstore.problems.svg.drawing.genome import Drawing
+from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.markup import colours
+from evstore.search.rules import Rules, screened_out, survives
+from evstore.search.walks.walker import Lane, Walk
+
+_NAMED_COLOURS = (
+    "black white red green blue yellow cyan magenta gray orange purple brown pink navy teal olive maroon lime"
+)
+_LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
+"""Lanes divide a drawing that is larger than this by region, and a smaller one by shape."""
+
+
+class Lanes:
+    def __init__(self, target: Pixels, rules: Rules, weights: Sequence[float]) -> None:
+        self.canvas, self._rules, self._weights = Canvas(target), rules, np.array(weights, np.int64)
+        s = self.canvas.scene
+        s["weights"], s["by_bytes"] = self._weights, rules.screen == "before"
+        s["wild_colours"], s["translates"] = rules.colour == "before", rules.move == "before"
+        s["named_colours"] = [
+            int(found.hex[1:], 16) for name in _NAMED_COLOURS.split() if (found := colours.parse(name))
+        ]
+
+    def walk(self, lane: Lane[Drawing]) -> Walk[Drawing]:
+        s, count, parent = self.canvas.scene, len(lane.operators), lane.parent
+        s["operators"][:count], s["draws"], s["dice"] = lane.operators, count, lane.random_seed
+        s["share"], s["shares"], s["round"] = lane.share, lane.shares, lane.round
+        s["by_region"] = sum(map(len, parent.shapes.values())) > _LARGE_BYTES
+        changes = self.canvas.walk(parent, lane.donor, lane.round + lane.lane)
+        valid, used_donor, admitted = s["flags"][:, :count] != 0
+        names, ends = s["names"][:count], s["text_ends"][: count + 1].copy()
+        present, text = np.packbits(valid, bitorder="little"), s["text"][: ends[-1]].tobytes()
+        edits = pa.StringArray.from_buffers(
+            count, pa.py_buffer(ends), pa.py_buffer(text), pa.py_buffer(present)
+        )
+        known, places = np.unique(np.where(valid, names, 0), return_inverse=True)
+        element = parent.frame.element
+        elements = _strings([element(name) for name in known.tolist()]).take(_indices(places, present))
+        steps = np.flatnonzero(admitted).tolist()
+        head, size = parent.with_shapes(changes), np.full(count, -1)
+        if "before" in (self._rules.keep, self._rules.move):
+            # Every candidate is a file, or has its translates spelt out. Only its edit gives those.
+            head = parent
+            for step in steps:
+                head = apply(head, elements[step].as_py(), edits[step].as_py(), lane.donor)
+                size[step] = len(to_svg(head)) if self._rules.keep == "before" else -1
+        self.canvas.adopt(head)
+        if steps:
+            size[steps[-1]] = len(to_svg(head))
+        return Walk(
+            element=elements,
+            edit=edits,
+            measures=s["results"][:count] * valid[:, None],
+            valid=valid,
+            same_bytes=np.zeros(count, bool),
+            used_donor=used_donor,
+            size=size,
+            head=head if steps else None,
+            head_step=steps[-1] if steps else -1,
+        )
+
+    def merge(self, parent: Drawing, heads: Sequence[Drawing]) -> Walk[Drawing]:
+        head, count, last = heads[0], len(heads) - 1, -1
+        self.canvas.show(head)
+        best, measures, size = self.canvas.measures, np.zeros((count, 4), np.int64), np.full(count, -1)
+        edits, same_bytes = [], np.zeros(count, bool)
+        for step, donor in enumerate(heads[1:]):
+            parts = self._worth_taking(parent, head, donor)
+            merged = merging.take_parts(head, donor, parts)
+            self.canvas.show(merged)
+            measures[step], same_bytes[step] = self.canvas.measures, not parts
+            edits.append(merging.format_parts(parts))
+            no_op = screened_out(
+                self._rules.screen == "before", not parts, bool((measures[step] == best).all())
+            )
+            if survives(not no_op, self._loss(measures[step]), self._loss(best)):
+                head, best, last = merged, measures[step], step
+                size[step] = len(to_svg(head)) if self._rules.keep == "before" else -1
+        if last >= 0:
+            size[last] = len(to_svg(head))
+        every = np.ones(count, bool)
+        return Walk(
+            element=[None] * count,
+            edit=edits,
+            measures=measures,
+            valid=every,
+            same_bytes=same_bytes,
+            used_donor=every,
+            size=size,
+            head=head if last >= 0 else None,
+            head_step=last,
+        )
+
+    def _worth_taking(self, parent: Drawing, ours: Drawing, theirs: Drawing) -> merging.Parts:
+        """Of what another lane changed, the shapes that each lower our loss."""
+        self.canvas.show(ours)
+        loss, taken, changes = self._loss(self.canvas.measures), {}, {}
+        for name, parts in merging.changed_parts(parent, ours, theirs).items():
+            shape = merging.taken_shape(ours, theirs, name, parts)
+            tried = self._loss(self.canvas.try_shape(name, shape))
+            if tried < loss:
+                loss, taken[name], changes[name] = tried, parts, shape
+            else:
+                self.canvas.try_shape(name, ours.shapes.get(name))
+        self.canvas.adopt(ours.with_shapes(changes))
+        return taken
+
+    def _loss(self, measures: NDArray[np.int64]) -> int:
+        return int(measures @ self._weights)
+
+
+def _strings(values: list[str]) -> Any:
+    return pa.array(values, pa.string())
+
+
+def _indices(places: NDArray[Any], present: NDArray[np.uint8]) -> Any:
+    return pa.Array.from_buffers(
+        pa.int64(), len(places), [pa.py_buffer(present), pa.py_buffer(places.astype(np.int64))]
+    )

@@ -1,0 +1,1 @@
+"""From a normalised SVG tree to the drawing that the search edits."""

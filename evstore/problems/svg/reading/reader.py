@@ -1,0 +1,228 @@
+"""Walks a tree in painting order. Each leaf becomes a shape, and what cannot be edited a picture."""
+
+import math
+import re
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from html import escape
+
+import msgspec
+import numpy as np
+from lxml import etree
+
+from evstore.errors import BadInput
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing.genome import Drawing, Frame, Glyph, Group, Look, pack
+from evstore.problems.svg.markup import pathdata, shapes, transforms, tree
+from evstore.problems.svg.markup.numbers import lengths
+from evstore.problems.svg.markup.structure import DRAWN
+from evstore.problems.svg.markup.tidy import gather_definitions
+from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
+from evstore.problems.svg.markup.tree import Element, tag
+from evstore.problems.svg.reading.geometry import Uneditable, number, read_geometry, units
+from evstore.problems.svg.reading.paints import Box, read_paints, read_style
+from evstore.problems.svg.reading.text import read_text
+
+_MASKING = ("clip-path", "mask")
+# The attributes that may stay on an editable shape, because the kernel draws them or they draw nothing.
+_KEPT = {
+    *_MASKING,
+    *("stroke-miterlimit", "stroke-dasharray", "stroke-dashoffset"),
+    *("font-family", "font-weight", "font-style", "text-anchor"),
+}
+_IGNORED = ("shape-rendering", "text-rendering", "class", "stroke-width")
+_OWN_NAME = re.compile(r"s([1-9][0-9]{0,5})")
+_NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"(?=[^<>]*>)')
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What a shape's ancestors do to it."""
+
+    matrix: Matrix = IDENTITY
+    groups: tuple[int, ...] = ()
+    wrappers: tuple[str, ...] = ()
+    masked: bool = False
+    layer: int = 0
+    layer_opacity: float = 1.0
+
+    def around(self, markup: str) -> str:
+        return "".join(f"<g{wrapper}>" for wrapper in self.wrappers) + markup + "</g>" * len(self.wrappers)
+
+
+def read_drawing(root: Element, width: int, height: int, rigid: Mapping[str, str] | None = None) -> Drawing:
+    """`root` is fitted and normalised. `rigid` maps path data to the spelling that it must keep."""
+    return _Reader(deepcopy(root), width, height, rigid or {}).drawing()
+
+
+def _attributes(element: Element, *names: str) -> str:
+    return "".join(f' {key}="{escape(value)}"' for key, value in element.items() if key in names)
+
+
+def _markup(element: Element) -> str:
+    return _NAMESPACES.sub("", etree.tostring(element, encoding="unicode", with_tail=False))
+
+
+class _Reader:
+    def __init__(self, root: Element, width: int, height: int, rigid: Mapping[str, str]) -> None:
+        self.root, self.width, self.height, self.rigid = root, width, height, rigid
+        self.ids = tree.by_id(root)
+        self.looks = {Look(IDENTITY[:], IDENTITY[:], self.digits(IDENTITY)): 0}
+        self.groups: list[Group] = []
+        self.glyphs: dict[str, Glyph] = {}
+        self.shapes: dict[int, bytes] = {}
+        self.given: dict[str, int] = {}
+        self.fresh = max((int(own[1]) for id in self.ids if (own := _OWN_NAME.fullmatch(id))), default=0) + 1
+        self.followed = {tree.linked(element) for element in root.iter()} - {None}
+
+    def drawing(self) -> Drawing:
+        whole = tree.make("g", {k: v for k, v in self.root.items() if k in ("opacity", "filter", *_MASKING)})
+        whole.extend([child for child in self.root if tag(child) in DRAWN])
+        self.root.append(whole)
+        self.visit(whole, _Place())
+        if len(self.shapes) > at.MOST_SHAPES or sum(map(len, self.shapes.values())) > at.MOST_BYTES:
+            raise BadInput(
+                f"The drawing has over {at.MOST_SHAPES:,} shapes or {at.MOST_NODES:,} nodes. Simplify it first."
+            )
+        gather_definitions(self.root)
+        prefix = "shade"
+        while any(id.startswith(prefix) for id in tree.by_id(self.root)):
+            prefix += "_"
+        definitions = "".join(
+            f"{_markup(child)}\n" for child in self.root if tag(child) in ("title", "desc", "defs")
+        )
+        given = {name: id for id, name in self.given.items()}
+        tables = tuple(self.groups), tuple(self.looks), dict(sorted(self.glyphs.items())), given
+        frame = Frame(self.width, self.height, definitions, *tables, prefix)
+        return Drawing(msgspec.msgpack.encode(frame), self.shapes, self.fresh)
+
+    def digits(self, matrix: Matrix) -> int:
+        """Enough that an edit's least step is an eighth of a pixel or less, and finer on a small target."""
+        step_px = min(max(self.width, self.height), 256) / 256 / 8
+        return min(max(math.ceil(math.log10(matrix.scale / step_px)) + 1, 1), 9)
+
+    def visit(self, element: Element, place: _Place) -> None:
+        matrix = place.matrix @ transforms.parse(element.get("transform"))
+        hidden = element.get("display") == "none" or (not len(element) and "visibility" in element.attrib)
+        if (hidden and element.get("id") not in self.followed) or matrix.scale < 1e-9:
+            return
+        try:
+            if element.get("id") in self.followed or not all(
+                self.in_user_space(n, element) for n in _MASKING
+            ):
+                raise Uneditable
+            if tag(element) == "g":
+                self.group(element, place, matrix)
+            else:
+                self.shape(deepcopy(element), place, matrix)
+                tree.discard(element, "fill", "stroke")
+        except Uneditable:
+            self.picture(element, place)
+
+    def in_user_space(self, name: str, element: Element) -> bool:
+        """Whether a clip or mask stays as it is when the shapes under it change."""
+        if (resource := self.ids.get(tree.referenced(element.get(name)) or "")) is None:
+            return name not in element.attrib
+        sized = (
+            name == "mask" and "width" in resource.attrib and resource.get("maskUnits") != "userSpaceOnUse"
+        )
+        return not sized and "objectBoundingBox" not in map(
+            resource.get, ("clipPathUnits", "maskContentUnits")
+        )
+
+    def group(self, element: Element, place: _Place, matrix: Matrix) -> None:
+        opacity = float(element.get("opacity", 1))
+        if set(element.keys()) - {"id", "transform", "opacity", *_MASKING} or (opacity < 1 and place.layer):
+            raise Uneditable
+        inner = replace(place, matrix=matrix, masked=place.masked or bool(_attributes(element, *_MASKING)))
+        if element.attrib:
+            attributes = _attributes(element, "transform", "opacity", *_MASKING)
+            self.groups.append(Group(attributes, element.get("id"), not attributes))
+            wrappers = (*place.wrappers, _attributes(element, "transform", *_MASKING))
+            inner = replace(inner, groups=(*place.groups, len(self.groups) - 1), wrappers=wrappers)
+        if opacity < 1:
+            inner = replace(inner, layer=len(self.groups), layer_opacity=opacity)
+        for child in element:
+            if tag(child) in DRAWN:
+                self.visit(child, inner)
+
+    def shape(self, element: Element, place: _Place, matrix: Matrix) -> None:
+        name, digits, row = tag(element), self.digits(matrix), at.BLANK.copy()
+        if name not in (*shapes.GEOMETRY, "path", "text"):
+            raise Uneditable
+        data, font, box = self.rigid.get(element.get("d", "")), None, None
+        if name == "text":
+            font, nodes = (
+                read_text(element, row, digits, self.glyphs),
+                np.zeros((0, at.NODE_FIELDS), np.int32),
+            )
+        else:
+            box = self.box(element)
+            nodes = read_geometry(element, row, digits)
+        read_style(element, row, digits)
+        read_paints(element, row, digits, self.ids, box)
+        own_mask, wrapper = _attributes(element, *_MASKING), _attributes(element, "transform", *_MASKING)
+        id, transform = element.attrib.pop("id", ""), element.attrib.pop("transform", "")
+        tree.discard(element, *_IGNORED)
+        if at.NO_PAINT in row[at.FILL : at.STROKE + 1]:
+            tree.discard(element, "paint-order")
+        dashes = lengths(element.get("stroke-dasharray", "")) or []
+        dashes *= 1 + len(dashes) % 2
+        if (
+            set(element.keys()) - _KEPT
+            or len(dashes) > at.MOST_DASHES
+            or 0 < sum(dashes) * matrix.scale < 0.5
+        ):
+            raise Uneditable
+        plane = None
+        if place.masked or own_mask:
+            sheet = f'<path d="M0 0H{self.width}V{self.height}H0Z" fill="#ffffff"'
+            back = transforms.format_matrix(matrix.inverse())
+            plane = place.around(f'<g{wrapper}>{sheet} transform="{back}"/></g>')
+        look = Look(
+            matrix[:],
+            place.matrix[:],
+            digits,
+            transform=transform,
+            attributes=_attributes(element, *_KEPT),
+            content=escape(font.text, quote=False) if font else "",
+            freedom=at.RIGID if data else at.PINNED if own_mask else at.FREE,
+            data=data,
+            miter_limit=number(element, "stroke-miterlimit", 4),
+            dashes=tuple(dashes),
+            dash_offset=number(element, "stroke-dashoffset") % sum(dashes) if dashes else 0.0,
+            font=font,
+            plane=plane,
+        )
+        self.add(id, look, place, row, nodes)
+
+    def box(self, element: Element) -> Box | None:
+        if not any(tree.referenced(element.get(paint)) for paint in ("fill", "stroke")):
+            return None
+        return pathdata.bounds(shapes.outline(tag(element), dict(element.attrib)))
+
+    def picture(self, element: Element, place: _Place) -> None:
+        row, content = at.BLANK.copy(), _markup(element)
+        row[[at.KIND, at.FILL, at.WIDTH, at.HEIGHT]] = at.PICTURE, 0, *units((self.width, self.height), 1)
+        look = Look(
+            IDENTITY[:], IDENTITY[:], 1, content=content, freedom=at.RIGID, plane=place.around(content)
+        )
+        self.add(element.get("id", ""), look, place, row, np.zeros(0, np.int32))
+
+    def add(self, id: str, look: Look, place: _Place, row: at.Row, nodes: at.Nodes) -> None:
+        look = msgspec.structs.replace(
+            look, groups=place.groups, layer=place.layer, layer_opacity=place.layer_opacity
+        )
+        row[[at.LOOK, at.ORDER]] = (
+            self.looks.setdefault(look, len(self.looks)),
+            (len(self.shapes) + 1) * at.ONE,
+        )
+        own = _OWN_NAME.fullmatch(id)
+        if own and int(own[1]) not in self.shapes:
+            name = int(own[1])
+        else:
+            name, self.fresh = self.fresh, self.fresh + 1
+            if id and not own and id not in self.given:
+                self.given[id] = name
+        self.shapes[name] = pack(row, nodes)
