@@ -26,10 +26,15 @@ def fingerprint(source: str | bytes) -> str:
 
     A text that does not decode or parse is compared as it is.
     """
+    return examine(source)[0]
+
+
+def examine(source: str | bytes) -> tuple[str, str | None]:
+    """The fingerprint and, if the text is not Python, why."""
     try:
-        return _hash(b"tree", "\0".join(_words(parse(source))))
-    except NOT_PYTHON:
-        return verbatim(source)
+        return _hash(b"tree", "\0".join(_words(parse(source)))), None
+    except NOT_PYTHON as error:
+        return verbatim(source), f"{type(error).__name__}: {error}"
 
 
 def verbatim(content: str | bytes) -> str:

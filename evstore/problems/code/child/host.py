@@ -1,0 +1,184 @@
+"""Calls an OpenEvolve evaluator in a process forked from a warm one.
+
+Only libraries are loaded before the fork. The evaluator itself runs afresh in each job, so that its
+random generators, threads and caches are that job's own, as they would be in a new interpreter.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import gc
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import math
+import random
+import sys
+import traceback
+import types
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable, Iterator  # noqa: UP035
+
+NOTE_CHARS = 20_000
+
+
+@dataclass
+class EvaluationResult:
+    """Stands in for OpenEvolve's class of this name."""
+
+    metrics: dict[str, Any]
+    artifacts: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_dict(cls, metrics: dict[str, Any]) -> EvaluationResult:
+        return cls(metrics)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.metrics
+
+    def has_artifacts(self) -> bool:
+        return bool(self.artifacts)
+
+    def get_artifact_keys(self) -> list[str]:
+        return list(self.artifacts)
+
+
+def stand_in_for_openevolve() -> None:
+    """Where the package is installed its other modules still load, but not its slow `__init__`."""
+    installed = importlib.util.find_spec("openevolve")
+    package, module = types.ModuleType("openevolve"), types.ModuleType("openevolve.evaluation_result")
+    package.__path__ = list(installed.submodule_search_locations or ()) if installed else []
+    package.__spec__ = installed or importlib.machinery.ModuleSpec("openevolve", None, is_package=True)
+    vars(module).update(EvaluationResult=EvaluationResult)
+    vars(package).update(EvaluationResult=EvaluationResult, evaluation_result=module)
+    EvaluationResult.__module__ = module.__name__
+    sys.modules.update({package.__name__: package, module.__name__: module})
+
+
+def libraries(*paths: Path) -> Iterator[str]:
+    """What these files import at their top level, up to a statement that may configure a library."""
+    for path in paths:
+        try:
+            statements = ast.parse(path.read_bytes()).body
+        except (SyntaxError, ValueError, OSError):
+            continue
+        for statement in statements:
+            if isinstance(statement, ast.Import):
+                yield from (alias.name for alias in statement.names)
+            elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+                yield statement.module
+            elif not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) and any(
+                getattr(node, "attr", None) == "environ" for node in ast.walk(statement)
+            ):
+                return
+
+
+def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str, Any]]:
+    folder = Path(evaluator).parent
+    stand_in_for_openevolve()
+    for name in libraries(Path(evaluator), Path(program)):
+        top = name.partition(".")[0]
+        if not (folder / top).exists() and not (folder / f"{top}.py").exists():
+            # A library that does not load will say why when the evaluator imports it.
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")
+    sys.path.insert(0, str(folder))
+    sys.argv[:] = [evaluator]
+    sys.dont_write_bytecode = True
+    code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
+    spec = importlib.util.spec_from_file_location("evaluation_module", evaluator)
+    assert spec is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    flush()
+    gc.freeze()
+
+    def evaluate(request: dict[str, Any]) -> dict[str, Any]:
+        # Forks would otherwise share numpy's state, and a noisy evaluator would pass for an exact one.
+        random.seed(request["seed"])
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(request["seed"])
+        try:
+            exec(code, vars(module))
+            return cascade(module, request)
+        except BaseException as error:  # noqa: BLE001 - whatever a candidate raises is its result
+            frames = error.__traceback__
+            while frames is not None and frames.tb_frame.f_code.co_filename == __file__:
+                frames = frames.tb_next
+            return {"error": "".join(traceback.format_exception(type(error), error, frames))[-NOTE_CHARS:]}
+        finally:
+            flush()
+
+    return evaluate
+
+
+def flush() -> None:
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+
+
+def cascade(module: types.ModuleType, request: dict[str, Any]) -> dict[str, Any]:
+    thresholds, path = request["thresholds"], request["program"]
+    measures: dict[str, float] = {}
+    notes: dict[str, str] = {}
+    if thresholds is None or not hasattr(module, "evaluate_stage1"):
+        absorb(module.evaluate(path, **request["arguments"]), measures, notes)
+    else:
+        absorb(module.evaluate_stage1(path), measures, notes)
+        for number, threshold in zip((2, 3), thresholds):  # noqa: B905
+            stage, so_far = getattr(module, f"evaluate_stage{number}", None), score(measures, [])
+            if stage is None or so_far is None or not so_far >= threshold:
+                break
+            absorb(stage(path), measures, notes)
+    text = "\n".join(f"{name}: {note}" for name, note in notes.items())[:NOTE_CHARS]
+    total = score(measures, request["features"])
+    if total is None or not math.isfinite(total):
+        return {"error": f"the evaluator gave {'no score' if total is None else total}\n{text}".strip()}
+    kept = {name: value for name, value in measures.items() if math.isfinite(value)}
+    return {"score": total, "measures": kept, "notes": text}
+
+
+def absorb(result: Any, measures: dict[str, float], notes: dict[str, str]) -> None:
+    """Sort what a stage returned into numbers and text."""
+    if inspect.iscoroutine(result):
+        result = importlib.import_module("asyncio").run(result)
+    if hasattr(result, "metrics"):
+        result = {"metrics": result.metrics, "artifacts": getattr(result, "artifacts", None) or {}}
+    if not isinstance(result, dict):
+        raise TypeError(f"the evaluator returned {type(result).__name__}, not a dict or an EvaluationResult")
+    for name, value in result.items():
+        if name == "metrics" and isinstance(value, dict):
+            absorb(value, measures, notes)
+        elif name == "artifacts" and isinstance(value, dict):
+            notes.update((str(key), as_text(item)) for key, item in value.items())
+        elif name != "error" and is_number(value):
+            measures[str(name)] = float(value)
+        elif name == "combined_score":
+            measures[name] = math.nan if value is None else float(value)
+        elif value is not None and as_text(value):
+            notes[str(name)] = as_text(value)
+
+
+def is_number(value: Any) -> bool:
+    """numpy's and torch's scalars are; flags and arrays are not."""
+    is_flag = type(value).__name__.startswith("bool")
+    return hasattr(value, "__float__") and getattr(value, "ndim", 0) == 0 and not is_flag
+
+
+def as_text(value: Any) -> str:
+    return (
+        value[:NOTE_CHARS].decode(errors="replace") if isinstance(value, bytes) else str(value)[:NOTE_CHARS]
+    )
+
+
+def score(measures: dict[str, float], features: list[str]) -> float | None:
+    if "combined_score" in measures:
+        return measures["combined_score"]
+    numbers = {name: value for name, value in measures.items() if not math.isnan(value)}
+    values = [value for name, value in numbers.items() if name not in features] or list(numbers.values())
+    return sum(values) / len(values) if values else None

@@ -1,0 +1,174 @@
+"""Gets the answers that a live run lacks. Replay never comes here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event, Semaphore
+from time import monotonic
+from typing import Any
+
+import msgspec
+from loky import cpu_count
+
+from evstore.errors import Halted, Stopped
+from evstore.models import Client, Prompt
+from evstore.problems.code.copies import pack
+from evstore.problems.code.edits import BadReply, apply_reply
+from evstore.problems.code.mutations import mutate
+from evstore.problems.code.program import Files, Program, Source, syntax_error
+from evstore.problems.code.rig import Outcome, Rig
+from evstore.problems.code.task import Settings, Task
+from evstore.search.options import Options
+from evstore.search.outside import Outside
+
+_WAITS = (1, 4)
+"""Between a command's three tries, in units of `retry_wait_s`."""
+_LEAST_WAIT_S = 2.0
+_CALLS_IN_FLIGHT = 32
+_FAULTS = {
+    "cut-off": "The reply was cut off at the token limit. Write less.",
+    "refused": "The model refused.",
+    "empty": "The reply was empty.",
+}
+
+Step = Callable[..., Outcome]
+
+
+class Proposal(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A proposer's answer and, if it made a program, the screen's findings. `model_calls` reads this."""
+
+    reply: str = ""
+    tokens: int | None = None
+    prompt_tokens: int | None = None
+    error: str | None = None
+    unreached: bool = False
+    """The error is the server's, and no fault of the idea."""
+    program: Program | None = None
+    fingerprint: int | None = None
+    same_as_parent: bool | None = None
+    element: str | None = None
+    edit: str | None = None
+
+
+class Live:
+    def __init__(self, task: Task, source: Source, settings: Settings, options: Options) -> None:
+        self._task, self._source, self._settings, self.warn = task, source, settings, options.warn
+        self._remote = options.cluster is not None
+        self._rig = Rig(task, source, pack(task.folder, settings.source) if self._remote else None)
+        self._client = None
+        if settings.models:
+            self._client = Client(
+                options.base_url, timeout_s=task.model_timeout_s, retries=task.model_retries
+            )
+        workers = options.workers or cpu_count()
+        self._cores, self._agents = Semaphore(workers), Semaphore(workers)
+        self._calls = Semaphore(max(settings.lanes, _CALLS_IN_FLIGHT))
+        self._longest_s = _LEAST_WAIT_S
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers get the rig alone: no model's address or key."""
+        return self._rig.__reduce__()
+
+    def close(self) -> None:
+        self._rig.close()
+        if self._client is not None:
+            self._client.close()
+
+    def run(self, step: Step, program: Program, parent: Program, seed: int, outside: Outside) -> Outcome:
+        """One of `Rig.validate`, `Rig.play` and `Rig.score`, once a worker is free."""
+        if self._remote:
+            return outside.work(_on_worker, step, program, parent, seed)
+        with _turn(self._cores, outside):
+            return step(self._rig, program, parent, seed, outside.abandoned)
+
+    def listed_ideas(self, parent: Program, seed: int, outside: Outside) -> str:
+        return self._patiently(outside, Rig.ideas, parent, seed).text
+
+    def from_agent(self, parent: Program, prompt: str, seed: int, outside: Outside) -> Proposal:
+        outcome = self._patiently(outside, Rig.propose, parent, prompt, seed)
+        if outcome.program is None:
+            return Proposal(error=outcome.text)
+        return self.screened(Proposal(reply=outcome.text), parent, outcome.program)
+
+    def from_mutation(self, parent: Program, operator: str, seed: int, donor: Files | None) -> Proposal:
+        return self._edited(Proposal(), parent, mutate(operator, self._source.watched(parent), seed, donor))
+
+    def from_model(
+        self, parent: Program, model: str, prompt: Prompt, seed: int, outside: Outside
+    ) -> Proposal:
+        said = self.said(model, prompt, seed, outside)
+        if said.error is not None:
+            return said
+        try:
+            return self._edited(said, parent, apply_reply(self._source.watched(parent), said.reply))
+        except BadReply as error:
+            return msgspec.structs.replace(said, error=str(error))
+
+    def said(self, model: str, prompt: Prompt, seed: int, outside: Outside) -> Proposal:
+        assert self._client is not None
+        with _turn(self._calls, outside):
+            reply = self._client.complete(model, prompt, self._settings.sampling, seed)
+        if reply.fault in ("timed-out", "rejected"):
+            return Proposal(error=f"{reply.fault}: {reply.text}", unreached=True)
+        counts = [count for count in (reply.prompt_tokens, reply.reply_tokens) if count is not None]
+        return Proposal(
+            reply=reply.text,
+            tokens=sum(counts) if counts else None,
+            prompt_tokens=reply.prompt_tokens,
+            error=reply.fault and _FAULTS[reply.fault],
+        )
+
+    def screened(self, proposal: Proposal, parent: Program, program: Program) -> Proposal:
+        fingerprint = self._source.fingerprint(program)
+        element, edit = self._source.describe(parent, program)
+        return msgspec.structs.replace(
+            proposal,
+            program=program,
+            fingerprint=fingerprint,
+            same_as_parent=fingerprint == self._source.fingerprint(parent),
+            element=element,
+            edit=edit,
+        )
+
+    def _edited(self, proposal: Proposal, parent: Program, files: Files) -> Proposal:
+        """A syntax error is found here for nothing, unless --python may know syntax that we do not."""
+        screened = self.screened(proposal, parent, self._source.edited(parent, dict(files)))
+        before = self._source.files(parent)
+        for path, data in files.items():
+            error = syntax_error(path, data)
+            if error and self._task.python is None and not syntax_error(path, before[path]):
+                return msgspec.structs.replace(screened, error=f"{path} no longer parses. {error}")
+        return screened
+
+    def _patiently(self, outside: Outside, step: Step, *arguments: Any) -> Outcome:
+        """A command that fails is most often rate-limited. One that takes minutes is given minutes."""
+        for wait in (*_WAITS, None):
+            with _turn(self._agents, outside):
+                began = monotonic()
+                outcome = step(self._rig, *arguments, outside.abandoned)
+            if outcome.error is None:
+                self._longest_s = max(self._longest_s, monotonic() - began)
+                return outcome
+            if wait is not None:
+                wait_s = wait * (
+                    self._longest_s if self._task.retry_wait_s is None else self._task.retry_wait_s
+                )
+                self.warn(f"{outcome.error.splitlines()[0]}. Trying again in {wait_s:.0f} s.")
+                until = monotonic() + wait_s
+                while monotonic() < until and outside.may_start():
+                    outside.abandoned.wait(min(0.2, wait_s))
+        raise Halted(
+            f"Three times in a row, {outcome.error}\n"
+            f"All work is kept. When it runs again, go on with: evstore resume DB {self._task.folder}"
+        )
+
+
+@contextmanager
+def _turn(slots: Semaphore, outside: Outside) -> Iterator[None]:
+    with slots:
+        if not outside.may_start():
+            raise Stopped
+        yield
+
+
+def _on_worker(rig: Rig, step: Step, program: Program, parent: Program, seed: int) -> Outcome:
+    return step(rig, program, parent, seed, Event())

@@ -1,0 +1,224 @@
+"""Runs a task's commands and evaluator on copies. It is the object that a cluster's workers hold."""
+
+import json
+import math
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+from typing import Any, Literal, get_args
+
+import msgspec
+
+from evstore.errors import Halted
+from evstore.models.keys import Keys, without_model_keys
+from evstore.problems.code import commands
+from evstore.problems.code.contents import write_file
+from evstore.problems.code.copies import Copier, Parcel, TooLarge, stamps, unpack
+from evstore.problems.code.keepers import Keeper, Keepers, Ran
+from evstore.problems.code.program import Program, Source
+from evstore.problems.code.task import Task
+
+Winner = Literal["candidate", "parent", "draw"]
+
+DETAIL_CHARS = 8000
+MAX_MEASURES = 200
+_SCRATCH = r"(?:/[\w.@+-]+)*/evstore-[0-9a-f]{12}/(?:(?:job\w+|tmp)/)?(?:candidate/)?"
+
+
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a step came to: its own fields, or an `error`."""
+
+    error: str | None = None
+    winner: Winner | None = None
+    score: float | None = None
+    measures: dict[str, float] = {}
+    text: str = ""
+    """What an agent or `ideas` printed, or an evaluator's artifacts."""
+    program: Program | None = None
+    seconds: float = 0.0
+
+
+class Rig:
+    """Each step takes `abandoned`, which ends it early. `parcel` is the task folder, for other machines."""
+
+    def __init__(self, task: Task, source: Source, parcel: Parcel | None = None) -> None:
+        self._task = task
+        self._source = source
+        self._parcel = parcel
+        self._keys = Keys()
+        # Fixed hashing makes more games repeatable.
+        self._quiet = {"PYTHONHASHSEED": "0"} | without_model_keys(os.environ)
+        self._python = task.python or sys.executable
+        self._plain = Keepers(sys.executable, self._quiet)
+        self._warm = self._plain
+        if task.evaluator is not None:
+            files = (task.folder / task.evaluator.file, task.folder / task.settings.source)
+            self._warm = Keepers(self._python, self._quiet, list(map(str, files)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self._task, self._source, self._parcel)
+
+    def close(self) -> None:
+        self._plain.close()
+        self._warm.close()
+
+    def ideas(self, parent: Program, seed: int, abandoned: Event) -> Outcome:
+        with self._copies("ideas", parent, parent, abandoned) as (keeper, job):
+            ran = self._run("ideas", keeper, job, seed, abandoned)
+        return self._failure("ideas", ran) or Outcome(text=self._clean(ran.stdout))
+
+    def propose(self, parent: Program, prompt: str, seed: int, abandoned: Event) -> Outcome:
+        with self._copies("propose", parent, parent, abandoned) as (keeper, job):
+            before = stamps(job / "candidate", backdate=True)
+            ran = self._run("propose", keeper, job, seed, abandoned, prompt)
+            if failure := self._failure("propose", ran):
+                return failure
+            try:
+                changes, originals = self._copier.read_back(job / "candidate", before)
+            except TooLarge as error:
+                return Outcome(text=str(error))
+        changes = {path: data and self._keys.scrub_bytes(data) for path, data in changes.items()}
+        originals = {path: self._keys.scrub_bytes(data) for path, data in originals.items()}
+        return Outcome(text=self._clean(ran.stdout), program=self._source.edited(parent, changes, originals))
+
+    def validate(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
+        with self._copies("validate", program, parent, abandoned) as (keeper, job):
+            ran = self._run("validate", keeper, job, seed, abandoned)
+        return self._failure("validate", ran) or Outcome()
+
+    def play(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
+        began = time.monotonic()
+        with self._copies("fitness", program, parent, abandoned) as (keeper, job):
+            ran = self._run("fitness", keeper, job, seed, abandoned)
+        winner = _last_line(ran).get("winner")
+        if winner not in get_args(Winner):
+            ran.fault = ran.fault or 'did not end with a line of {"winner": "candidate" | "parent" | "draw"}'
+        return self._failure("fitness", ran) or Outcome(winner=winner, seconds=time.monotonic() - began)
+
+    def score(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
+        if self._task.evaluator is not None:
+            return self._evaluate(program, seed, abandoned)
+        with self._copies("fitness", program, parent, abandoned) as (keeper, job):
+            ran = self._run("fitness", keeper, job, seed, abandoned)
+        printed = _last_line(ran)
+        numbers = {
+            name: value for name, value in printed.items() if type(value) is float and math.isfinite(value)
+        }
+        if "score" not in numbers:
+            hint = " (to play games, name {parent} in it)" if "winner" in printed else ""
+            ran.fault = ran.fault or f'did not end with a line of {{"score": a finite number}}{hint}'
+        notes = "\n".join(f"{name}: {value}" for name, value in printed.items() if isinstance(value, str))
+        return self._failure("fitness", ran) or self._scored(numbers.pop("score"), numbers, notes)
+
+    def _evaluate(self, program: Program, seed: int, abandoned: Event) -> Outcome:
+        task, evaluator = self._task, self._task.evaluator
+        assert evaluator is not None
+        limits = task.limits("fitness")
+        with _halting(), self._warm.one(limits, abandoned) as keeper:
+            # Evaluators read data by relative paths. In this folder of links, what they create stays ours.
+            folder = keeper.scratch / "task"
+            if not folder.exists():
+                folder.mkdir()
+                for entry in task.folder.iterdir():
+                    if entry.name != task.settings.source and ".duckdb." not in entry.name:
+                        (folder / entry.name).symlink_to(entry)
+                write_file(folder / task.settings.source, self._source.first[task.settings.source])
+            path = keeper.scratch / "tmp" / task.settings.source
+            write_file(path, self._source.files(program)[task.settings.source])
+            request = {"folder": str(folder), "program": str(path), "seed": seed, **vars(evaluator)}
+            ran = keeper.run(request, limits, abandoned)
+        result = ran.result or {}
+        if "score" in result:
+            return self._scored(result["score"], result["measures"], result["notes"])
+        if "error" in result:
+            return Outcome(error=self._clean(result["error"]))
+        ran.fault = ran.fault or "exited before it gave a result"
+        return self._failure("the evaluator", ran) or Outcome()
+
+    def _scored(self, score: float, measures: dict[str, float], notes: str) -> Outcome:
+        kept = {self._clean(name)[:100]: value for name, value in list(measures.items())[:MAX_MEASURES]}
+        return Outcome(score=score, measures=kept, text=self._clean(notes, keep="start"))
+
+    @cached_property
+    def _copier(self) -> Copier:
+        return Copier(self._task.folder, self._task.settings.source, self._source)
+
+    @contextmanager
+    def _copies(
+        self, step: str, program: Program, parent: Program, abandoned: Event
+    ) -> Iterator[tuple[Keeper, Path]]:
+        with (
+            _halting(),
+            self._plain.one(self._task.limits(step), abandoned) as keeper,
+            tempfile.TemporaryDirectory(prefix="job", dir=keeper.scratch, ignore_cleanup_errors=True) as job,
+        ):
+            self._copier.make(program, Path(job, "candidate"))
+            if commands.names(self._task.commands[step], "parent"):
+                self._copier.make(parent, Path(job, "parent"))
+            yield keeper, Path(job)
+
+    def _run(self, step: str, keeper: Keeper, job: Path, seed: int, abandoned: Event, stdin: str = "") -> Ran:
+        places = {"candidate": job / "candidate", "parent": job / "parent", "task": self._task.folder}
+        (job / "stdin").write_text(stdin, encoding="utf-8")
+        own = {**self._quiet, "TMPDIR": str(keeper.scratch / "tmp")}
+        environment = os.environ if step in ("ideas", "propose") else own
+        request = {
+            "words": commands.filled(
+                self._task.commands[step], {**places, "seed": seed, "python": self._python}
+            ),
+            "folder": str(job / "candidate"),
+            "stdin": str(job / "stdin"),
+            "environment": {**environment, "PYTHONDONTWRITEBYTECODE": "1", "PWD": str(job / "candidate")},
+        }
+        return keeper.run(request, self._task.limits(step), abandoned)
+
+    def _failure(self, step: str, ran: Ran) -> Outcome | None:
+        if ran.fault is None:
+            return None
+        said = (self._clean(stream)[-DETAIL_CHARS // 2 :] for stream in (ran.stdout, ran.stderr))
+        return Outcome(error="\n".join(filter(None, (f"{step} {ran.fault}", *said))))
+
+    def _clean(self, output: str | bytearray, keep: Literal["start", "end"] = "end") -> str:
+        """Text fit to store and to prompt with: no key, and no path that differs from run to run."""
+        data = output.encode(errors="replace") if isinstance(output, str) else output
+        text = self._keys.scrub(data.decode(errors="replace")).replace("\0", "").strip()
+        text = text[:DETAIL_CHARS] if keep == "start" else text[-DETAIL_CHARS:]
+        text = re.sub(_SCRATCH, "", text) if "/evstore-" in text else text
+        return text.replace(f"{self._task.folder}/", "")
+
+
+def _arrive(task: Task, source: Source, parcel: Parcel | None) -> Rig:
+    if parcel is None:
+        return Rig(task, source)
+    # A keeper's scratch folder goes when this process does, however it ends.
+    holder = Keeper(sys.executable, {})
+    holder.start(task.limits("fitness"), Event())
+    unpack(parcel, holder.scratch / "task")
+    rig = Rig(replace(task, folder=holder.scratch / "task"), source, parcel)
+    vars(rig)["_holder"] = holder
+    return rig
+
+
+def _last_line(ran: Ran) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(ran.stdout.rstrip().rpartition(b"\n")[2], parse_int=float)
+        if isinstance(value, dict):
+            return value
+    return {}
+
+
+@contextmanager
+def _halting() -> Iterator[None]:
+    """A fault of this machine, such as a full disk, is not the candidate's."""
+    try:
+        yield
+    except OSError as error:
+        raise Halted(f"A candidate could not be run: {error}.") from None
