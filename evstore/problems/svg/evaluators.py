@@ -130,7 +130,7 @@ def _embed(model: str, thumbnail: bytes) -> NDArray[np.float64]:
     """Unit vectors, one a patch. The cache keeps the target's."""
     image = Image.frombytes("RGB", (VISION_SIDE_PX, VISION_SIDE_PX), thumbnail)
     vectors = _load(model)(image)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
 
 @lru_cache(maxsize=1)

@@ -137,7 +137,7 @@ class Painter:
             self.paint(np.where(agree, bands[rows][:, columns], np.int32(-1)), 0)
 
     def _peel(self, indices: Ints) -> Ints:
-        """Paint the parts of an area that follow one gradient, such as a sky round a glow. Return the rest."""
+        """Paint the parts of an area that follow one gradient, like a sky round a glow. Return the rest."""
         shape = self.fields.labels.shape
         for _ in range(3):
             if self._gradients_left < 2:

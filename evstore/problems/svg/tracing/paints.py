@@ -55,7 +55,7 @@ def flat(colour: Floats) -> Paint:
 
 
 def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tuple[Paint, float]:
-    """The paint for a sample of a region's pixels, and its error. `noise` is an error that no paint removes."""
+    """The paint for a sample of a region, and its error. `noise` is an error that no paint removes."""
     best = flat(np.median(colours, axis=0))
     error = float(best.misses(points, colours).mean())
     to_beat = min(0.7 * error, error - noise - GRADIENT_WORTH / area)

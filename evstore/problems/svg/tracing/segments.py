@@ -101,7 +101,7 @@ def of_photo(colours: Pixels, coarseness: float) -> Segments:
 
 @compiled
 def _relax(colours: Pixels, regions: Labels, means: Floats, price: float) -> None:
-    """Hand each border pixel to the neighbour that suits it best, at `price` for each one that it differs from."""
+    """Smooth the borders: a pixel joins the region that suits it, at `price` for each unlike neighbour."""
     height, width = regions.shape
     for _ in range(4):
         for y in range(height):

@@ -48,7 +48,7 @@ def nearest_labelled(labels: Labels) -> Labels:
 
 @compiled
 def unmix(colours: Pixels, labels: Labels, tones: Pixels, indices: Ints) -> tuple[Labels, Floats, Floats]:
-    """For each of some pixels: up to three labels, their shares, and the colour that they leave unexplained."""
+    """For each of some pixels: up to three labels, their shares, and how far that mix misses it."""
     height, width = labels.shape
     nearest = nearest_labelled(labels)
     mixes, shares = np.full((len(indices), 3), -1, np.int32), np.zeros((len(indices), 3))
@@ -142,9 +142,9 @@ def _comb(labels: Labels) -> None:
     for y in range(1, labels.shape[0] - 1):
         for x in range(1, labels.shape[1] - 1):
             up, down, left, right = labels[y - 1, x], labels[y + 1, x], labels[y, x - 1], labels[y, x + 1]
-            if up == down and (up == left or up == right):
+            if up == down and up in (left, right):
                 labels[y, x] = up
-            elif left == right and (left == up or left == down):
+            elif left == right and left in (up, down):
                 labels[y, x] = left
 
 
