@@ -6,6 +6,7 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from evstore.store.files import spools
 from evstore.store.hashes import NOTE, RETUNE
 from evstore.store.writer import Writer
 
-_LIBRARIES = ("evstore", "duckdb", "numpy", "numba", "cairosvg", "pillow", "vtracer")
+_LIBRARIES = ("evstore", "duckdb", "numpy", "numba", "cairosvg", "pillow")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def start(
 ) -> list[Outcome]:
     """One run for each set of rules. All input is checked before the store is touched."""
     _check(options, budget, name)
+    options = replace(options, warn=cache(options.warn))  # each arm reads the same input, and says it once
     wanted = kind_wanted(options)
     outcomes: list[Outcome] = []
     with Workers(options.workers, options.cluster) as workers:
@@ -148,9 +150,11 @@ class _Session:
         launched = Launched(workers=self.workers.count, budget=canonical({"budget": limits}), at=now())
         ledger.append(NOTE, Batch(launched))
         self.workers.hold(problem)
-        return Outcome(
-            run, Runner(ledger, self.workers, budget, self.interrupted).run(self.writer, self.watch)
-        )
+        try:
+            status = Runner(ledger, self.workers, budget, self.interrupted).run(self.writer, self.watch)
+        finally:
+            getattr(problem, "close", lambda: None)()
+        return Outcome(run, status)
 
 
 @contextmanager

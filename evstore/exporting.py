@@ -30,7 +30,7 @@ class Exporter:
     def best(self) -> int:
         for (id,) in self._reader.query("best", run=self.run):
             return int(id)
-        raise BadInput(f"Run {self.run!r} has no candidate yet.")
+        raise BadInput(f"Run {self.run!r} has no best: no candidate of it has a score or a loss. Give --id.")
 
     def content(self, id: int) -> Any:
         for _, content in rebuild(self._reader, self.run, self.contents, [id] if abs(id) < 2**63 else []):

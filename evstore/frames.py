@@ -52,7 +52,7 @@ class Store:
         return frame.with_columns(pl.col(pl.Decimal(38, 0)).cast(pl.Int64))
 
     def content(self, id: int | None = None, run: str | None = None) -> Any:
-        """A candidate of a run, by default the best of the newest: a `Drawing`, a dict of files, or your own."""
+        """A candidate of a run, by default the best of the newest: a `Drawing`, files, or your own."""
         exporter = Exporter(self._reader, run)
         return _shown(
             exporter, exporter.contents.value(exporter.content(exporter.best() if id is None else id))

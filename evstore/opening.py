@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evstore.errors import BadInput
-from evstore.store.files import is_being_written, spools
+from evstore.errors import BadInput, StoreBusy
+from evstore.store.files import is_being_written, spools, write_ahead_log
 from evstore.store.log import LAST
 from evstore.store.reader import Reader
 
@@ -41,7 +41,12 @@ def open_reader(
     paths = store_paths(given)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         files = {path: _recovered(path, Path(scratch, str(n)), warn) for n, path in enumerate(paths)}
-        reader = Reader(paths, memory_limit, files=files)
+        try:
+            reader = Reader(paths, memory_limit, files=files)
+        except StoreBusy:
+            # A plain `duckdb run.duckdb` left open locks others out of the file, but not out of a copy.
+            files = {path: _copied(Path(scratch, f"copy-{n}"), files[path]) for n, path in enumerate(paths)}
+            reader = Reader(paths, memory_limit, files=files)
         if run is None and at is None:
             return reader
         with reader:
@@ -65,11 +70,16 @@ def _recovered(path: Path, folder: Path, warn: Callable[[str], None]) -> Path:
     ]
     if not left:
         return path
+    copy = _copied(folder, store, *left)
+    with Writer(copy, lambda _: None):
+        warn(f"Newer events are waiting beside {path}, and are shown too. `evstore resume {path}` adds them.")
+    return copy if copy.exists() else path
+
+
+def _copied(folder: Path, store: Path, *spooled: Path) -> Path:
     folder.mkdir()
-    # The store is copied last: a spool that is gone by then has been published in it.
-    for file in (*left, store):
+    # The store comes last: a spool that is gone by then has been published in it.
+    for file in (*spooled, write_ahead_log(store), store):
         with suppress(FileNotFoundError):
             shutil.copyfile(file, folder / file.name)
-    with Writer(folder / store.name, lambda _: None):
-        warn(f"Newer events are waiting beside {path}, and are shown too. `evstore resume {path}` adds them.")
-    return folder / store.name if (folder / store.name).exists() else path
+    return folder / store.name

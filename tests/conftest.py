@@ -1,7 +1,13 @@
+import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from evstore_cli.main import main
 from hypothesis import HealthCheck, settings
+
+import evstore
+from tests.toys import BITS_DRAWS, Bits
 
 settings.register_profile(
     "seeded",
@@ -21,3 +27,28 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("../shared is absent")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def bits_store(tmp_path_factory):
+    """A finished run of 20 rounds on the toy problem. Tests that change it use `bits_copy`."""
+    path = tmp_path_factory.mktemp("bits") / "run.duckdb"
+    evstore.run(Bits(), path, draws=BITS_DRAWS, random_seed=7, workers=1).close()
+    return path
+
+
+@pytest.fixture
+def bits_copy(bits_store, tmp_path):
+    return Path(shutil.copy(bits_store, tmp_path / "run.duckdb"))
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and returns click's result."""
+
+    def invoke(*words, status=0):
+        result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke

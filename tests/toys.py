@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+BITS_DRAWS = 20 * 64
+
 
 class Bits:
     """Clear every bit. `keep` only makes no-ops, and `swap` only plateaus."""

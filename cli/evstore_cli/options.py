@@ -27,18 +27,31 @@ set_rules = click.option(
 _SEARCHING = (
     click.option("-o", "--output", type=PATH, help="Where the result goes. Without it, no file is replaced."),
     click.option(
-        "--time", "time_s", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True),
+        "--time",
+        "time_s",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
         help="Start no round, game or model call after searching this long.",
     ),
-    click.option("--draws", metavar="N", type=COUNT, help="Stop after the round in which the run reaches N draws."),
-    click.option("--workers", metavar="N", type=click.IntRange(1, 1024), help="Processes. [default: all cores]"),
+    click.option(
+        "--draws", metavar="N", type=COUNT, help="Stop after the round in which the run reaches N draws."
+    ),
+    click.option(
+        "--workers", metavar="N", type=click.IntRange(1, 1024), help="Processes. [default: all cores]"
+    ),
     click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler."),
-    click.option("--evaluator", metavar="NAME", help="For drawings: ssim, vision or vision:MODEL. [default: ssim]"),
-    click.option("--base-url", metavar="URL", help="The model's server. [default: $OPENAI_BASE_URL, or OpenAI]"),
-    click.option("--max-model-calls", metavar="N", type=click.IntRange(min=0), help="The most calls in the whole run."),
+    click.option(
+        "--evaluator", metavar="NAME", help="For drawings: ssim, vision or vision:MODEL. [default: ssim]"
+    ),
+    click.option(
+        "--base-url", metavar="URL", help="The model's server. [default: $OPENAI_BASE_URL, or OpenAI]"
+    ),
+    click.option(
+        "--max-model-calls", metavar="N", type=click.IntRange(min=0), help="The most calls in the whole run."
+    ),
     click.option("--config", type=PATH, help="Which config of an OpenEvolve task."),
     click.option("--python", type=PATH, help="The interpreter that has an OpenEvolve task's packages."),
-)  # fmt: skip
+)
 
 
 def searching(command: F) -> F:

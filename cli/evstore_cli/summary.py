@@ -51,9 +51,8 @@ def finish(db: Path, outcomes: Sequence[Outcome], output: Path | None) -> None:
             if row["best"] is not None:
                 exporter = Exporter(reader, outcome.run)
                 path = exporter.free_path((output or db).parent, f"{(output or db).stem}-{outcome.run}")
-                show(
-                    f"Result: {exporter.write(row['best'], output if output and outcome is outcomes[-1] else path)}"
-                )
+                path = output if output and outcome is outcomes[-1] else path
+                show(f"Result: {exporter.write(row['best'], path)}")
     last = rows[outcomes[-1].run]
     again = f"resume {shlex.quote(str(db))}" + " TASK" * (last["kind"] in ("games", "scores"))
     show(f"Next: evstore {f'replay {shlex.quote(str(db))}' if last['status'] == FINISHED else again}")

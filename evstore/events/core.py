@@ -79,7 +79,7 @@ class Drawn(Event, frozen=True, kw_only=True):
     donor: int | None = None
     operator: str | None
     element: str | None = None
-    edit: Annotated[str | None, PACKED] = None
+    edit: str | None = None
     measures: list[float | None] | None = None
     """The digest covers the first `Started.deciding_measures` of them, or all when that is NULL."""
     loss: float | None = None
@@ -94,6 +94,7 @@ class Drawn(Event, frozen=True, kw_only=True):
     charged: bool = False
     gain: float | None = None
     """The parent's loss less its own. A merge leaves out what its donor's lane had already gained."""
+    source_id: Annotated[str | None, UNDIGESTED] = None
 
 
 class Described(Event, frozen=True, kw_only=True):

@@ -36,5 +36,5 @@ def _drain(writer: "Writer", stem: Path) -> None:
             )
             if number > done:
                 journal.append(RECORDED, number, as_batch(records, opening.higher_is_better))
-                writer.flush()
+                writer.bound_memory()
         writer.when_published.append(path.unlink)

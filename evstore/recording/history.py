@@ -42,6 +42,11 @@ class History:
         self._ends.append(len(self._packed))
         return verdict, parent_loss
 
+    def truncate(self, count: int) -> None:
+        """Forget a candidate that was added and could not be saved."""
+        del self.losses[count:], self._ends[count + 1 :], self._packed[self._ends[count] :]
+        self._fingerprints.pop(count, None)
+
     def same_content(self, parent: int, mark: int) -> bool:
         return self._fingerprints.get(parent) == mark
 

@@ -113,8 +113,10 @@ class Recorder:
                     parent, objective, packed, details and details.fingerprint
                 )
                 self._save(records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details))
-            except OSError as error:
+            except BaseException as error:
+                self._history.truncate(id)
                 self._fail(error)
+                raise
             tally.operators.append(None if parent is None else operator)
             tally.rounds.append(round)
             tally.parent_losses.append(parent_loss)
@@ -208,10 +210,14 @@ class Recorder:
     def _shut(self, why: str) -> None:
         self._closed, self._due = why, -math.inf
 
-    def _fail(self, error: OSError) -> NoReturn:
-        failure = cannot_write(self._path, error)
-        self._shut(str(failure))
-        raise failure from None
+    def _fail(self, error: BaseException) -> None:
+        """Raise what the user should see in place of this error, if anything."""
+        if isinstance(error, UnicodeError):
+            raise BadInput(f"This text cannot be stored: {error}.") from None
+        if isinstance(error, OSError):
+            failure = cannot_write(self._path, error)
+            self._shut(str(failure))
+            raise failure from None
 
     def _known(self, id: SupportsIndex) -> int:
         with suppress(TypeError):

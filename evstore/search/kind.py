@@ -38,7 +38,8 @@ class Kind(Protocol):
     def problem(self, spec: Spec, options: Options) -> Any:
         """The picklable object that workers hold. Commands and addresses come from `options` alone.
 
-        `replay --execute` passes bare options, and only for a kind whose `EXECUTES` is true.
+        It may have `warm`, which each worker calls before the clock starts, and `close`, called when the
+        run stops. `replay --execute` passes bare options, and only for a kind whose `EXECUTES` is true.
         """
 
     def loop(self, spec: Spec, problem: Any | None) -> Loop[Any]:

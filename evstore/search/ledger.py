@@ -43,6 +43,7 @@ class Ledger:
         self._spool = AnswerSpool(writer.path)
         self._mutex = RLock()
         self._open = True
+        self._checkpoint_rounds = _CHECKPOINT_ROUNDS
 
     def save(self, answered: Answered) -> None:
         """Once this returns, the answer outlives any crash."""
@@ -77,7 +78,7 @@ class Ledger:
             self.position, self.held, self._saved = after, held, self._saved & self.answers.keys()
             self._whole = self._whole.union(kept) & held.keys()
             if (
-                after.round - self._checkpointed.round >= _CHECKPOINT_ROUNDS
+                after.round - self._checkpointed.round >= self._checkpoint_rounds
                 or after.admitted - self._checkpointed.admitted >= _CHECKPOINT_ADMISSIONS
             ):
                 self.checkpoint()
@@ -89,6 +90,8 @@ class Ledger:
                 kept = (Kept(id=id, data=self._contents.dump(self.held[id])) for id in fresh)
                 state = Checkpointed(round=self.position.round, state=self.position.encoded())
                 self.append(CHECKPOINT, Batch(*kept, state))
+                # A state that grows with the run is written more rarely, so the store stays linear in it.
+                self._checkpoint_rounds = max(_CHECKPOINT_ROUNDS, len(state.state) // 1000)
                 self._checkpointed, self._whole = self.position, set(self.held)
 
     def close(self, *last: tuple[str, Batch]) -> None:

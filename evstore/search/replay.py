@@ -69,7 +69,7 @@ def verify(log: Log, run: str, deriver_for: Callable[[Spec], Deriver]) -> Verifi
                 deriver.check(logged, seal.occasion)
         except Difference:
             raise
-        except Exception as error:  # noqa: BLE001 - an edited log can fail a loop in any way
+        except Exception as error:  # An edited log can fail a loop in any way
             if broken is None and isinstance(error, EvstoreError):
                 raise
             cause = f"no such events ({type(error).__name__}: {error})"

@@ -78,7 +78,7 @@ class Spec:
 
 
 def given(name: str, data: bytes, meaning: bytes | None = None) -> Given:
-    """An input under a name that holds no path. Pass `meaning` (pixels) where equal inputs differ in bytes."""
+    """An input under a name that holds no path. `meaning` is for equal inputs that differ in bytes."""
     return Given(name=name, data=data, identity=sha256(data if meaning is None else meaning).hexdigest())
 
 

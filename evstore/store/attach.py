@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import duckdb
 
-from evstore.errors import BadInput, Damaged
+from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.events.base import table_name
 from evstore.store.schema import FORMAT, TABLES, layout, literal
 from evstore.store.views import sql_file
@@ -87,8 +87,8 @@ def reading(path: Path | str) -> Iterator[None]:
         raise
     except duckdb.Error as error:
         said = str(error).splitlines()[0]
-        if "lock on file" in said:
-            raise BadInput(
+        if "lock on file" in said or "file handle conflict" in said:
+            raise StoreBusy(
                 f"{path} is open for writing in another DuckDB connection. Close that one, or open it"
                 f" with read_only=True. ({said})"
             ) from None

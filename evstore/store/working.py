@@ -21,9 +21,9 @@ from evstore.store.files import beside, sync, write_ahead_log
 from evstore.store.reader import show_tables
 from evstore.store.schema import create_tables
 
-# Small blocks and row groups, because each publication rewrites the last of every column.
+# Small row groups, because each publication rewrites the last one.
 _OPTIONS = "row_group_size 65536, recovery_mode no_wal_writes"
-_NEW_OPTIONS = f"{_OPTIONS}, block_size 65536, storage_version 'v1.4.0'"
+_NEW_OPTIONS = f"{_OPTIONS}, storage_version 'v1.4.0'"
 
 
 class WorkingCopy:

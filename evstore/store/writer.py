@@ -27,7 +27,7 @@ from evstore.store.working import WorkingCopy
 
 _LEAST_INTERVAL_S = 2.0
 _INTERVAL_PER_PUBLISH = 25
-_FLUSH_BYTES = 2**24
+_FLUSH_BYTES = 2**26
 
 
 class Writer:
@@ -101,14 +101,17 @@ class Writer:
                 parameters = {"run": run, "name": name, "last": last}
                 for rows in cursor.sql(text, params=parameters).to_arrow_reader(100_000):
                     self._put([(kind, pa.Table.from_batches([rows]))])
-                    self.flush()
+                    self.bound_memory()
 
     def tick(self) -> None:
         """Call it often: it bounds the memory of waiting events, and publishes when that is due."""
         if time.monotonic() >= self._due:
             self._drain_records()
             self.publish()
-        elif self._pending_bytes > _FLUSH_BYTES:
+        self.bound_memory()
+
+    def bound_memory(self) -> None:
+        if self._pending_bytes > _FLUSH_BYTES:
             self.flush()
 
     def flush(self) -> None:

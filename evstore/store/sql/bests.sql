@@ -1,4 +1,4 @@
--- The result of one run that has a candidate.
+-- The result of one run that has a scored or measured candidate.
 -- id: The last one chosen. Failing that, the best that the evaluator saw, and failing that, the lowest loss.
 -- score: Its score from the evaluator, if it has one.
 
@@ -34,6 +34,4 @@ lowest as (
 )
 from judged
 union all
-select u.run, min(u.id), null
-from unjudged as u join lowest as l on u.run = l.run and u.loss is not distinct from l.loss
-group by u.run
+select run, min(id), null from unjudged join lowest using (run, loss) group by run

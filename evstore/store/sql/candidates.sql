@@ -18,6 +18,7 @@
 -- fingerprint: A hash of what its content means, where there is one.
 -- bytes: What `export` writes for it, where that is known.
 -- front_score: Its mean score from the evaluator. NULL unless the evaluator saw it.
+-- source_id: What an imported candidate was called in its source.
 
 with places as (
     select run /* places */ from log_named group by run
@@ -29,7 +30,7 @@ scored as (
 select
     d.run, d.id, d.origin, d.parent, d.donor, d.round, d.lane, d.operator, d.element, d.edit,
     d.verdict, d.same_as_parent, d.charged, a.id is not null as admitted, a.reward,
-    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score
+    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score, d.source_id
     /* values */
 from log_drawn as d
 left join places as p on p.run = d.run

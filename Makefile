@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
+
+.PHONY: run test lint bench docs system
+
+run: $(VENV)/.run
+	$(VENV)/bin/evstore run
+
+test: $(VENV)/.dev
+	$(VENV)/bin/pytest -n auto --dist worksteal
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict
+
+bench: $(VENV)/.dev
+	$(VENV)/bin/python -m tests.benchmarks $(ONLY)
+
+docs: $(VENV)/.dev
+	$(VENV)/bin/python -m tests.project.references
+
+# What Debian's Python lacks. Elsewhere, install cairo and a sans-serif font with your own package manager.
+system:
+	@if command -v apt-get >/dev/null && ! { dpkg -s libcairo2 fonts-dejavu-core && $(PYTHON) -c 'import ensurepip'; } >/dev/null 2>&1; \
+	then $(APT) libcairo2 fonts-dejavu-core python3-venv; fi
+
+$(VENV)/bin/uv: | system
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet -c constraints.txt uv
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) -c constraints.txt -e ".[dev]"
+	@touch $@

@@ -1,0 +1,89 @@
+import json
+import shutil
+
+import pytest
+
+import evstore
+from evstore.events.base import table_name
+from evstore.store.schema import TABLES, layout
+from tests.engine.tampering import digest, edit, reseal
+
+OTHER = {
+    "BOOLEAN": "not coalesce({0}, false)",
+    "VARCHAR": "coalesce({0}, '') || 'x'",
+    "BLOB": "{0} || 'x'::blob",
+    "TIMESTAMP": "{0} + interval 1 second",
+    "VARCHAR[]": "list_reverse({0})",
+    "DOUBLE[]": "[1.5, 2.5]",
+}
+
+
+def test_a_sound_store_verifies_and_says_what_was_derived(bits_store, cli):
+    (run,) = json.loads(cli("replay", bits_store, "--json").stdout)["runs"]
+    assert run["digest"] == digest(bits_store)
+    assert run["events"] == len(evstore.open(bits_store).events)
+    assert {"verdicts", "admissions", "policy weights"} <= set(run["derived"])
+    assert run["figures"]["measured_as_parent"] == 0
+
+
+@pytest.mark.parametrize("kind", TABLES, ids=table_name)
+def test_any_change_removal_or_addition_is_found(bits_store, tmp_path, kind):
+    table = table_name(kind)
+    first = f"where rowid = (select min(rowid) from {table})"
+    statements = [f"insert into {table} (run, seq) values ('after', 99999), ('other', 1)"]
+    if evstore.open(bits_store).sql(f"from {table} limit 1").height:
+        statements += [f"delete from {table} {first}", f"insert into {table} select * from {table} {first}"]
+        for name, sql_type in layout(kind):
+            other = OTHER.get(sql_type, "coalesce({0}, 0) + 1").format(f'"{name}"')
+            statements.append(f'update {table} set "{name}" = {other} {first}')
+    for number, statement in enumerate(statements):
+        edit(path := shutil.copy(bits_store, tmp_path / f"{number}.duckdb"), statement)
+        with pytest.raises(evstore.Difference):
+            evstore.replay(path)
+        path.unlink()
+
+
+def test_a_flipped_admission_is_found_though_both_hashes_hold(bits_copy, cli):
+    ((seq, admitted),) = edit(bits_copy, "select seq, id from log_admitted where round = 19 limit 1")
+    ((rejected,),) = edit(bits_copy, "select min(id) from candidates where round = 19 and not admitted")
+    edit(bits_copy, f"update log_admitted set id = {rejected} where seq = {seq}")
+    reseal(bits_copy, "after")
+    result = cli("replay", bits_copy, "--json", status=1)
+    found = {"run": "after", "seq": seq, "field": "admission.id", "logged": rejected, "derived": admitted}
+    assert json.loads(result.stdout)["difference"] == found
+    assert f"seq {seq}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "field"),
+    [
+        ("update log_drawn set operator = 'keep' where round = 9 and operator = 'flip'", "draw.operator"),
+        ("update log_drawn set verdict = 'changed' where verdict = 'no-op'", "draw.verdict"),
+        ("update log_drawn set charged = false where verdict = 'no-op'", "draw.charged"),
+        ("update log_admitted set reward = reward + 1 where round = 5", "admission.reward"),
+        ("update log_chosen set id = id - 1", "best-chosen.id"),
+        (
+            "update log_checkpointed set state = replace(state, 'next_id\":', 'next_id\":1')",
+            "checkpoint.state",
+        ),
+    ],
+)
+def test_forged_decisions_are_found(bits_copy, statement, field):
+    edit(bits_copy, statement)
+    reseal(bits_copy, "after")
+    with pytest.raises(evstore.Difference) as raised:
+        evstore.replay(bits_copy)
+    assert raised.value.details["field"] == field
+
+
+def test_resealing_alone_changes_nothing(bits_copy, bits_store):
+    reseal(bits_copy, "after")
+    assert evstore.replay(bits_copy)[0].digest == digest(bits_store)
+
+
+def test_another_engines_run_is_only_sealed_and_cannot_go_on(bits_copy, cli):
+    edit(bits_copy, "update log_started set engine = 99")
+    reseal(bits_copy, "after")
+    assert "engine 99" in cli("replay", bits_copy).stdout
+    for words in (("replay", "--execute"), ("resume",), ("fork",)):
+        assert "install evstore 0." in cli(*words, bits_copy, status=2).stderr

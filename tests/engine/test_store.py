@@ -1,0 +1,128 @@
+import shutil
+
+import duckdb
+import pytest
+
+import evstore
+from evstore.store import views
+from evstore.store.writer import Writer
+from tests.engine.tampering import digest, edit
+from tests.toys import Bits
+
+
+def test_every_view_works_in_plain_duckdb_and_says_what_it_holds(bits_store):
+    ours = evstore.open(bits_store)
+    with duckdb.connect() as plain:
+        plain.execute(f"attach '{bits_store}' as s (read_only); use s")
+        for name in views.NAMES:
+            assert len(plain.sql(f"from {name}").fetchall()) == ours.sql(f"from {name}").height
+        unexplained = """
+            select table_name, column_name from duckdb_columns() semi join (
+                select view_name as table_name from duckdb_views() where not internal and comment is not null
+            ) using (table_name) where comment is null"""
+        assert plain.sql(unexplained).fetchall() == []
+        commented = plain.sql("select count(comment) from duckdb_views() where not internal").fetchall()
+        assert commented == [(len(views.NAMES),)]
+
+
+def test_events_are_numbered_without_gaps(bits_store):
+    assert sorted(seqs := evstore.open(bits_store).events["seq"]) == list(range(len(seqs)))
+
+
+def test_a_strangers_views_and_macros_are_not_run(bits_copy, tmp_path, cli):
+    (secret := tmp_path / "secret.csv").write_text("word\nswordfish\n")
+    honest = cli("replay", bits_copy).stdout
+    edit(bits_copy, f"create or replace view runs as from '{secret}'; create macro sum(x) as 666")
+    assert cli("replay", bits_copy).stdout == honest
+    assert "666" not in cli("sql", "select sum(draws) from runs", bits_copy).stdout
+    assert "swordfish" not in cli("sql", "from store0.runs", bits_copy, status=2).output
+    assert "swordfish" not in cli("sql", f"from '{secret}'", bits_copy, status=2).output
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "alter table log_ended rename to old; create view log_ended as from old",
+        "alter table log_ended alter reason set default 'x'",
+        "create index sly on log_ended (lower(status))",
+        "alter table log_ended drop column status",
+    ],
+)
+def test_a_table_that_is_not_plain_is_refused(bits_copy, cli, statement):
+    edit(bits_copy, statement)
+    for words in (("sql", "from runs"), ("resume",)):
+        assert "log_ended is missing or was altered" in cli(*words, bits_copy, status=2).stderr
+
+
+def test_no_name_in_a_store_is_taken_for_a_path(tmp_path, cli, monkeypatch):
+    (inside := tmp_path / "a" / "b").mkdir(parents=True)
+    with evstore.record(tmp_path / "s.duckdb", name="../../x", suffix="/../../../y") as run:
+        run.draw(measures={"loss": 1}, content="text")
+    monkeypatch.chdir(inside)
+    cli("export", tmp_path / "s.duckdb")
+    cli("export", tmp_path / "s.duckdb", "-o", "kept")
+    assert {path for path in tmp_path.rglob("*.*") if inside not in path.parents} == {tmp_path / "s.duckdb"}
+
+
+def test_each_kind_of_unusable_file_is_named(bits_copy, tmp_path, cli):
+    data = bits_copy.read_bytes()
+    (tmp_path / "text").write_text("hello" * 9000)
+    (tmp_path / "cut").write_bytes(data[: len(data) // 2])
+    (tmp_path / "stub").write_bytes(data[:5000])
+    (tmp_path / "rotten").write_bytes(data[:12288] + bytes(byte ^ 1 for byte in data[12288:]))
+    edit(tmp_path / "foreign", "create table t as select 1")
+    edit(shutil.copy(bits_copy, tmp_path / "newer"), "update evstore_format set version = 2")
+    expected = {
+        "text": ("not a DuckDB file", 2),
+        "foreign": ("not an evstore store", 2),
+        "newer": ("newer format", 2),
+        "cut": ("cut off", 1),
+        "stub": ("cut off", 1),
+        "rotten": ("damaged", 1),
+    }
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for name, (cause, status) in expected.items():
+        assert cause in cli("replay", tmp_path / name, status=status).stderr
+        assert cause in cli("resume", tmp_path / name, status=2).stderr
+    assert "no store at" in cli("replay", tmp_path / "absent", status=2).stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_many_stores_are_one_set_of_runs_even_when_names_collide(bits_copy, tmp_path):
+    shutil.copy(bits_copy, tmp_path / "it's.duckdb")
+    both = evstore.open([tmp_path / "*.duckdb", bits_copy])
+    assert sorted(both.runs["run"]) == [f"{tmp_path}/it's:after", f"{tmp_path}/run:after"]
+    assert both.candidates.height == 2 * evstore.open(bits_copy).candidates.height
+    assert len(evstore.replay(tmp_path / "*.duckdb")) == 2
+
+
+def test_a_second_writer_is_told_who_holds_the_store(bits_copy):
+    with Writer(bits_copy), pytest.raises(evstore.StoreBusy, match=r"process \d+ on"):
+        evstore.resume(bits_copy, Bits())
+
+
+def test_a_reader_left_open_blocks_nothing_and_keeps_its_snapshot(bits_copy):
+    with evstore.open(bits_copy) as early, duckdb.connect(bits_copy, read_only=True):
+        assert evstore.resume(bits_copy, Bits(), draws=1400, workers=1).runs["rounds"].item() == 22
+        assert early.runs["rounds"].item() == 20
+
+
+def test_what_someone_else_wrote_meanwhile_is_set_aside(bits_copy, tmp_path):
+    said = []
+    with Writer(bits_copy, said.append) as writer:
+        edit(bits_copy, "create table notes as select 'mine' as note")
+        writer.copy(writer.log, "after", "twin")
+    assert edit(tmp_path / "run.edited-1.duckdb", "from notes") == [("mine",)]
+    assert digest(bits_copy, "twin") == digest(bits_copy, "after")
+    assert "run.edited-1.duckdb" in said[0]
+
+
+def test_a_users_own_tables_survive_a_later_run(bits_copy):
+    edit(bits_copy, "create table notes as select 'mine' as note")
+    evstore.resume(bits_copy, Bits(), draws=1300, workers=1)
+    assert edit(bits_copy, "from notes") == [("mine",)]
+
+
+def test_a_plain_connection_left_open_for_writing_shuts_no_reader_out(bits_copy):
+    with duckdb.connect(bits_copy):
+        assert evstore.open(bits_copy).runs["rounds"].item() == 20
