@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from PIL import Image
 
 from evstore.errors import BadInput
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels, flatten, is_opaque
 
 DEFAULT_VISION_MODEL = "facebook/dinov2-small"
@@ -53,7 +53,7 @@ def dissimilarity(picture: Pixels, target: Pixels) -> float:
     return 1 - float(sum(scores)) / len(scores)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _similarity(picture: Pixels, target: Pixels, grey: int) -> float:
     """Keeps one window's height of rows, and integer sums, so memory is small and the score repeats."""
     height, width = target.shape[:2]
@@ -94,7 +94,7 @@ def _similarity(picture: Pixels, target: Pixels, grey: int) -> float:
     return float(totals.sum()) / (span * (height - tall + 1))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _flatten_row(row: Pixels, grey: int, out: NDArray[np.int32]) -> None:
     for x in range(len(row)):
         alpha = np.int32(row[x, 3])
@@ -140,20 +140,22 @@ def _load(model: str) -> Callable[[Image.Image], NDArray[np.float64]]:
             "The vision evaluator needs torch and transformers."
             " Install them with `pip install 'evstore[vision]'`, or use --evaluator ssim."
         )
+    folder = Path(model).expanduser()
+    if model.startswith(("/", ".", "~")) and not folder.is_dir():
+        raise BadInput(f"There is no folder {model}. Check the path after `vision:`.")
     import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(1)  # sums come out the same on any number of cores
-    folder = Path(model).expanduser()
     source = str(folder) if folder.is_dir() else model
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
         network: Any = transformers.AutoModel.from_pretrained(source, trust_remote_code=False).eval()
     except (OSError, ValueError, ImportError) as error:
         raise BadInput(
-            f"Cannot load the vision model {model!r}: {str(error).strip().splitlines()[0]}"
+            f"Cannot load the vision model {model!r}: {str(error).strip().splitlines()[0].split('. ')[0]}."
             f" Name an image model, such as vision:{DEFAULT_VISION_MODEL}, or a folder that holds one."
         ) from error
     network = getattr(network, "vision_model", network)

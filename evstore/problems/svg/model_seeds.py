@@ -98,7 +98,7 @@ class Artist:
     def seeds(
         self, seeding: Seeding[Any], outside: Outside, target: Pixels, best: bytes | None
     ) -> list[Seed[bytes]]:
-        """One for each call, fitted to the target. A reply that holds no drawing gives one with no content."""
+        """One for each call, fitted to the target. That of a reply with no drawing has no content."""
         calls = self.calls(seeding)
         if not calls:
             return []

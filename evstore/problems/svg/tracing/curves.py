@@ -6,7 +6,8 @@ Dynamic programming finds the cheapest way to cut the run, among the corners of 
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, compiled
+from evstore.problems.svg.compiling import compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask
 
 CURVE_PRICE = 1.35
 """That of a cubic curve, where a line's is 1."""
@@ -105,7 +106,7 @@ def _fit_line(samples: Floats, first: int, last: int, controls: Floats, price: f
         angle = np.arctan2(2 * xy, xx - yy) / 2
         across_x, across_y = -np.sin(angle), np.cos(angle)
         offset = across_x * (samples[first, X] + sx / total) + across_y * (samples[first, Y] + sy / total)
-        for at in range(first, last + 1):
+        for at in range(first + 1, last):  # corners come rounded, so the ends are let off
             miss = (across_x * samples[at, X] + across_y * samples[at, Y] - offset) ** 2
             error += price * max(miss / samples[at, LEEWAY] - 1, 0.0)
     return error

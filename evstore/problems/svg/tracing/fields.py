@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask, compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.paints import GRADIENT_WORTH, Paint, best_paint, flat, prevailing_paint
 from evstore.problems.svg.tracing.regions import connected, merge
 
 STEP = 6
 """The most that a channel changes between neighbours in a field."""
 SAMPLE = 1000
+BAND_MISS = 4.0
+"""The error that bands would leave, for each pixel."""
 PEEL_MISS = 7.0
 SHADING_WORTH = 12_000.0
 """The summed error above which a field is cut into bands."""
@@ -123,7 +126,7 @@ class Painter:
         shaded = np.full(areas.shape, -1, np.int32)
         for number, indices in enumerate(members(areas)):
             paint, error = self._choose(indices)
-            excess = error - 2 * self._noise - (0 if paint.flat else 1.5)
+            excess = error - 2 * self._noise - (0 if paint.flat else BAND_MISS)
             if band_price and excess * len(indices) > SHADING_WORTH:
                 shaded.ravel()[self._peel(indices)] = number
             else:
@@ -132,7 +135,7 @@ class Painter:
             # Bands are broad, so a large picture's are found on a sample of its pixels.
             skip = max(1, round((np.count_nonzero(shaded >= 0) / 100_000) ** 0.5))
             bands = merge(self._colours[::skip, ::skip], shaded[::skip, ::skip], band_price, 400)
-            rows, columns = np.arange(shaded.shape[0]) // skip, np.arange(shaded.shape[1]) // skip
+            rows, columns = np.arange(len(areas)) // skip, np.arange(areas.shape[1]) // skip
             agree = shaded == shaded[::skip, ::skip][rows][:, columns]
             self.paint(np.where(agree, bands[rows][:, columns], np.int32(-1)), 0)
 

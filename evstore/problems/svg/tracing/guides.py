@@ -6,7 +6,8 @@ and lets the hidden curve be a rough one.
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, compiled
+from evstore.problems.svg.compiling import compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.outlines import ACROSS, DOWN, FRAME, region_at
 
 OVERLAP_PX = 3.0
@@ -15,8 +16,8 @@ OVERLAP_PX = 3.0
 @compiled
 def guide(
     loop: Ints, regions: Labels, heights: Ints, colours: Floats, scale: int, price: float
-) -> tuple[Floats, Floats]:
-    """The points, in pixels, and how much a miss at each would show, where black on white is 1."""
+) -> tuple[Floats, Floats, Mask]:
+    """The points, in pixels; how much a miss at each would show (black on white is 1); which are hidden."""
     region = regions[loop[0, 0], loop[0, 1]]
     cracks = np.empty((len(loop), 2))
     for row in range(len(loop)):
@@ -27,6 +28,7 @@ def guide(
     count = len(points)
     course = _blurred(points, min(2 * scale // stride, count // 8), 1)
     weights, rooms, shifts = np.empty(count), np.zeros(count), np.zeros((count, 2))
+    hidden = np.zeros(count, np.bool_)
     for point in range(count):
         beyond = loop[point * stride, 3]
         if beyond == FRAME:
@@ -37,7 +39,8 @@ def guide(
         for channel in range(4):
             contrast = max(contrast, abs(colours[region, channel] - colours[beyond, channel]))
         weights[point] = min(1.0, (contrast + 25) / 200)
-        if heights[beyond] > heights[region]:
+        hidden[point] = heights[beyond] > heights[region]
+        if hidden[point]:
             before, after = point - 1, (point + 1) % count
             x, y = course[after, 1] - course[before, 1], course[before, 0] - course[after, 0]
             length = np.hypot(x, y) + 1e-9
@@ -65,7 +68,7 @@ def guide(
             points[point, axis] = (points[point, axis] + (shifts[point, axis] if room else 0.0)) / scale
         if room:
             weights[point] = min(1.0, 0.6 * price / (room / scale + 0.1) ** 2)
-    return points, weights
+    return points, weights, hidden
 
 
 @compiled

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.fields import Painter
 from evstore.problems.svg.tracing.paints import flat
 from evstore.problems.svg.tracing.unmix import RINGING, nearest_labelled, unmix

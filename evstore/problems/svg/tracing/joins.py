@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, compiled
+from evstore.problems.svg.compiling import compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask
 from evstore.problems.svg.tracing.curves import ARC, LEEWAY, WEIGHT, X, Y, project
 
 NODE_REACH_PX = 4.0

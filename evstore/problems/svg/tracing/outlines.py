@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Ints, Labels, Mask, compiled
+from evstore.problems.svg.compiling import compiled
+from evstore.problems.svg.tracing.arrays import Ints, Labels, Mask
 from evstore.problems.svg.tracing.regions import borders
 
 FRAME = -1

@@ -111,6 +111,7 @@ def _gradient(points: Floats, colours: Floats, radial: bool, slack: float) -> Pa
             terms_by_channel = rises[:, :, None] * levers[:, None] / (knots[1] - low)
             pose = pose + _solve(terms_by_channel.reshape(-1, len(pose)), misses.ravel())
             pose[2:] = np.clip(pose[2:], -1.5, 1.5)
+    knots = np.linspace(low, high, 2 * KNOTS - 1) if len(points) > 30 * KNOTS else knots
     knots = _fewer(knots, _profile(along, colours, knots), slack)
     stops = np.rint(np.clip(_profile(along, colours, knots), 0, 255))
     if radial:

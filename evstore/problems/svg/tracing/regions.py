@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Index, Ints, Labels, compiled
+from evstore.problems.svg.tracing.arrays import Floats, Index, Ints, Labels
 
 SHAPE_BORDER_PX = 6.0
 """A shape's markup costs about as much as this length of outline."""

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.fields import (
+    STEP,
     Fields,
     Painter,
     members,
@@ -32,6 +34,7 @@ class Segments:
     fields: Fields
     doubt: float
     """How much less exactly its edges are known than those of a clean render, which has 1."""
+    photo: bool = False
 
 
 def texture(colours: Pixels) -> tuple[float, float]:
@@ -57,9 +60,9 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     painter = Painter(colours, noise, gradients=48)
     fields = painter.fields
     painter.paint(thick, band_price=120 * coarseness)
-    painter.paint(solid_strips(colours, fields.labels < 0), band_price=0)
     if not fields.paints:
         painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
+    painter.paint(solid_strips(colours, _foreign(colours, fields)), band_price=0)
     between = np.flatnonzero(fields.labels < 0)
     solid = fields.labels.copy()
     add_inks(colours, painter, slack)
@@ -75,6 +78,14 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     sharp = 0.04 < blur < 0.3 and noise < 1.3
     scale = int(np.clip((CELLS / solid.size) ** 0.5, 2, 6))
     return Segments(enlarge(solid, between, mixes, shares, scale, sharp), scale, fields, 1 if sharp else 2.5)
+
+
+def _foreign(colours: Pixels, fields: Fields) -> Mask:
+    """The pixels between fields that are not simply the rim of one."""
+    foreign = fields.labels < 0
+    _, shares, misses = unmix(colours, fields.labels, fields.tones, np.flatnonzero(foreign))
+    foreign[foreign] = (shares.max(axis=1) < 0.93) | (misses > 2 * STEP)
+    return foreign
 
 
 def _blur(labels: Labels, between: Ints, mixes: Labels, shares: Floats) -> float:
@@ -96,7 +107,7 @@ def of_photo(colours: Pixels, coarseness: float) -> Segments:
     painter = Painter(colours, noise=0.5, gradients=6)
     painter.paint(regions, band_price=0)
     nothing = np.zeros(0, np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 3))
-    return Segments(enlarge(painter.fields.labels, *nothing, 2, False), 2, painter.fields, 5)
+    return Segments(enlarge(painter.fields.labels, *nothing, 2, False), 2, painter.fields, 5, photo=True)
 
 
 @compiled

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.curves import cut
+from evstore.problems.svg.tracing.ellipses import ellipse, fits
 from evstore.problems.svg.tracing.guides import guide
 from evstore.problems.svg.tracing.joins import join
 from evstore.problems.svg.tracing.outlines import stack
 from evstore.problems.svg.tracing.regions import despeckle
 from evstore.problems.svg.tracing.segments import Segments
-from evstore.problems.svg.tracing.writing import Document, number, path_data
+from evstore.problems.svg.tracing.writing import Document, ellipse_element, path_data
 
 MAX_SHAPES = 6000
 SEGMENT_PRICE = 0.12
@@ -45,13 +46,12 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> bytes:
     decimals = int(np.clip(math.ceil(-math.log10(1.4 * math.sqrt(price) * zoom.max()) - 0.05), 0, 2))
     for region, loops in stacked.loops.items():
         guides = [guide(loop, regions, stacked.heights, colours, found.scale, price) for loop in loops]
-        circle = _circle(*guides[0], price) if len(guides) == 1 and found.doubt < 5 else None
-        if circle is not None:
-            x, y, radius = (number(value, decimals + 1) for value in circle * np.resize(zoom, 3))
-            document.add(f'circle cx="{x}" cy="{y}" r="{radius}"', paints[labels[region]])
+        shape = ellipse(*guides[0], price) if len(loops) == 1 and not found.photo else None
+        if shape is not None and _stands_for(shape, region, loops[0], regions, stacked.heights, found.scale):
+            document.add(ellipse_element(shape * np.tile(zoom, 2), decimals), paints[labels[region]])
             continue
         data = ""
-        for points, weights in guides:
+        for points, weights, _ in guides:
             samples, starts, curves, is_curve = cut(points, weights, price)
             nodes = join(samples, starts, curves, is_curve)
             nodes = np.where(np.abs(nodes) < 0.25, 0, np.where(np.abs(nodes - size) < 0.25, size, nodes))
@@ -61,17 +61,15 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> bytes:
     return document.text()
 
 
-def _circle(points: Floats, weights: Floats, price: float) -> Floats | None:
-    """The centre and radius, if a circle fits about as well as curves would."""
-    if len(points) < 12:
-        return None
-    terms = np.column_stack([points - points[0], np.ones(len(points))])
-    weighted = terms.T * weights
-    squares = np.square(terms[:, :2]).sum(axis=1)
-    centre = points[0] + np.linalg.solve(weighted @ terms + 1e-9 * np.eye(3), weighted @ squares)[:2] / 2
-    distances = np.hypot(*(points - centre).T)
-    radius = float(distances @ weights / weights.sum())
-    misses = np.square(distances - radius) * weights
-    length = 2 * math.pi * radius
-    fits = misses.mean() * length < price * (2 + length / 20) and misses.max() < 0.05 + price
-    return np.array([*centre, radius]) if fits and radius < np.ptp(points, axis=0).min() else None
+def _stands_for(shape: Floats, region: int, loop: Ints, regions: Labels, heights: Ints, scale: int) -> bool:
+    reach = np.array([shape[:2] - shape[2:], shape[:2] + shape[2:]])[:, ::-1] * scale
+    if (reach[0] < -scale).any() or (reach[1] > np.array(regions.shape) + scale).any():
+        return False  # some viewers show what lies outside the viewBox
+    corners = np.vstack([loop[:, :2], reach.astype(np.int64)])
+    low, high = np.maximum(corners.min(axis=0), 0), np.minimum(corners.max(axis=0) + 1, regions.shape)
+    rows, columns = np.arange(low[0], high[0], scale), np.arange(low[1], high[1], scale)
+    grid = regions[rows[:, None], columns]
+    own = grid == region
+    return fits(
+        shape, own, ~own & (heights[grid] <= heights[region]), (columns + 0.5) / scale, (rows + 0.5) / scale
+    )

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, compiled
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 
 NEARBY = 5
 """How many paints a pixel chooses its mix from."""

@@ -28,6 +28,13 @@ def path_data(points: Floats, is_curve: Mask, decimals: int) -> str:
     return "".join(commands) + "Z" if len(commands) > 2 or is_curve.any() else ""
 
 
+def ellipse_element(shape: Floats, decimals: int) -> str:
+    x, y, across, down = (number(value, decimals) for value in shape.tolist())
+    if across == down:
+        return f'circle cx="{x}" cy="{y}" r="{across}"'
+    return f'ellipse cx="{x}" cy="{y}" rx="{across}" ry="{down}"'
+
+
 class Document:
     def __init__(self, width: int, height: int, zoom: Floats) -> None:
         """`zoom` takes the paints' coordinates to the document's."""

@@ -1,0 +1,131 @@
+import io
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from lxml import etree
+from PIL import Image
+from skimage import data
+
+from evstore.problems.svg.images import read_image
+from evstore.problems.svg.tracing import trace
+from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
+
+WHITE = '<rect width="96" height="96" fill="#fff"/>'
+
+
+def fills(drawing):
+    return re.findall(r' fill="([^"]+)"', drawing.decode())
+
+
+def resaved(pixels, *arguments, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).convert("RGB").save(file, *arguments, **options)
+    return np.array(Image.open(file).convert("RGBA"))
+
+
+@pytest.mark.parametrize("size", [48, 96, 700])
+@pytest.mark.parametrize("variant", range(4))
+def test_a_logo_in_three_colours_comes_out_in_those_three(size, variant):
+    drawing = trace(rendered(LOGO, size, size), variant)
+    assert sorted(fills(drawing)) == ["#1d3c78", "#c8102e", "#fdf6e3"]
+    assert len(drawing) < 800
+
+
+def test_edges_are_found_to_a_fraction_of_a_pixel_with_no_seam():
+    enlarged, truth = rendered(trace(rendered(LOGO)), 768, 768), rendered(LOGO, 768, 768)
+    assert mean_error(enlarged, truth) < 0.5
+    # Nowhere does the pale background show between the disc and the triangle.
+    assert enlarged[250:500, 280:480, 1].max() <= 0x3C
+
+
+def test_a_disc_on_nothing_is_one_circle_and_no_background():
+    (shape,) = etree.fromstring(trace(rendered(svg('<circle cx="32" cy="32" r="16"/>', 64, 64), 64, 64)))
+    assert shape.get("fill") == "#000000"
+    assert [float(shape.get(name)) for name in ("cx", "cy", "r")] == pytest.approx([32, 32, 16], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<g fill="none"><circle cx="48" cy="48" r="30" stroke="#a00" stroke-width="24"/>'
+        '<circle cx="48" cy="48" r="24" stroke="#0af" stroke-width="12"/></g>',
+        '<circle cx="40" cy="40" r="30" fill="#08f" opacity=".5"/><path d="M44 44H90V90H44Z" fill="#fff"/>',
+        '<circle cx="48" cy="48" r="30" fill="#f80" fill-opacity=".3" stroke="#222" stroke-width="8"/>',
+    ],
+)
+def test_holes_and_translucent_parts_stay_so(body):
+    target = rendered(svg(body))
+    got = rendered(trace(target))
+    assert mean_error(got, target) < 1
+    assert all(abs(int(got[y, x, 3]) - target[y, x, 3]) <= 1 for y, x in [(48, 48), (30, 30), (2, 2)])
+
+
+def test_a_hairline_keeps_its_ink_and_stays_in_one_piece():
+    target = rendered(svg(WHITE + '<path d="M8 20Q60 0 88 85" fill="none" stroke="#000"/>'))
+    drawing = trace(target)
+    assert len(fills(drawing)) == 2
+    assert mean_error(rendered(drawing), target) < 0.15 * mean_error(rendered(svg(WHITE)), target)
+
+
+@pytest.mark.parametrize("tag", ["linearGradient", "radialGradient"])
+def test_a_gradient_is_one_shape_not_bands(tag):
+    stops = (
+        '<stop stop-color="#f90"/><stop offset=".6" stop-color="#c46"/><stop offset="1" stop-color="#638"/>'
+    )
+    body = f'<{tag} id="g" y2="1">{stops}</{tag}>{WHITE}<ellipse cx="48" cy="48" rx="44" ry="33" fill="url(#g)"/>'
+    target = rendered(svg(body), 256, 256)
+    drawing = trace(target)
+    assert f"<{tag}".encode() in drawing
+    assert len(fills(drawing)) == 2
+    assert mean_error(rendered(drawing, 256, 256), target) < 1
+
+
+def test_the_noise_of_a_jpeg_makes_no_shapes():
+    drawing = trace(resaved(rendered(LOGO, 256, 256), "JPEG", quality=80))
+    assert len(fills(drawing)) == 3
+
+
+def test_a_photograph_becomes_a_few_hundred_shapes_and_variants_differ():
+    target = resaved(data.astronaut()[::3, ::3], "PNG")
+    usual, coarse, fine = (trace(target, variant) for variant in range(3))
+    assert len(coarse) < len(usual) < len(fine) < 80_000
+    assert mean_error(rendered(usual, 171, 171), target) < 12
+    assert trace(target) == usual
+
+
+def test_a_picture_too_large_to_trace_whole_keeps_its_place_and_colours():
+    target = rendered(LOGO.replace("0 0 96 96", "0 0 96 80"), 2502, 2085)
+    drawing = trace(target)
+    assert b'viewBox="0 0 2502 2085"' in drawing
+    assert sorted(fills(drawing)) == ["#1d3c78", "#c8102e", "#fdf6e3"]
+    assert mean_error(rendered(drawing, 2502, 2085), target) < 0.05
+
+
+@given(
+    arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(4))),
+    st.sampled_from([1, 2, 5]),
+    st.integers(0, 4),
+)
+def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, variant):
+    pixels = blocks.repeat(block_px, 0).repeat(block_px, 1)
+    root = etree.fromstring(trace(pixels, variant))
+    assert root.get("viewBox") == f"0 0 {pixels.shape[1]} {pixels.shape[0]}"
+    for path in root.iter("{*}path"):
+        assert re.fullmatch(r"(M[-\d. ]+([LHVC][-\d. ]+)+Z)+", path.get("d"))
+
+
+def test_a_picture_one_pixel_high():
+    target = np.array([[[255, 0, 0, 255]] * 20 + [[0, 0, 255, 255]] * 30], np.uint8)
+    assert mean_error(rendered(trace(target), 50, 1), target) < 3
+
+
+def test_drawn_pictures_are_traced_closely(shared):
+    for path in sorted((shared / "data/trace").glob("[!p]*.png")):
+        target = read_image(path)
+        drawing = trace(target)
+        assert mean_error(rendered(drawing, *target.shape[1::-1]), target) < 0.8, path.name
+        assert len(drawing) < 25_000, path.name
