@@ -87,14 +87,14 @@ class _Folder:
     def can_fold(self, element: Element, matrix: Matrix, is_group: bool, boxed: bool) -> bool:
         if _has_region(element) or matrix.scale < _SMALLEST_SCALE or max(map(abs, matrix)) > _LARGEST_TERM:
             return False
+        if boxed and not matrix.keeps_axes:
+            return False
         if "clip-path" in element.attrib:
             clip = self.clip_of(element)
             if clip is None or not self.can_copy(clip) or (_by_box(clip) and not matrix.upright):
                 return False
         if is_group:
             return all(self.movable(child) for child in element if tag(child) in DRAWN)
-        if boxed and not matrix.keeps_axes:
-            return False
         return all(is_plain(part) and self.can_paint(part, matrix) for part in element.iter()) and _can_shape(
             element, matrix
         )

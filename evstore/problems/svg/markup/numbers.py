@@ -43,7 +43,7 @@ def format_numbers(values: Iterable[float], digits: int = 8) -> str:
 def leading_numbers(text: str) -> tuple[list[float], bool]:
     """The numbers of a list up to its first error, and whether it had none."""
     values, at = [], 0
-    while (match := _LISTED.match(text, at)) and abs(value := float(match[1])) < LARGEST:
+    while (match := _LISTED.match(text, at)) and abs(value := float(match[1])) <= LARGEST:
         values.append(value)
         at = match.end()
     return values, not text[at:].strip()
@@ -63,7 +63,7 @@ def length(text: str | None, percent_of: float | None = None, font_size: float =
         value *= percent_of / 100
     else:
         return None
-    return value if abs(value) < LARGEST else None
+    return value if abs(value) <= LARGEST else None
 
 
 def lengths(text: str, percent_of: float | None = None, font_size: float = 16) -> list[float] | None:

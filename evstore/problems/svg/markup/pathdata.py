@@ -36,7 +36,7 @@ def parse(d: str) -> list[Segment]:
         arguments = _ARGUMENTS[letter].match
         while match := arguments(d, at):
             values = tuple(map(float, match.groups()))
-            if max(map(abs, values)) >= LARGEST:
+            if max(map(abs, values)) > LARGEST:
                 return segments
             segments.append((letter, values))
             letter, at = {"M": "L", "m": "l"}.get(letter, letter), match.end()
@@ -75,7 +75,7 @@ def absolute(segments: list[Segment]) -> list[Segment]:
             kind = "C" if kind == "S" else "Q"
             mirrored = (2 * x - last[-4], 2 * y - last[-3]) if last_kind == kind else (x, y)
             values = (*mirrored, *values)
-        if max(map(abs, values)) >= LARGEST:
+        if max(map(abs, values)) > LARGEST:
             break
         if kind == "M":
             start_x, start_y = values

@@ -104,7 +104,7 @@ def checked(text: str) -> Matrix | None:
         if step is None:
             return None
         product, at = product @ step, match.end()
-    valid = not text[at:].strip(", \t\r\n") and all(abs(value) < LARGEST for value in product)
+    valid = not text[at:].strip(", \t\r\n") and all(abs(value) <= LARGEST for value in product)
     return product if valid else None
 
 
