@@ -2,12 +2,15 @@
 
 import ast
 import hashlib
+import re
 import threading
 import warnings
+from functools import lru_cache
 from importlib.util import decode_source
 
 # On Python 3.11, two threads that build syntax trees at once can corrupt the parser's depth count.
 _PARSING = threading.Lock()
+_DEFINITION = re.compile(r"(?<=\n\n)(?=def |class |@)")
 _COSMETIC = {"kind", "type_comment", "type_ignores", "ctx"}
 _FIELDS: dict[type, tuple[str, ...]] = {}
 
@@ -16,7 +19,14 @@ NOT_PYTHON = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 
 
 def parse(source: str | bytes) -> ast.Module:
-    text = decode_source(source) if isinstance(source, bytes) else source.removeprefix("\ufeff")
+    return _parse(_text(source))
+
+
+def _text(source: str | bytes) -> str:
+    return decode_source(source) if isinstance(source, bytes) else source.removeprefix("\ufeff")
+
+
+def _parse(text: str) -> ast.Module:
     with _PARSING, warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
 
@@ -32,9 +42,23 @@ def fingerprint(source: str | bytes) -> str:
 def examine(source: str | bytes) -> tuple[str, str | None]:
     """The fingerprint and, if the text is not Python, why."""
     try:
-        return _hash(b"tree", "\0".join(_words(parse(source)))), None
+        text = _text(source)
+        try:
+            # An edit leaves most definitions as they were, and those are not parsed again. A cut that falls
+            # inside a string or a statement leaves a piece that does not parse.
+            statements = "".join(map(_remembered, _DEFINITION.split(text)))
+        except SyntaxError:
+            statements = _statements(text)
+        return _hash(b"tree", statements), None
     except NOT_PYTHON as error:
         return verbatim(source), f"{type(error).__name__}: {error}"
+
+
+def _statements(text: str) -> str:
+    return "".join(_hash(b"statement", "\0".join(_words(statement))) for statement in _parse(text).body)
+
+
+_remembered = lru_cache(maxsize=4096)(_statements)
 
 
 def verbatim(content: str | bytes) -> str:

@@ -163,6 +163,6 @@ def syntax_error(path: str, data: bytes) -> str | None:
     return _examined(path, data)[1]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _examined(path: str, data: bytes) -> tuple[str, str | None]:
     return examine(data) if path.endswith(".py") else (verbatim(data), None)

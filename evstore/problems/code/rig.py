@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from threading import Event
 from typing import Any, Literal, get_args
@@ -54,6 +55,7 @@ class Rig:
         self._source = source
         self._parcel = parcel
         self._keys = Keys()
+        self._jobs = count()
         # Fixed hashing makes more games repeatable.
         self._quiet = {"PYTHONHASHSEED": "0"} | without_model_keys(os.environ)
         self._python = task.python or sys.executable
@@ -131,10 +133,12 @@ class Rig:
                     if entry.name != task.settings.source and ".duckdb." not in entry.name:
                         (folder / entry.name).symlink_to(entry)
                 write_file(folder / task.settings.source, self._source.first[task.settings.source])
-            path = keeper.scratch / "tmp" / task.settings.source
-            write_file(path, self._source.files(program)[task.settings.source])
+            # A new name each time: Python would take one program's byte code for the next one's.
+            path = keeper.scratch / "tmp" / f"job{next(self._jobs)}_{task.settings.source}"
+            path.write_bytes(self._source.files(program)[task.settings.source])
             request = {"folder": str(folder), "program": str(path), "seed": seed, **vars(evaluator)}
             ran = keeper.run(request, limits, abandoned)
+            path.unlink(missing_ok=True)
         result = ran.result or {}
         if "score" in result:
             return self._scored(result["score"], result["measures"], result["notes"])
@@ -192,6 +196,7 @@ class Rig:
         text = self._keys.scrub(data.decode(errors="replace")).replace("\0", "").strip()
         text = text[:DETAIL_CHARS] if keep == "start" else text[-DETAIL_CHARS:]
         text = re.sub(_SCRATCH, "", text) if "/evstore-" in text else text
+        text = re.sub(r"\bjob\d+_(?=initial_program)", "", text)
         return text.replace(f"{self._task.folder}/", "")
 
 

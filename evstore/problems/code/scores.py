@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
 
-from evstore.errors import Halted
+from evstore.errors import Halted, Stopped
 from evstore.events import Admitted, Called, Chosen, Drawn, Evicted, Named, Scored
 from evstore.events.batch import Batch
 from evstore.events.games import Judged
@@ -68,8 +69,7 @@ class ScoreLoop:
         if not state.next_id:
             self._open(state, outside, events)
             return events
-        draws = self._drafts(state, weights, outside, events)
-        self._evaluate(state, draws, outside)
+        draws = self._draws(state, weights, outside, events)
         self._admit(state, draws, outside.round, events)
         if state.noisy and outside.round % self._settings.check_rounds == 0:
             made = {
@@ -109,7 +109,7 @@ class ScoreLoop:
             Chosen(round=round, id=SEED, score=mean, root=SEED),
         )
 
-    def _drafts(self, state: State, weights: Sequence[float], outside: Outside, events: Batch) -> list[_Draw]:
+    def _draws(self, state: State, weights: Sequence[float], outside: Outside, events: Batch) -> list[_Draw]:
         search, settings, pool = self._search, self._settings, ranked(state.pool)
         ideas: Sequence[str | None] = [None] * settings.lanes
         if settings.ideas_from == "list":
@@ -119,6 +119,9 @@ class ScoreLoop:
             ideas = search.ideas(whole, best, state.ideas, settings.lanes, state.calls, events)
         operators = [search.operator(weights, outside.round, number) for number in range(len(ideas))]
         allowances = search.allowances(operators, state.calls + len(events.events(Called)))
+
+        lanes = [number for number, attempts in enumerate(allowances) if attempts]
+        made: dict[int, Future[str | None]] = {number: Future() for number in lanes}
 
         def draw(number: int) -> _Draw:
             lane, operator = Lane(search, outside, number), operators[number]
@@ -133,35 +136,29 @@ class ScoreLoop:
                 donor_score=donor.score if donor else None,
                 setbacks=state.setbacks,
             )
-            program = outside.contents[parent.id]
-            draft = search.draft(lane, program, brief, allowances[number], lane.seed("draft"), state.seen)
-            return _Draw(lane, parent, donor, ideas[number], draft, Outcome())
+            program, outcome = outside.contents[parent.id], Outcome()
+            try:
+                draft = search.draft(lane, program, brief, allowances[number], lane.seed("draft"), state.seen)
+            except BaseException:
+                made[number].set_exception(Stopped())
+                raise
+            new = None if draft.stop or draft.proposal.same_as_parent else str(draft.proposal.fingerprint)
+            made[number].set_result(new)
+            # Of the lanes that make one program the first pays for it, whichever came back first.
+            if new and any(made[earlier].result() == new for earlier in lanes if earlier < number):
+                draft = dataclasses.replace(draft, stop=REPEAT)
+            if draft.stop is None:
+                outcome = lane.run("score", Rig.score, draft.program, program, lane.seed("score"))
+            return _Draw(lane, parent, donor, ideas[number], draft, outcome)
 
-        return outside.lanes(draw, [number for number, attempts in enumerate(allowances) if attempts])
-
-    def _evaluate(self, state: State, draws: list[_Draw], outside: Outside) -> None:
-        """Of the lanes that made one program, the first pays for it."""
-        payers: dict[str, _Draw] = {}
-        paying = []
-        for draw in draws:
-            proposal = draw.draft.proposal
-            if draw.draft.stop is None:
-                if proposal.same_as_parent or payers.setdefault(str(proposal.fingerprint), draw) is draw:
-                    paying.append(draw)
-                else:
-                    draw.draft = dataclasses.replace(draw.draft, stop=REPEAT)
-
-        def score(draw: _Draw) -> None:
-            parent, seed = outside.contents[draw.parent.id], draw.lane.seed("score")
-            draw.outcome = draw.lane.run("score", Rig.score, draw.draft.program, parent, seed)
-
-        outside.lanes(score, paying)
-        for draw in draws:
-            if draw.draft.stop == REPEAT:
-                known = str(draw.draft.proposal.fingerprint)
-                draw.outcome = Outcome(
-                    score=state.seen[known] if known in state.seen else payers[known].outcome.score
-                )
+        draws = outside.lanes(draw, lanes)
+        paid = {
+            str(draw.draft.proposal.fingerprint): draw.outcome.score for draw in draws if not draw.draft.stop
+        }
+        for repeat in (draw for draw in draws if draw.draft.stop == REPEAT):
+            known = str(repeat.draft.proposal.fingerprint)
+            repeat.outcome = Outcome(score=state.seen.get(known, paid.get(known)))
+        return draws
 
     def _admit(self, state: State, draws: list[_Draw], round: int, events: Batch) -> None:
         search, names = self._search, list(state.names)

@@ -14,6 +14,7 @@ import importlib.machinery
 import importlib.util
 import inspect
 import math
+import os
 import random
 import sys
 import traceback
@@ -89,7 +90,8 @@ def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str
         importlib.import_module("numpy.random")
     sys.path.insert(0, str(folder))
     sys.argv[:] = [evaluator]
-    sys.dont_write_bytecode = True
+    sys.dont_write_bytecode = True  # into the user's folder
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
     spec = importlib.util.spec_from_file_location("evaluation_module", evaluator)
     assert spec is not None

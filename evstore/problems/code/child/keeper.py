@@ -18,7 +18,7 @@ import mmap
 import os
 import signal
 import sys
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -30,11 +30,6 @@ def adopt_orphans() -> None:
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def kill(pid: int, send: Callable[[int, int], None] = os.kill) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        send(pid, signal.SIGKILL)
 
 
 def children() -> list[int]:
@@ -49,17 +44,26 @@ def children() -> list[int]:
 def sweep(group: int) -> None:
     """Kill a job's group, then every orphan that we adopted."""
     if group:
-        kill(group, os.killpg)
-    with contextlib.suppress(ChildProcessError):
+        kill(-group)
+    try:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
                 for pid in children():
                     kill(pid)
                 os.waitpid(-1, 0)
+    except ChildProcessError:
+        return
+
+
+def kill(pid: int) -> None:
+    try:
+        os.kill(pid, 9)
+    except (ProcessLookupError, PermissionError):
+        return
 
 
 def send(replies: int, **message: Any) -> None:
-    # The first newline ends whatever half a line a killed job left behind.
+    # A message's first newline ends whatever half a line a killed job left behind.
     data = b"\n" + json.dumps(message).encode() + b"\n"
     while data:
         data = data[os.write(replies, data) :]
@@ -111,7 +115,9 @@ def serve(requests: int, replies: int, running: mmap.mmap, warm: list[str]) -> N
         status = os.waitpid(pid, 0)[1]
         sweep(pid)
         running[:] = bytes(8)
-        send(replies, status=-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+        # After a fork each page that this loop touches is copied, so it touches little.
+        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        os.write(replies, b'\n{"status": %d}\n' % code)
 
 
 def remove(folder: str) -> None:

@@ -1,0 +1,164 @@
+"""evstore beside OpenEvolve, on one task, one instant model server and one instant evaluator.
+
+EVSTORE_OPENEVOLVE_PYTHON names an interpreter that has `openevolve`. Without it only evstore is measured.
+One reply in five changes only a comment. Each tool has two workers.
+"""
+
+import json
+import os
+import re
+import resource
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from tests.benchmarks.figures import EVSTORE, Figure, evstore
+from tests.models.server import ModelServer
+
+PROGRAM = '''"""Fits a damped wave to samples."""
+
+import numpy as np
+
+# EVOLVE-BLOCK-START
+WEIGHT = 1
+
+
+def wave(t, height, pace, decay):
+    return height * np.sin(pace * t) * np.exp(-decay * t)
+
+
+def error(guess, t, samples):
+    return float(np.mean((wave(t, *guess) - samples) ** 2))
+
+
+def fit(t, samples, steps=200):
+    dice = np.random.default_rng(0)
+    best = np.array([1.0, 1.0, 0.1])
+    lowest = error(best, t, samples)
+    for step in range(steps):
+        guess = best + dice.normal(size=3) * 0.5 / (1 + step / 20)
+        if (found := error(guess, t, samples)) < lowest:
+            best, lowest = guess, found
+    return best
+
+
+# EVOLVE-BLOCK-END
+'''
+EVALUATOR = """import os
+
+import numpy as np
+
+
+def evaluate(path):
+    with open(path) as file:
+        text = file.read()
+    with open(os.environ["EVALUATIONS"], "a") as log:
+        log.write("null\\n" if "# a note" in text else "real\\n")
+    names = {}
+    exec(text, names)
+    return {"combined_score": float(np.log1p(abs(names["WEIGHT"])))}
+"""
+CONFIG = """max_iterations: {iterations}
+log_level: WARNING
+llm:
+  api_base: {url}
+  api_key: none
+  primary_model: instant
+evaluator:
+  cascade_evaluation: false
+  parallel_evaluations: 2
+"""
+CURRENT = re.compile(r"# (?:The )?current program\n.*?^(WEIGHT = [^\n]*)", re.I | re.S | re.M)
+
+
+def reply(request, most_terms=60):
+    """As a model's do, the edits vary in length. OpenEvolve's pool then grows, and it slows."""
+    line = CURRENT.search(request.text)[1]
+    dice = Random(request.number)
+    if request.number % 5 == 4:
+        new = f"{line.partition('  #')[0]}  # a note, {request.number}"
+    else:
+        terms = [dice.randrange(100) for _ in range(int(dice.random() * most_terms))]
+        new = f"WEIGHT = {dice.randrange(1000 + 10 * request.number)} + 0 * sum({terms})"
+    return f"<<<<<<< SEARCH\n{line}\n=======\n{new}\n>>>>>>> REPLACE"
+
+
+@dataclass
+class Trial:
+    iterations: int
+    whole_s: float
+    searching_s: float
+    """From the first model call to the last."""
+    cpu_s: float
+    null_evaluations: int
+
+
+def trial(iterations, most_terms, peer=None):
+    times = []
+
+    def script(request):
+        times.append(time.perf_counter())
+        return reply(request, most_terms)
+
+    with tempfile.TemporaryDirectory() as scratch, ModelServer(script) as server:
+        task, log, db = (Path(scratch, name) for name in ("task", "evaluations", "run.duckdb"))
+        task.mkdir()
+        (task / "initial_program.py").write_text(PROGRAM)
+        (task / "evaluator.py").write_text(EVALUATOR)
+        (task / "config.yaml").write_text(CONFIG.format(iterations=iterations, url=server.url))
+        if peer:
+            files = ["initial_program.py", "evaluator.py", "--config", "config.yaml"]
+            words = [peer, "-m", "openevolve.cli", *files]
+        else:
+            words = [
+                EVSTORE,
+                "run",
+                ".",
+                "--model",
+                "instant",
+                "--base-url",
+                server.url,
+                "--workers",
+                "2",
+                "--db",
+                db,
+            ]
+        environment = os.environ | {"EVALUATIONS": str(log), "OPENAI_API_KEY": "none"}
+        began, cpu_before_s = time.perf_counter(), children_cpu_s()
+        subprocess.run(words, cwd=task, env=environment, check=True, capture_output=True)
+        whole_s, cpu_s = time.perf_counter() - began, children_cpu_s() - cpu_before_s
+        if not peer:  # built-in mutations are quicker than any model, so their draws are not counted
+            query = "select count(distinct id) as n from model_calls"
+            iterations = json.loads(evstore("sql", query, db, "--format", "json"))[0]["n"]
+        return Trial(iterations, whole_s, max(times) - min(times), cpu_s, log.read_text().count("null"))
+
+
+def children_cpu_s():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measure(quick):
+    peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
+    iterations, repeats = (200, 1) if quick else (1000, 3)
+    for case, most_terms in (("varied edits", 60), ("edits of one number", 0)):
+        ours, theirs = [], []
+        for _ in range(repeats):
+            ours.append(trial(iterations, most_terms))
+            theirs += [trial(iterations, most_terms, peer)] if peer else []
+        for name, trials in (("evstore", ours), ("OpenEvolve", theirs))[: 1 + bool(peer)]:
+            yield Figure(f"{case}, {name}: iterations", [t.iterations / t.searching_s for t in trials], "/s")
+            yield Figure(
+                f"{case}, {name}: evaluations of null diffs in {iterations:,} iterations",
+                [t.null_evaluations for t in trials],
+                at_most=0 if trials is ours else None,
+            )
+        for name, span in (("searching", "searching_s"), ("with start-up", "whole_s")) if peer else ():
+            ratios = [
+                one.iterations / getattr(one, span) * getattr(other, span) / other.iterations
+                for one, other in zip(ours, theirs, strict=True)
+            ]
+            least = 2 if span == "searching_s" else None
+            yield Figure(f"{case}: evstore's rate over OpenEvolve's, {name}", ratios, "x", at_least=least)
