@@ -5,10 +5,48 @@ from pathlib import Path
 import click
 
 from evstore_cli import options
+from evstore_cli.terminal import say, show
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
-def command(paths: tuple[Path, ...]) -> None:
-    """Add other stores, OpenEvolve and vectrify folders, and tables of candidates to a store."""
-    raise click.ClickException("The importers are not in this build.")
+@click.option("--db", type=options.PATH, default="run.duckdb", show_default=True, help="The store to add to.")
+@options.name
+@click.option("--minimize", metavar="COLUMN", help="A table's objective, where lower is better.")
+@click.option("--maximize", metavar="COLUMN", help="A table's objective, where higher is better.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="ROLE=COLUMN",
+    multiple=True,
+    help="What a table's column is: id, parent, donor, operator, round, admitted, content, element, edit,"
+    " origin, run, random_seed, evaluator, measure, setting or ignore.",
+)
+@click.option(
+    "--encoding", metavar="NAME", default="utf-8", show_default=True, help="A text table's encoding."
+)
+def command(
+    paths: tuple[Path, ...],
+    db: Path,
+    name: str | None,
+    minimize: str | None,
+    maximize: str | None,
+    columns: tuple[str, ...],
+    encoding: str,
+) -> None:
+    """Add other stores, OpenEvolve and vectrify runs, and tables of candidates to a store.
+
+    A table is CSV, JSONL or Parquet, such as Optuna's trials_dataframe(). Importing twice adds nothing,
+    and after an error the store is as it was.
+
+    \b
+    Example:
+      evstore import openevolve_output
+      evstore import trials.csv --maximize value
+      evstore import results/*.duckdb --db all.duckdb
+    """
+    from evstore_analysis.importers import TableOptions, describe, import_runs
+
+    table = TableOptions(columns=columns, minimize=minimize, maximize=maximize, encoding=encoding)
+    for imported in import_runs(paths, db, name=name, options=table, warn=say):
+        show("\n".join(describe(imported)))

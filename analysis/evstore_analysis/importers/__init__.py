@@ -1,0 +1,99 @@
+"""`evstore import`: other stores, OpenEvolve and vectrify folders, and tables of candidates."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from evstore.errors import BadInput
+from evstore.importing import Imported, Source, importing
+from evstore_analysis.importers import openevolve, tables, vectrify
+from evstore_analysis.importers.roles import TableOptions
+
+__all__ = ["Imported", "TableOptions", "describe", "import_runs"]
+
+Where = str | PathLike[str]
+
+
+def import_runs(
+    paths: Where | Iterable[Where],
+    db: Where = "run.duckdb",
+    *,
+    name: str | None = None,
+    options: TableOptions | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> list[Imported]:
+    """Add every run at these paths to a store, or if one cannot be read, none."""
+    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    options, done = options or TableOptions(), []
+    with importing(db, warn) as store:
+        for path in given:
+            with _blaming(path):
+                is_store = _is_store(path)
+            if is_store:
+                done += store.copy(path)
+                continue
+            with _blaming(path):
+                for source in _sources(path, options, name):
+                    done.append(store.add(source))
+        formats = {imported.format for imported in done}
+        if options != TableOptions() and not formats & {"table", "optuna"}:
+            raise BadInput("The options for columns, direction and encoding are for tables. Leave them out.")
+        if name is not None and formats <= {"evstore"}:
+            raise BadInput("The runs of a store keep their names. Leave out --name.")
+    return done
+
+
+def describe(imported: Imported) -> Iterator[str]:
+    """The lines that the command prints for a run."""
+    amount = f"{imported.new:,} {imported.unit.removesuffix('s' * (imported.new == 1))}"
+    said = {
+        "added": f"added {amount}",
+        "extended": f"extended by {amount}",
+        "unchanged": "already in the store, so nothing was added",
+    }
+    yield f"{imported.run} ({imported.format}): {said[imported.outcome]}"
+    yield from (f"  {note}" for note in imported.notes)
+    if imported.missing:
+        yield "  What the source lacks:"
+        yield from (f"    {what}: {count:,}" for what, count in imported.missing.items())
+
+
+def _is_store(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    if path.exists() and not path.is_file():
+        raise BadInput("It is not a plain file. Save it as one first.")
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK" or path.suffix.lower() == ".duckdb"
+
+
+def _sources(path: Path, options: TableOptions, name: str | None) -> Iterator[Source]:
+    if folders := vectrify.run_folders(path):
+        sources = [vectrify.read(folder) for folder in folders]
+    elif not path.is_dir():
+        sources = tables.read(path, options)
+    elif folder := openevolve.output_folder(path):
+        sources = openevolve.read(folder)
+    else:
+        raise BadInput(
+            "It is neither an OpenEvolve output folder (with checkpoints/ or logs/) nor a vectrify run folder"
+            " (with lineage.csv). For stores or tables in it, name the files."
+        )
+    for source in sources:
+        if name is None:
+            yield source
+        else:
+            yield replace(source, name=name if len(sources) == 1 else f"{name}-{source.name}")
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"Cannot import {path}. {error} Nothing was imported.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {error.filename or path}: {error.strerror or error}.") from None

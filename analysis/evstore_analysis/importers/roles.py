@@ -1,0 +1,131 @@
+"""Which column of a table is what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from evstore.errors import BadInput
+
+_NAMES = {
+    "id": "id candidate_id program_id individual_id node_id trial_id child_id uuid number trial candidate",
+    "parent": "parent parent_id parents parent_ids parent1 parent_1 parent_a parent_uuid",
+    "donor": "donor donor_id secondary_parent second_parent parent2 parent_2 parent_b",
+    "operator": "operator op operation mutation mutation_type mutator",
+    "round": "round generation gen iteration",
+    "admitted": "admitted accepted selected survived kept",
+    "content": "content code program genome genotype solution svg",
+    "element": "element",
+    "edit": "edit changes change diff",
+    "origin": "origin",
+    "run": "run run_id run_name study study_name",
+    "random_seed": "random_seed",
+    "evaluator": "",
+}
+_MANY = ("measure", "setting", "ignore")
+ROLES = (*_NAMES, *_MANY)
+_FALLING = ("loss", "cost", "error", "err", "mse", "rmse", "mae", "regret")
+_RISING = ("combined_score", "fitness", "score", "reward", "accuracy", "acc", "auc", "f1")
+_UNDIRECTED = ("value", "objective")
+_GROUP = re.compile(r"^(metrics|measures|scores)[./]|^user_attrs_", re.I)
+_BOOKKEEPING = re.compile(
+    r"(^|_)(time|timestamp|seconds?|secs?|ms|s|duration|elapsed|runtime|date|tokens|seed|lane|worker|island|pid"
+    r"|epoch|step|index|idx|rank|depth|age|id|evals|evaluations|gain|delta|improvement|best|parent|fingerprint"
+    r"|bytes|unnamed|row|generation|iteration|round|number|trial|at)($|_)|^front_score$"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """What to do where the names of a table's columns do not say."""
+
+    columns: Sequence[str] = ()
+    """Each is `ROLE=COLUMN`."""
+    minimize: str | None = None
+    maximize: str | None = None
+    encoding: str = "utf-8"
+
+    def named(self) -> list[tuple[str, str]]:
+        """Roles and columns, among them the `objective`."""
+        if self.minimize is not None and self.maximize is not None:
+            raise BadInput("Gains are in one objective. Give --minimize or --maximize, not both.")
+        pairs = [("objective", name) for name in (self.minimize, self.maximize) if name is not None]
+        for given in self.columns:
+            role, sign, name = given.partition("=")
+            if not sign or role not in ROLES:
+                near = "".join(
+                    f" Did you mean {match}?" for match in get_close_matches(role, ROLES, 1) if sign
+                )
+                raise BadInput(
+                    f"--column takes ROLE=COLUMN, not {given!r}.{near} The roles are: {', '.join(ROLES)}."
+                )
+            pairs.append((role, name))
+        return pairs
+
+    def is_column(self, name: str) -> bool:
+        known = {*" ".join(_NAMES.values()).split(), *_FALLING, *_RISING, *_UNDIRECTED}
+        return plain(name) in known | {plain(column) for _, column in self.named()}
+
+    def is_content(self, name: str) -> bool:
+        return plain(name) in _NAMES["content"].split() or ("content", name) in self.named()
+
+
+class Roles:
+    """Columns that were named, and then those that have a usual name."""
+
+    def __init__(self, columns: Sequence[str], options: TableOptions) -> None:
+        self.one: dict[str, str] = {}
+        self.many: dict[str, list[str]] = {role: [] for role in _MANY}
+        named = [(role, _column(name, columns)) for role, name in options.named()]
+        for role, column in named:
+            if role in _MANY:
+                self.many[role].append(column)
+            else:
+                self.one[role] = column
+        self.rest = [column for column in columns if column not in {column for _, column in named}]
+        for role, usual in _NAMES.items():
+            found = (column for name in usual.split() for column in self.rest if plain(column) == name)
+            if role not in self.one and (match := next(found, None)) is not None:
+                self.one[role] = match
+                self.rest.remove(match)
+
+
+def plain(column: str) -> str:
+    """`Parent ID`, `parentId` and `parent_id` are one name."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _GROUP.sub("", column.strip()))
+    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
+
+
+def measure_name(column: str) -> str:
+    """Without the group that it came in, and in lower case, as SQL does not tell cases apart."""
+    return _GROUP.sub("", column).lower()
+
+
+def is_bookkeeping(column: str) -> bool:
+    """Whether a number says when or where a candidate was made, or how it ranks, rather than what it is."""
+    return bool(_BOOKKEEPING.search(plain(column)))
+
+
+def usual_objective(columns: Sequence[str]) -> tuple[str, bool] | None:
+    """The column whose name says which way is better, and whether that is higher."""
+    words = (_FALLING[0], *_RISING[:3], *_FALLING[1:], *_RISING[3:])
+    for word in words:
+        for column in columns:
+            if plain(column) == word:
+                return column, word in _RISING
+    ending = [
+        (column, word in _RISING)
+        for column in columns
+        for word in words
+        if re.fullmatch(
+            rf"((values?|val|valid|validation|test|mean|total|final|eval)_)+{word}", plain(column)
+        )
+    ]
+    return ending[0] if len(ending) == 1 else None
+
+
+def _column(name: str, columns: Sequence[str]) -> str:
+    for column in (*(c for c in columns if c == name), *(c for c in columns if plain(c) == plain(name))):
+        return column
+    near = ", ".join(get_close_matches(name, columns, 8, 0))
+    raise BadInput(f"It has no column {name!r}. The nearest are: {near}.")

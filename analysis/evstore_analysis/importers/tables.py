@@ -1,0 +1,276 @@
+"""Any table with a row for each candidate."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evstore.errors import BadInput
+from evstore.importing import Source
+from evstore_analysis.importers import cells, optuna
+from evstore_analysis.importers.reading import read_frame
+from evstore_analysis.importers.roles import (
+    Roles,
+    TableOptions,
+    is_bookkeeping,
+    measure_name,
+    plain,
+    usual_objective,
+)
+
+MOST_RUNS = 1000
+_ORIGINS = ["seed", "draw", "merge", "copy"]
+_READERS = {
+    "operator": cells.words,
+    "round": cells.counts,
+    "admitted": cells.flags,
+    "content": cells.text,
+    "element": cells.words,
+    "edit": cells.text,
+    "evaluator": cells.numbers,
+}
+_TOTALS = r"(?i)^\s*(grand )?(totals?|sum|average|mean)\s*:?\s*$"
+_SECRET = re.compile(r"api_?key|secret|password|(^|_)token$")
+_DERIVED = {"verdict", "same_as_parent", "charged", "reward", "gain", "fingerprint", "bytes", "lane"}
+
+
+def read(path: Path, options: TableOptions) -> list[Source]:
+    """A source for each run in the table."""
+    frame = _tidy(read_frame(path, options.encoding, options.is_column), options)
+    secrets = [
+        key for c in frame if _SECRET.search(plain(c.name)) for key in cells.text(c).drop_nulls().unique()
+    ]
+    is_optuna, known, missing = optuna.is_trials(frame), pl.DataFrame(), Counter[str]()
+    if is_optuna:
+        frame, known, missing = optuna.as_candidates(frame)
+    elif {"verdict", "same_as_parent", "charged"} <= set(frame.columns):
+        # The `candidates` view of a store. What evstore derived is derived again.
+        frame = frame.drop(_DERIVED, strict=False)
+    roles = _roles(frame, options)
+    candidates = _candidates(frame, roles).with_columns(known.get_columns())
+    if is_optuna and "round" not in candidates:
+        candidates = candidates.with_columns(round=cells.counts(frame["number"]))
+    measures = _measures(frame, roles)
+    if not measures and "content" not in candidates:
+        raise BadInput(
+            f"No column holds numbers or content. Its columns are: {', '.join(frame.columns[:20])}."
+        )
+    objective, rises = _objective(roles, list(measures), options, is_optuna)
+    names = {column: measure_name(column) for column in measures}
+    if len(set(names.values())) < len(names):
+        names = {column: column for column in measures}
+    compared = {*roles.many["measure"], objective}
+    whole = Source(
+        name=re.sub(r"\.\w+(\.gz)?$", "", path.name, flags=re.I) or path.name,
+        format="optuna" if is_optuna else "table",
+        candidates=candidates,
+        measures=pl.DataFrame({names[column]: values for column, values in measures.items()}),
+        objective=None if objective is None else names[objective],
+        higher_is_better=rises,
+        uncompared=[
+            names[column] for column in measures if column not in compared and is_bookkeeping(column)
+        ],
+        suffix=".json" if is_optuna else None,
+        secrets=secrets,
+        missing=missing,
+    )
+    whole = replace(whole, notes=_notes(whole, roles, [c for c in roles.rest if c not in measures]))
+    return _runs(whole, frame, roles)
+
+
+def _tidy(frame: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
+    """Nested fields become columns, and rows and unnamed columns that hold nothing go."""
+    columns, waiting = {}, frame.get_columns()
+    while waiting:
+        column = waiting.pop(0)
+        if column.dtype == pl.Struct and not options.is_content(column.name):
+            waiting[:0] = [part.alias(f"{column.name}.{part.name}") for part in column.struct.unnest()]
+        else:
+            # polars takes a name between ^ and $, or a lone star, for a pattern.
+            columns[re.sub(r"^(?=\^|\*$)", "_", column.name)] = column
+    frame = pl.DataFrame(columns)
+    filled = [
+        (c.str.strip_chars() != "").fill_null(False) if c.dtype == pl.String else c.is_not_null()
+        for c in frame
+    ]
+    unnamed = [used.name for used in filled if used.name.startswith("Unnamed: ") and not used.any()]
+    frame = frame.filter(pl.any_horizontal(False, *map(pl.lit, filled))).drop(unnamed)
+    if frame.is_empty():
+        raise BadInput("It has no rows.")
+    if len(frame) > 1 and cells.text(frame[:, 0].tail(2)).str.contains(_TOTALS).fill_null(
+        False
+    ).to_list() == [False, True]:
+        raise BadInput(f"Its last row, {frame[-1, 0]!r}, is a total and no candidate. Delete it.")
+    return frame
+
+
+def _roles(frame: pl.DataFrame, options: TableOptions) -> Roles:
+    roles = Roles(frame.columns, options)
+    # pandas writes its index with no name.
+    for index in {"Unnamed: 0", "__index_level_0__"} & set(roles.rest):
+        roles.rest.remove(index)
+        if "parent" in roles.one:
+            roles.one.setdefault("id", index)
+    if (seeds := roles.one.get("random_seed")) and 2 * frame[seeds].n_unique() > len(frame) + 1:
+        # Each candidate has its own, so they do not tell runs apart.
+        roles.rest.append(roles.one.pop("random_seed"))
+    return roles
+
+
+def _candidates(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    given = {role: frame[column] for role, column in roles.one.items()}
+    columns = {role: reader(given[role]) for role, reader in _READERS.items() if role in given}
+    if "id" in given:
+        columns["source_id"] = cells.ids(given["id"])
+        for row in columns["source_id"].is_null().arg_true().head(1):
+            raise BadInput(f"Data row {row + 1} has no {roles.one['id']}. Give it one, or delete the row.")
+    elif "parent" in given:
+        raise BadInput(f"No column has the ids that {roles.one['parent']!r} names. Pass --column id=COLUMN.")
+    else:
+        columns["source_id"] = pl.int_range(len(frame), eager=True).cast(pl.String)
+    if "donor" in given:
+        columns["donor"] = cells.ids(given["donor"])
+    if "parent" in given:
+        columns |= _parents(given["parent"], columns["source_id"]) | {
+            k: v for k, v in columns.items() if k == "donor"
+        }
+    candidates = pl.DataFrame(columns)
+    for link in {"parent", "donor"} & columns.keys():
+        # People mark a seed with its own id, or with one that no candidate has.
+        nobody = [mark for mark in ("0", "-1") if mark not in columns["source_id"]]
+        is_none = pl.col(link).is_in(nobody) | (pl.col(link) == pl.col("source_id"))
+        candidates = candidates.with_columns(pl.when(~is_none).then(link))
+    is_seed = pl.col("parent").is_null() if "parent" in given else pl.lit(False)
+    origin = pl.when(is_seed).then(pl.lit("seed")).otherwise(pl.lit("draw"))
+    if "origin" in given:
+        said = cells.words(given["origin"]).str.to_lowercase()
+        if said.drop_nulls().is_in(_ORIGINS).all():
+            origin = pl.lit(said).fill_null(origin)
+        else:
+            roles.rest.append(roles.one.pop("origin"))
+    return candidates.with_columns(origin=origin)
+
+
+def _parents(given: pl.Series, known: pl.Series) -> dict[str, pl.Series]:
+    """One id, or a list of them such as `[3, 5]` or `3;5`, of which the second is the donor."""
+    said = cells.ids(given)
+    if not said.str.contains(r"[\[(,;| ]").any():
+        return {"parent": said}
+    parts = said.str.extract_all(r"""[^\[\](),;|\s'"]+""")
+    first, second = (cells.ids(parts.list.get(place, null_on_oob=True)) for place in (0, 1))
+    is_one = said.is_in(known.implode()).fill_null(False)
+    return {"parent": said.zip_with(is_one, first), "donor": second.set(is_one, None)}
+
+
+def _measures(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
+    wanted = roles.many["measure"] or [
+        column
+        for column in roles.rest
+        if not _SECRET.search(plain(column))
+        and (cells.is_numeric(frame[column]) or (usual_objective([column]) and plain(column) != "error"))
+    ]
+    if "objective" in roles.one:
+        wanted = [roles.one["objective"], *wanted]
+    given = [cells.alone(frame[column]) for column in wanted]
+    decimal_commas = any(map(cells.has_decimal_commas, given))
+    measures = {column.name: cells.numbers(column, decimal_commas) for column in given}
+    return {
+        c: values
+        for c, values in measures.items()
+        if values.is_finite().any() or c == roles.one.get("objective")
+    }
+
+
+def _objective(
+    roles: Roles, columns: list[str], options: TableOptions, is_optuna: bool
+) -> tuple[str | None, bool]:
+    if "objective" in roles.one:
+        return roles.one["objective"], options.maximize is not None
+    if is_optuna:
+        columns = [column for column in columns if column.startswith("value")]
+    return usual_objective(columns) or (None, False)
+
+
+def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
+    def listed(names: list[str]) -> str:
+        return ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
+
+    taken = [f"{role}={column}" for role, column in sorted(roles.one.items()) if role != "objective"]
+    lists = {
+        "Columns": taken,
+        "Measures": sorted(set(source.measures.columns) - set(source.uncompared)),
+        "Kept, but not compared to find no-ops": sorted(source.uncompared),
+        "Not read": sorted(unread),
+    }
+    notes = [f"{title}: {listed(names)}." for title, names in lists.items() if names]
+    if source.objective is not None:
+        return [
+            *notes,
+            f"Objective: {source.objective}, {'higher' if source.higher_is_better else 'lower'} is better.",
+        ]
+    return [
+        *notes,
+        "It does not say what is better, so it has no loss, gain or best."
+        " For those, pass --minimize COLUMN or --maximize COLUMN.",
+    ]
+
+
+def _runs(whole: Source, frame: pl.DataFrame, roles: Roles) -> list[Source]:
+    keys = {"row": pl.int_range(len(frame), eager=True), "id": whole.candidates["source_id"]}
+    splits = [roles.one[role] for role in ("run", "random_seed") if role in roles.one] + roles.many["setting"]
+    rows = pl.DataFrame(keys | {f"by{n}": cells.ids(frame[column]) for n, column in enumerate(splits)})
+    by = rows.columns[2:]
+    if by and rows.select(by).n_unique() > MOST_RUNS:
+        raise BadInput(
+            f"Its column {splits[0]!r} makes over {MOST_RUNS} runs. Pass --column ignore={splits[0]!r}."
+        )
+    parts = rows.partition_by(by, as_dict=True) if by else {(): rows}
+    sources: list[Source] = []
+    firsts = len({values[:1] for values in parts})
+    for values, part in parts.items():
+        said = dict(zip(splits, values, strict=True))
+        label = "-".join(str(value) for value in values if value is not None)
+        if "run" in roles.one and values[0] is not None:
+            name = str(values[0]) if len(parts) == firsts else label
+        else:
+            name = whole.name + f"-{label}" * (len(parts) > 1)
+        seed = _setting(said.get(roles.one.get("random_seed", "")))
+        if "id" not in roles.one:
+            part = part.with_columns(id=pl.int_range(pl.len()).cast(pl.String))
+        part = _in_order(part, roles)
+        candidates = whole.candidates[part["row"]].with_columns(source_id=part["id"])
+        sources.append(
+            replace(
+                whole,
+                name=name,
+                candidates=candidates,
+                measures=whole.measures[part["row"]] if whole.measures.width else whole.measures,
+                random_seed=seed if isinstance(seed, int) else None,
+                settings={column: _setting(said[column]) for column in roles.many["setting"]},
+                notes=() if sources else whole.notes,
+                missing=Counter() if sources else whole.missing,
+            )
+        )
+    return sources
+
+
+def _in_order(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    """Numbered candidates were made in the order of their numbers, however the table was sorted."""
+    if rows["id"].n_unique() < len(rows):
+        twice = rows.filter(pl.col("id") == rows["id"].filter(rows["id"].is_duplicated())[0])
+        raise BadInput(
+            f"Data rows {twice['row'][0] + 1} and {twice['row'][1] + 1} have the same {roles.one['id']},"
+            f" {twice['id'][0]!r}. If they are from different runs, pass --column run=COLUMN, and if another"
+            " column has the ids, --column id=COLUMN."
+        )
+    numbers = rows["id"].cast(pl.Int64, strict=False)
+    return rows if numbers.has_nulls() else rows[numbers.arg_sort()]
+
+
+def _setting(value: str | None) -> Any:
+    if value is not None and re.fullmatch(r"-?\d{1,18}", value):
+        return int(value)
+    return float(value) if value is not None and re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d\d?)?", value) else value

@@ -1,0 +1,129 @@
+"""A vectrify run folder: `lineage.csv`, the drawings in `nodes/`, `stats.csv` and `search.log`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+from evstore.errors import BadInput
+from evstore.importing import Source
+from evstore_analysis.importers.cells import numbers
+from evstore_analysis.importers.folders import Folder, read_text, secrets_in
+from evstore_analysis.importers.reading import parse_csv
+
+_NO_MEASURES = {"id", "parent", "secondary_parent", "epoch", "summary", "content_md5", "evicted"}
+_HEADER = b"id,parent,secondary_parent,epoch,score,"
+_NODE_FILE = re.compile(r"[^_]+_(\d+)\.(svg|dot|typ)")
+_REJECTED = re.compile(r"\[(LLM\S* )?REJECTED\] node=(\d{1,18}) score=(\S+)")
+_INVALID = re.compile(r"\[LLM\S* INVALID\] task=(\d+)")
+_ROUND_NODES = 100
+
+
+def run_folders(path: Path) -> list[Path]:
+    """The runs that a path means: it is a run, its `lineage.csv`, or a folder of runs."""
+    if path.is_file():
+        with path.open("rb") as file:
+            return [path.parent] * (path.name == "lineage.csv" and file.read(len(_HEADER)) == _HEADER)
+    for pattern in ("lineage.csv", "runs/*/lineage.csv", "*/lineage.csv"):
+        if found := Folder(path).files(pattern):
+            return [file.parent for file in found]
+    return []
+
+
+def read(path: Path) -> Source:
+    folder = Folder(path)
+    rows = _lineage("".join(folder.texts("lineage.csv")))
+    names = [name for name in rows.columns if name not in {*_NO_MEASURES, "round"}]
+    evictions = (
+        rows.filter(pl.col("evicted").is_not_null())
+        .select("id", evicted_round="round")
+        .unique("id", keep="first")
+    )
+    nodes = rows.filter(pl.col("evicted").is_null()).join(
+        evictions, on="id", how="left", maintain_order="left"
+    )
+    files = {m[1]: file for file in folder.files("nodes/*") if (m := _NODE_FILE.fullmatch(file.name))}
+    log = "".join(folder.texts("search.log"))
+    is_seed = pl.col("parent").fill_null("0") == "0"
+    kept = nodes.select(
+        "epoch",
+        "round",
+        "evicted_round",
+        # vectrify writes 0 for a measure that a node lacks. No drawing has a size or complexity of 0.
+        *(pl.col(name) if name == "score" else pl.col(name).replace(0.0, None) for name in names),
+        source_id=pl.col("id").cast(pl.String),
+        parent=pl.when(~is_seed).then("parent"),
+        donor=pl.col("secondary_parent").replace("0", None),
+        origin=pl.when(is_seed).then(pl.lit("seed")).otherwise(pl.lit("draw")),
+        operator=pl.when(~is_seed).then(pl.col("summary").str.strip_prefix("Mutation: ")),
+        edit="summary",
+        content=pl.Series(
+            [read_text(files[str(id)]) if str(id) in files else None for id in nodes["id"]], dtype=pl.String
+        ),
+        admitted=True,
+        failed=pl.col("score").is_infinite(),
+        called=pl.col("summary").str.starts_with("llm"),
+    )
+    dropped = _dropped(log)
+    candidates = pl.concat([kept, dropped], how="diagonal_relaxed").sort(
+        pl.col("source_id").cast(pl.Int64, strict=False), nulls_last=True, maintain_order=True
+    )
+    totals = _totals(folder)
+    unrecorded = int(totals.get("pool_rejected_count", 0) + totals.get("invalid_count", 0)) - len(dropped)
+    return Source(
+        name=folder.path.name,
+        format="vectrify",
+        candidates=candidates.drop(names).with_columns(pl.col("epoch").forward_fill()),
+        measures=candidates.select(names),
+        objective="score",
+        no_op="measures",
+        suffix=next((file.suffix for file in files.values()), ".svg"),
+        status="finished" if "Shutting down workers" in log or not log.count("Search started") else None,
+        elapsed_s=totals.get("elapsed"),
+        secrets=secrets_in([log]),
+        missing=+Counter({"rejected or invalid draws that vectrify only counted": unrecorded}),
+    )
+
+
+def _lineage(text: str) -> pl.DataFrame:
+    """Nodes, and between them evictions, which have only an id and `evicted`."""
+    # A run that was killed may have left half a line.
+    whole = (
+        text
+        if text.rpartition("\n")[2].count(",") >= text.partition("\n")[0].count(",")
+        else text.rpartition("\n")[0]
+    )
+    rows = parse_csv(whole, "id".__eq__).select(pl.all().replace("", None))
+    if lacking := sorted({*_NO_MEASURES, "score"} - {"content_md5"} - set(rows.columns)):
+        raise BadInput(
+            f"Its lineage.csv has no column {lacking[0]}. If vectrify did not write it, name the file."
+        )
+    rows = rows.with_columns(numbers(rows[name]) for name in rows.columns if name not in _NO_MEASURES)
+    rows = rows.with_columns(numbers(rows[name]).cast(pl.Int32, strict=False) for name in ("id", "epoch"))
+    rows = rows.filter(pl.col("id").is_not_null())
+    node = pl.when(pl.col("evicted").is_null()).then("id")
+    stretch = pl.struct(pl.col("epoch").forward_fill(), node.forward_fill() // _ROUND_NODES)
+    return rows.with_columns(round=stretch.rle_id())
+
+
+def _dropped(log: str) -> pl.DataFrame:
+    """The draws that only the log tells of. It names neither their parents nor their drawings."""
+    rejected = [(node, score, bool(model), False) for model, node, score in _REJECTED.findall(log)]
+    invalid = [(f"task-{task}", None, True, True) for task in _INVALID.findall(log)]
+    kinds = {"source_id": pl.String, "score": pl.String, "called": pl.Boolean, "failed": pl.Boolean}
+    return pl.DataFrame([*rejected, *invalid], kinds, orient="row").with_columns(
+        pl.col("score").cast(pl.Float64, strict=False),
+        origin=pl.lit("draw"),
+        operator=pl.when("called").then(pl.lit("llm edit")),
+        admitted=False,
+    )
+
+
+def _totals(folder: Folder) -> dict[str, float]:
+    """The last whole row of `stats.csv`."""
+    rows = csv.DictReader(io.StringIO("".join(folder.texts("stats.csv"))))
+    last: dict[str, str] = next((row for row in reversed(list(rows)) if None not in row.values()), {})
+    return {name: float(text) for name, text in last.items() if re.fullmatch(r"\d{1,15}(\.\d+)?", str(text))}

@@ -1,0 +1,6 @@
+"""Adding other programs' runs, and other stores' runs, to a store. This is all that an importer needs."""
+
+from evstore.importing.destination import Destination, Imported, importing
+from evstore.importing.source import COLUMNS, Source
+
+__all__ = ["COLUMNS", "Destination", "Imported", "Source", "importing"]

@@ -1,0 +1,109 @@
+"""A store that is being imported into."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from evstore.errors import BadInput
+from evstore.events import Drawn, Ended
+from evstore.events.base import schema
+from evstore.events.batch import Batch
+from evstore.importing.growth import continued
+from evstore.importing.source import Source
+from evstore.importing.telling import Tables, Telling
+from evstore.opening import Where, open_reader
+from evstore.store.hashes import RECORDED
+from evstore.store.journal import Journal
+from evstore.store.writer import Writer
+
+_BATCH_ROWS, _BATCH_BYTES = 200_000, 2**25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """What became of one run."""
+
+    run: str
+    format: str
+    outcome: Literal["added", "extended", "unchanged"]
+    new: int
+    """How many were added, of the `unit`."""
+    unit: Literal["candidates", "events"]
+    missing: Counter[str] = field(default_factory=Counter)
+    notes: Sequence[str] = ()
+
+
+class Destination:
+    def __init__(self, writer: Writer, warn: Callable[[str], None]) -> None:
+        self._writer, self._warn = writer, warn
+
+    def add(self, source: Source) -> Imported:
+        """Add a run. If the store holds it as it was earlier, add just what is new."""
+        if not (source.name.strip() and source.name.isprintable()):
+            raise BadInput(f"A run needs a printable name, not {source.name!r}. Give it one with --name.")
+        if source.candidates.is_empty():
+            raise BadInput("It holds no candidate, so there is nothing to import.")
+        writer, telling, notes = self._writer, Telling(source), list(source.notes)
+        if found := continued(writer.log, telling):
+            run, tables = found
+            journal, missing = writer.journal(run), Counter[str]()
+            has_ended = writer.log.table(Ended, run).num_rows > 0
+        else:
+            run, has_ended = writer.free_name(source.name), False
+            tables, missing = telling.told()
+            journal = writer.begin(run, telling.spec.opening(source.started))
+            if run != source.name:
+                notes.append(f"The run {source.name!r} in the store has another history, and stays as it is.")
+        before = journal.chain
+        self._append(journal, tables)
+        if source.status is not None and (journal.chain != before or not has_ended):
+            ended = Ended(status=source.status, reason=None, elapsed_s=source.elapsed_s, at=None)
+            journal.append(RECORDED, 0, Batch(ended))
+        return Imported(
+            run=run,
+            format=source.format,
+            outcome="added" if not found else "unchanged" if journal.chain == before else "extended",
+            new=len(tables[Drawn]),
+            unit="candidates",
+            missing=missing,
+            notes=() if found and journal.chain == before else notes,
+        )
+
+    def copy(self, store: Where) -> list[Imported]:
+        """Add every run of another store, once its seals are checked."""
+        from evstore.importing.copying import copy_runs
+
+        held = set(self._writer.log.runs())
+        with open_reader([store], self._warn, memory_limit="500MB") as reader:
+            return [
+                Imported(
+                    run=name,
+                    format="evstore",
+                    outcome="added" if name not in held else "extended" if new else "unchanged",
+                    new=new,
+                    unit="events",
+                    notes=[f"It is called {run!r} in {store}."] * (run != name),
+                )
+                for run, name, new in copy_runs(reader, self._writer)
+            ]
+
+    def _append(self, journal: Journal, tables: Tables) -> None:
+        # The digest of these batches is a sum over rows, so importing in steps gives that of one import.
+        for kind, table in tables.items():
+            row_bytes = 1 + int(table.estimated_size()) // max(1, len(table))
+            for part in table.iter_slices(max(1, min(_BATCH_ROWS, _BATCH_BYTES // row_bytes))):
+                batch = Batch()
+                batch.add_table(kind, part.to_arrow().cast(schema(kind)))
+                journal.append(RECORDED, 0, batch)
+                self._writer.flush()
+
+
+@contextmanager
+def importing(db: Where, warn: Callable[[str], None] = warnings.warn) -> Iterator[Destination]:
+    """The store gets all that was added when the block ends, or after an error nothing."""
+    with Writer(Path(db).expanduser(), warn) as writer:
+        yield Destination(writer, warn)

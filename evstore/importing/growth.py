@@ -1,0 +1,47 @@
+"""Recognising a source that a store already holds, whole or as it was earlier."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+
+import polars as pl
+
+from evstore.events import Drawn, Folded
+from evstore.importing.telling import Tables, Telling, typed
+from evstore.search.spec import canonical
+from evstore.store.log import Log
+
+_PROBES = 32
+
+
+def continued(log: Log, telling: Telling) -> tuple[str, Tables] | None:
+    """The run that holds this source, and the events that it lacks. Names and paths play no part."""
+    for run in _alike(log, telling):
+        told, _ = telling.told(pl.Series(log.table(Drawn, run)["source_id"], dtype=pl.String))
+        fresh, contradicted = {}, False
+        for kind, table in told.items():
+            held = typed(kind, pl.DataFrame(log.table(kind, run)))
+            # A round that was cut short at the last import has taken longer since.
+            ours, theirs = (
+                (part.select("round") if kind is Folded else part).hash_rows() for part in (table, held)
+            )
+            fresh[kind] = table.filter(~ours.is_in(theirs.implode()))
+            contradicted |= not theirs.is_in(ours.implode()).all()
+        if not contradicted or not any(map(len, fresh.values())):
+            return run, fresh
+    return None
+
+
+def _alike(log: Log, telling: Telling) -> Iterator[str]:
+    rows, spec = telling.rows, telling.spec
+    probes = pl.concat([rows.head(_PROBES), rows.gather_every(len(rows) // _PROBES + 1)])
+    parameters = {
+        "ids": probes["source_id"].to_list(),
+        "losses": probes["loss"].to_list(),
+        "marks": probes["fingerprint"].to_list(),
+        "settings": canonical(spec.settings),
+    }
+    query = (files("evstore.importing") / "alike.sql").read_text(encoding="utf-8")
+    for (run,) in log.connection.execute(query, parameters).fetchall():
+        held = log.spec(run)
+        if (held.random_seed, held.higher_is_better) == (spec.random_seed, spec.higher_is_better):
+            yield run
