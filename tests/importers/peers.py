@@ -99,7 +99,8 @@ def keep(made, name):
             program = json.loads(text)
             for prompt in (program["prompts"] or {}).values():
                 prompt.update(system="(system prompt)", user="(user prompt)")
-            text = json.dumps(program)
+            # An artifact is a traceback, with paths.
+            text = json.dumps(program | {"artifacts_json": None})
         if path.suffix == ".log":
             text = re.sub(r'File "/\S*/(?=site-packages|python3)', 'File "', text)
         kept = FIXTURES / name / path.relative_to(made)
