@@ -1,0 +1,18 @@
+-- What became of each operator's draws, and what they gained.
+
+select
+    coalesce(operator, 'unnamed') as operator,
+    case
+        when same_as_parent then if(admitted, 'no-op, admitted', 'no-op')
+        when verdict = 'invalid' then 'invalid'
+        when gain > 0 then 'better'
+        when admitted then 'admitted, no better'
+        when gain = 0 then 'same score'
+        when gain < 0 then 'worse'
+        else 'not admitted'
+    end as fate,
+    count(*) as draws,
+    coalesce(sum(gain) filter (gain > 0), 0) as gain
+from candidates
+where run = $run and origin = 'draw'
+group by all

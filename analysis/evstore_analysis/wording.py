@@ -1,0 +1,49 @@
+"""Numbers and names as people read them, for the terminal, the charts and the report alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_SHARES = ("measured_as_parent", "no_op_draws", "no_op_reward", "reorder_weight")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def turned(self, corner: str) -> "Table":
+        header, *rows = zip([corner, *self.header[1:]], *self.rows, strict=True)
+        return Table(self.title, header, rows)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    is_count = abs(value) < 1e15 and (value == round(value) or abs(value) >= 1e4)
+    return f"{value + 0:,.0f}" if is_count else f"{value:.5g}"
+
+
+def figure(name: str, value: float | None) -> str:
+    """A figure of a run, such as one of `before_after`."""
+    if value is not None and name in _SHARES:
+        return f"{value:.1%}"
+    return number(value if value is None or name != "seconds" else float(f"{value:.3g}"))
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.3g} s" if seconds >= 0.01 else "under 0.01 s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def clipped(text: str, most: int) -> str:
+    """One printable line. The middle goes, as names often differ only at their ends."""
+    if len(text) > most:
+        text = f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+    return "".join(letter if letter.isprintable() else " " for letter in text)
