@@ -109,9 +109,8 @@ class Recorder:
                 except struct.error:
                     packed = packer.pack_any(measures or {})
                 objective = _first_double(packed)[0] if packed else math.nan
-                verdict, parent_loss = self._history.add(
-                    parent, objective, packed, details and details.fingerprint
-                )
+                mark = None if details is None else details.fingerprint
+                verdict, parent_loss = self._history.add(parent, objective, packed, mark)
                 self._save(records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details))
             except BaseException as error:
                 self._history.truncate(id)

@@ -19,4 +19,4 @@ def choose_operators(
     """Indices into the run's operators, drawn by the policy's weights."""
     edges = np.cumsum(np.floor(np.asarray(weights) * 2**32).astype(np.uint64))
     tickets = roll(random_seed, round, lane, OPERATORS, count) % edges[-1]
-    return np.searchsorted(edges, tickets, side="right").astype(np.int64)
+    return np.asarray(np.searchsorted(edges, tickets, side="right"), np.int64)

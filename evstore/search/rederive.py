@@ -16,7 +16,7 @@ from evstore.search.workers import Workers
 from evstore.store import hashes
 from evstore.store.log import Logged
 
-_MAY_HOLD = {
+_MAY_HOLD: dict[str, set[type[events.Event]]] = {
     hashes.START: {events.Started, events.Given, events.Named},
     hashes.RETUNE: {events.Retuned},
     hashes.NOTE: {events.Launched, events.Forked, events.Ended},

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evstore.events import Admitted, Drawn, Evicted, Scored
+from evstore.events import Admitted, Drawn, Event, Evicted, Scored
 from evstore.events.batch import Batch
 
-_HASHED = {
+_HASHED: dict[type[Event], tuple[str, ...]] = {
     Drawn: ("id", "round", "parent", "donor", "operator", "measures", "fingerprint"),
     Admitted: ("id", "round"),
     Evicted: ("id", "round"),
@@ -38,7 +38,7 @@ def _words(array: Any) -> NDArray[np.uint64]:
         ends = array.offsets.to_numpy() - array.offsets[0].as_py()
         places = np.arange(ends[-1]) - np.repeat(ends[:-1], np.diff(ends))
         items = _mixed(_words(array.flatten())) * (places.astype(np.uint64) * 2 + 1)
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(items)])[ends])
+        return np.asarray(np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(items)])[ends]))
     if pa.types.is_string(array.type):
         coded = array.dictionary_encode(null_encoding="encode")
         hashes = b"".join(sha256(repr(text).encode()).digest()[:8] for text in coded.dictionary.to_pylist())

@@ -3,14 +3,20 @@
 -- operator: The operator.
 -- weight: The floor, plus its share of the reward per charged draw in the window. A round's weights sum to 1.
 
-with rewarded as (
-    select distinct run, round from charges where reward > 0
+with rounds as (
+    select run, round, max(policy_window) as policy_window, max(reward) > 0 as rewarded
+    from (
+        select run, round, policy_window, 0 as reward from offers
+        union all
+        select run, round, null, reward from charges
+    )
+    group by run, round
 ),
 -- A window with no reward leaves the weights as they were, so look at the last one that had some.
 windows as (
-    select r.run, r.round, least(r.round, w.round + r.policy_window) as ending, r.policy_window
-    from (select distinct run, round, policy_window from offers) as r
-    asof join rewarded as w on r.run = w.run and r.round > w.round
+    select run, round, policy_window, least(round, max(if(rewarded, round, null)) over earlier + policy_window) as ending
+    from rounds
+    window earlier as (partition by run order by round rows between unbounded preceding and 1 preceding)
 ),
 -- Integers, so that the order of adding cannot change a weight.
 rates as (
