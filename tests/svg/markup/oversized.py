@@ -52,6 +52,12 @@ OVERSIZED = {
         lambda: drawing(f'<path id="a" d="{"M0 0" * 100_000}"/>' + '<use href="#a"/>' * 100),
         "expands to over 20 MB",
     ),
+    "use expansion at the end of a large file": (
+        lambda: drawing(
+            '<g id="a">' + '<path d="M0 0" style="fill:red" x="1" y="1"/>' * 99_000 + '</g><use href="#a"/>'
+        ),
+        "expands to over 100,000 elements",
+    ),
     "entities": (entity_bomb, "entities"),
     "element entities": (
         lambda: b'<!DOCTYPE svg [<!ENTITY e "<g/><g/><g/>">]>' + drawing("&e;" * 3_000_000),

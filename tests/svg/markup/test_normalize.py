@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from evstore_cli.normalize import command
 
 from evstore.problems.svg.markup import pathdata
 from evstore.problems.svg.markup.files import read_file
 from evstore.problems.svg.markup.normalize import normalize
 from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.tree import by_id, tag
-from evstore_cli.normalize import command
 from tests.svg.markup.pictures import drawing, normalised, resvg, share_off, smooth
 
 TRAPS = sorted(Path(__file__).with_name("traps").glob("*.svg"))
@@ -83,6 +83,8 @@ def test_real_files_keep_their_picture_and_a_second_pass_changes_nothing(shared,
             f'<rect {BOX} style="mix-blend-mode:multiply;line-height:2"/>',
             {"style": "mix-blend-mode:multiply"},
         ),
+        ('<path id="x" d="M0 0H9" marker-end="url(#missing)"/>', {"marker-end": None}),
+        ('<circle id="c" r="3"/><use id="x" href="#c" x="1" cx="junk"/>', {"cx": "1"}),
         ('<circle id="x" cx="50%" r="1in"/>', {"cx": "32", "cy": "0", "r": "96"}),
         (f'<rect {BOX} rx="8"/>', {"tag": "rect", "rx": "8", "ry": "5"}),
         ('<rect id="x" width="-5" height="5"/>', {"display": "none"}),
@@ -111,7 +113,8 @@ def test_what_an_element_becomes(body, expected):
         '<polyline points="2 2 20 9 9 20" fill="none" marker-mid="url(#m)"/>',
         '<pattern id="p" width="4" height="4" patternUnits="userSpaceOnUse"><rect width="2" height="3"/>'
         '</pattern><rect width="30" height="30" fill="url(#p)"/>',
-        '<filter id="f"><feGaussianBlur stdDeviation="1"/></filter><circle cx="9" cy="9" r="8" filter="url(#f)"/>',
+        '<filter id="f"><feGaussianBlur stdDeviation="1"/></filter>'
+        '<circle cx="9" cy="9" r="8" filter="url(#f)"/>',
         f'<linearGradient id="g">{STOPS}</linearGradient>'
         '<path d="M9 0C40 0 40 20 9 20" fill="url(#g)" transform="rotate(30)"/>',
         '<clipPath id="c" clipPathUnits="objectBoundingBox"><rect width=".6" height="1"/></clipPath>'
@@ -142,6 +145,11 @@ def test_gradients_stand_alone_and_unused_definitions_go():
     assert set(ids) == {"b", "x"}
     assert (ids["b"].get("x2"), len(ids["b"])) == ("0.5", 2)
     assert b"href" not in once and b"metadata" not in once
+
+
+def test_transforms_can_be_left_where_they_are():
+    root = normalize(read_svg(drawing(f'<g id="g" transform="scale(2)"><rect {BOX}/></g>'), "a"), fold=False)
+    assert (by_id(root)["g"].get("transform"), by_id(root)["x"].get("width")) == ("matrix(2 0 0 2 0 0)", "20")
 
 
 def test_the_input_is_left_as_it_was():

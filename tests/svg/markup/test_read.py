@@ -12,7 +12,8 @@ from evstore.problems.svg.markup.read import read_svg, to_bytes
 from tests.svg.markup.pictures import drawing, normalised
 
 CLEAN = drawing(
-    '\n<style>.a{fill:red}</style><circle id="c" class="a" r="9"/>\n<use xlink:href="#c" x="9"/><text>é</text>\n'
+    '\n<style>.a{fill:red}</style><circle id="c" class="a" r="9"/>'
+    '\n<use xlink:href="#c" x="9"/><text>é</text>\n'
 ).decode()
 DECLARED = '<?xml version="1.0" encoding="{}"?>\n' + CLEAN.replace("{", "{{").replace("}", "}}")
 FORMS = {
@@ -29,7 +30,7 @@ FORMS = {
     "plain href": CLEAN.replace("xlink:href", "href").encode(),
     "entities": ('<!DOCTYPE svg [<!ENTITY red "fill:red">]>' + CLEAN.replace("fill:red", "&red;")).encode(),
     "fence": f"```svg\n{CLEAN}\n```\n".encode(),
-    "prose and a fence": f"Here's an `<svg width=..>` & more:\n\n```xml\n{CLEAN}\n```\nEnd with </svg>.".encode(),
+    "prose and a fence": f"An `<svg a=..>` & more:\n\n```xml\n{CLEAN}\n```\nEnd with </svg>.".encode(),
     "prose on the same line": f"Sure! {CLEAN} Enjoy.".encode(),
     "a fence in UTF-16": f"```\n{CLEAN}\n```".encode("utf-16"),
     "a web page": f"<html><body>\n{CLEAN}\n</body></html>".encode(),
@@ -56,6 +57,7 @@ def test_prefixed_elements_are_written_without_the_prefix():
         (b"<svg><g/></svg>\nor\n<svg><g/></svg>", "a.svg, line 3: a second drawing"),
         (b'<svg>\n<g id="a"><use href="#a"/></g></svg>', "a.svg, line 2: this <use> draws #a"),
         (b'<svg><use id="a" href="#b"/><use id="b" href="#a"/></svg>', "leads back to it"),
+        (b'<svg><script id="a"/><use id="a" href="#a"/></svg>', "leads back to it"),
         (b"", "no <svg> element"),
         (b"\x89PNG\r\n", "no <svg> element"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),

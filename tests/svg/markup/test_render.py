@@ -26,8 +26,8 @@ def test_alpha_is_straight_unless_asked_otherwise():
         f'<rect {SQUARE} fill="hsl(120, 100%, 25%)" opacity="50%"/>',
         f'<rect {SQUARE} fill="#f008"/>',
         f'<rect {SQUARE} fill="red" stroke="blue" stroke-width="9" opacity=".5"/>',
-        '<linearGradient id="g"><stop/><stop offset="1" stop-color="red" stop-opacity="50%"/></linearGradient>'
-        '<path d="M4 4C80 4 80 60 4 60" fill="url(#g)"/>',
+        '<linearGradient id="g"><stop/><stop offset="1" stop-color="red" stop-opacity="50%"/>'
+        '</linearGradient><path d="M4 4C80 4 80 60 4 60" fill="url(#g)"/>',
         '<clipPath id="c"><path d="M0 0H64V64H0zM20 20H40V40H20z" clip-rule="evenodd"/></clipPath>'
         f'<rect {SQUARE} clip-path="url(#c)"/><path d="M0 0H8V8H0zM2 2H6V6H2z"/>',
         '<clipPath id="c" clipPathUnits="objectBoundingBox"><rect width=".5" height="1"/></clipPath>'
@@ -46,6 +46,14 @@ def test_text_moves_by_parts_of_a_pixel():
         return np.average(np.arange(64), weights=weights)
 
     assert centre(10.3) - centre(10) == pytest.approx(0.3, abs=0.05)
+
+
+def test_text_is_anchored_by_its_advance():
+    def first_ink(text):
+        data = drawing(f'<text x="60" y="40" font-family="monospace" text-anchor="end">{text}</text>')
+        return np.flatnonzero(render(data, 64, 64)[..., 3].any(axis=0))[0]
+
+    assert first_ink("H.") == first_ink("HW")
 
 
 def test_no_file_is_opened(tmp_path):

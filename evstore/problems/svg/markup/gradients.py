@@ -7,6 +7,7 @@ from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
 from evstore.problems.svg.markup.tree import (
     GRADIENTS,
     HREF,
+    RESOURCES,
     SVG,
     Element,
     anonymous_copy,
@@ -55,8 +56,8 @@ def resolve_gradients(root: Element) -> None:
             # It paints its last colour all over, where CairoSVG would paint nothing.
             stops = stops[-1:]
             gradient.set("r", "1")
-        # CairoSVG takes any child for a stop.
-        gradient[:] = stops
+        # CairoSVG takes any child for a stop. A misplaced definition is moved out later.
+        gradient[:] = stops + [child for child in gradient if tag(child) in RESOURCES]
         for stop in stops:
             set_numbers(stop, offset=fraction(stop.get("offset")) or 0)
 

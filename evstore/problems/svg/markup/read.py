@@ -40,8 +40,8 @@ def read_svg(data: bytes, name: str) -> Element:
         data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
         limits.check_text(data, name)
     root = _in_svg_namespace(_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
-    limits.check_tree(root, name)
     sanitize(root, name)
+    limits.check_tree(root, name)
     if sheets := [sheet.text or "" for sheet in root.iter(SVG + "style")]:
         # A sheet is one more way to repeat a value or a reference, so the limits hold for its outcome too.
         limits.check_css("".join(sheets), name)

@@ -50,6 +50,8 @@ _TAKES = {
     **dict.fromkeys(("feFlood", "feDropShadow"), ("flood-color", "flood-opacity", *_FILTERING)),
     **dict.fromkeys(("feDiffuseLighting", "feSpecularLighting"), ("lighting-color", *_FILTERING)),
 }
+# A browser ignores a clip or marker that is missing; CairoSVG raises on the marker.
+_REFERS_TO = {"clip-path": None, **dict.fromkeys(MARKERS, ("marker",))}
 _OPACITY_OF = {
     "fill": "fill-opacity",
     "stroke": "stroke-opacity",
@@ -89,7 +91,7 @@ class _Resolver:
         if name in SHAPES and not geometry.resolve_shape(element) and style["filter"] == "none":
             # CairoSVG would draw a negative size.
             style["display"] = "none"
-        plain = self.with_plain_colours(style) if name in _TAKES and name != "g" else style
+        plain = self.with_plain_colours(style) if name in _TAKES else style
         _write(element, plain, span_of, clipping)
         if name == "use":
             structure.expand_use(element, self.originals.get(linked(element) or ""), clipping)
@@ -119,8 +121,10 @@ class _Resolver:
             plain[name] = colour.hex if colour else value
             if colour and colour.alpha < 1 and opacity:
                 plain[opacity] = format_number(float(style[opacity]) * colour.alpha)
-        if self.resources.get(referenced(style["clip-path"])) is None and style["clip-path"][:4] == "url(":
-            plain["clip-path"] = "none"
+        for name, kind in _REFERS_TO.items():
+            target = referenced(style[name])
+            if target is not None and self.resources.get(target, kind) is None:
+                plain[name] = "none"
         return plain
 
 
@@ -156,7 +160,11 @@ def _write(element: Element, style: Style, span_of: Style | None, clipping: bool
                 style[m] != "none" for m in MARKERS
             )
             # Markers are sized by the stroke's width, and a span may turn the stroke on.
-            stroked = style["stroke"] != "none" or marked or len(element) > 0 or span_of is not None
+            stroked = (
+                style["stroke"] != "none"
+                or marked
+                or (name in TEXTS and (len(element) > 0 or span_of is not None))
+            )
             names += (*FILL, *(STROKE if stroked else ()), *(MARKERS if marked else ()))
         always = () if span_of else ("fill", "font-size")
     given: Mapping[str, str] = INITIAL if span_of is None else span_of | NOT_INHERITED

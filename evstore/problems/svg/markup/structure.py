@@ -3,6 +3,7 @@
 from evstore.problems.svg.markup import transforms
 from evstore.problems.svg.markup.geometry import BOX, owns_transform
 from evstore.problems.svg.markup.numbers import Viewport, length
+from evstore.problems.svg.markup.properties import INITIAL
 from evstore.problems.svg.markup.transforms import translate
 from evstore.problems.svg.markup.tree import (
     HREF,
@@ -10,6 +11,7 @@ from evstore.problems.svg.markup.tree import (
     SHAPES,
     SVG,
     TEXTS,
+    XML,
     Element,
     Resources,
     anonymous_copy,
@@ -22,6 +24,7 @@ from evstore.problems.svg.markup.tree import (
 )
 
 _CONDITIONS = ("requiredExtensions", "requiredFeatures", "systemLanguage")
+GROUP_ATTRIBUTES = frozenset({"id", "style", "transform", "transform-origin", XML + "space", *INITIAL})
 DRAWN = SHAPES | {"g", "svg", "use", "text", "image"}
 
 
@@ -62,7 +65,7 @@ def expand_use(use: Element, target: Element | None, clipping: bool) -> None:
     offset = translate(length(use.get("x")) or 0, length(use.get("y")) or 0)
     set_transform(use, transforms.parse(use.get("transform")) @ offset)
     use.tag = SVG + "g"
-    discard(use, HREF, *BOX)
+    discard(use, *(set(use.attrib) - GROUP_ATTRIBUTES))
 
 
 def collapse(group: Element) -> None:

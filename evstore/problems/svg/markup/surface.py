@@ -42,6 +42,11 @@ class _Context(cairocffi.Context):  # type: ignore[misc]
     outlines_text = False
     text_is_filled = False
 
+    def text_extents(self, text: str) -> tuple[float, ...]:
+        """Gives the advance as the width, since browsers anchor text by that and not by its ink."""
+        _, top, _, height, advance, rise = super().text_extents(text)
+        return 0, top, advance, height, advance, rise
+
     def show_text(self, text: str) -> None:
         if not self.outlines_text:
             super().show_text(text)

@@ -2,7 +2,7 @@
 
 from evstore.problems.svg.markup.properties import INITIAL
 from evstore.problems.svg.markup.shapes import GEOMETRY
-from evstore.problems.svg.markup.structure import DRAWN
+from evstore.problems.svg.markup.structure import DRAWN, GROUP_ATTRIBUTES
 from evstore.problems.svg.markup.tree import (
     HREF,
     RESOURCES,
@@ -38,11 +38,10 @@ _ORDER = (
     *INITIAL,
 )
 _RANK = {name: rank for rank, name in enumerate(_ORDER)}
-_COMMON = {"id", "style", "transform", "transform-origin", *INITIAL}
 # CairoSVG hands every attribute down to the children, so a stray one on a group would reach its shapes.
 _MEANINGFUL = {
-    **{name: {*_COMMON, *keys, "pathLength"} for name, keys in {**GEOMETRY, "path": ("d",)}.items()},
-    "g": {*_COMMON, XML + "space", XML + "lang"},
+    **{name: {*GROUP_ATTRIBUTES, *keys, "pathLength"} for name, keys in {**GEOMETRY, "path": ("d",)}.items()},
+    "g": {*GROUP_ATTRIBUTES, XML + "lang"},
 }
 _EDITORS = frozenset({"version", "baseProfile", "enable-background", "contentScriptType", "contentStyleType"})
 _STORES = frozenset({"defs", "symbol"})
@@ -55,7 +54,8 @@ def gather_definitions(root: Element) -> None:
         element = queue.pop()
         queue += [child for child in element if tag(child) not in RESOURCES | _STORES]
         text = " ".join(value for key, value in element.items() if key not in ("d", HREF))
-        for name in (linked(element), *URL.findall(text)):
+        link = None if tag(element) in _MEANINGFUL else linked(element)
+        for name in (link, *URL.findall(text)):
             target = ids.get(name or "")
             if target is not None and target not in reached:
                 reached.add(target)
