@@ -91,7 +91,7 @@ def _similarity(picture: Pixels, target: Pixels, grey: int) -> float:
             covariance = 2.0 * count * windows[3, i] - cross
             variance = 1.0 * count * windows[2, i] - squares
             totals[i] += (cross + c1) * (covariance + c2) / ((squares + c1) * (variance + c2))
-    return float(totals.sum()) / (span * (height - tall + 1))
+    return float(totals.sum() / (span * (height - tall + 1)))
 
 
 @compiled

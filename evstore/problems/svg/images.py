@@ -33,11 +33,13 @@ def read_image(path: Path | str) -> Pixels:
 
 
 def to_png(pixels: Pixels) -> bytes:
-    """Lossless bytes that `from_png` turns back into the same array."""
+    """Lossless bytes, of RGBA or RGB. `from_png` turns those of RGBA back into the same array."""
     image = Image.fromarray(pixels)
     out = io.BytesIO()
     effort = 6 if pixels.size < 8_000_000 else 1
-    (image.convert("RGB") if is_opaque(pixels) else image).save(out, "PNG", compress_level=effort)
+    (image.convert("RGB") if pixels.shape[2] == 3 or is_opaque(pixels) else image).save(
+        out, "PNG", compress_level=effort
+    )
     return out.getvalue()
 
 

@@ -76,7 +76,8 @@ def test_a_gradient_is_one_shape_not_bands(tag):
     stops = (
         '<stop stop-color="#f90"/><stop offset=".6" stop-color="#c46"/><stop offset="1" stop-color="#638"/>'
     )
-    body = f'<{tag} id="g" y2="1">{stops}</{tag}>{WHITE}<ellipse cx="48" cy="48" rx="44" ry="33" fill="url(#g)"/>'
+    shape = '<ellipse cx="48" cy="48" rx="44" ry="33" fill="url(#g)"/>'
+    body = f'<{tag} id="g" y2="1">{stops}</{tag}>{WHITE}{shape}'
     target = rendered(svg(body), 256, 256)
     drawing = trace(target)
     assert f"<{tag}".encode() in drawing

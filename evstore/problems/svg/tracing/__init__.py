@@ -16,6 +16,7 @@ from evstore.problems.svg.tracing.shapes import draw
 DRAWING_PIXELS = 4_200_000
 PHOTO_PIXELS = 300_000
 """A larger picture is averaged down to these before it is traced."""
+FINEST_PHOTO = 0.85
 PHOTO_TEXTURE = 0.4
 DOUBTFUL_TEXTURE = 0.2, 0.7
 
@@ -26,14 +27,18 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
     Variant 0 is the best guess and 2 is finer. Variant 1 is coarser or, if the picture could be either a
     drawing or a photograph, takes it for the other. Later ones range from fine to coarse.
     """
-    coarseness = (1.0, 2.5, 0.6)[variant] if variant < 3 else 0.8 * 8 ** (variant * 0.6180339887 % 1)
+    coarseness = (1.0, 2.5, 0.6)[variant] if variant < 3 else 0.7 * 5 ** (variant * 0.6180339887 % 1)
     colours = _reduced(pixels, DRAWING_PIXELS)
     texture, smooth_share = segments.texture(colours)
     photo = texture > PHOTO_TEXTURE
     if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
         photo, coarseness = not photo, 1.0
     if photo:
-        found = segments.of_photo(_reduced(pixels, PHOTO_PIXELS), coarseness)
+        # A photograph has no end of detail, so the finest variant sets the size of the result.
+        coarseness, most = max(coarseness, FINEST_PHOTO), PHOTO_PIXELS
+        if coarseness > 2:
+            coarseness, most = coarseness / 2, most // 4
+        found = segments.of_photo(_reduced(pixels, most), coarseness)
     else:
         found = segments.of_drawing(colours, coarseness)
     return draw(found, pixels.shape[1], pixels.shape[0], coarseness)

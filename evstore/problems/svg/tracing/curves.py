@@ -106,7 +106,7 @@ def _fit_line(samples: Floats, first: int, last: int, controls: Floats, price: f
         angle = np.arctan2(2 * xy, xx - yy) / 2
         across_x, across_y = -np.sin(angle), np.cos(angle)
         offset = across_x * (samples[first, X] + sx / total) + across_y * (samples[first, Y] + sy / total)
-        for at in range(first + 1, last):  # corners come rounded, so the ends are let off
+        for at in range(first, last + 1):
             miss = (across_x * samples[at, X] + across_y * samples[at, Y] - offset) ** 2
             error += price * max(miss / samples[at, LEEWAY] - 1, 0.0)
     return error

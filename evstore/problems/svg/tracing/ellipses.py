@@ -4,8 +4,12 @@ import math
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Mask
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
+from evstore.problems.svg.tracing.outlines import FRAME
 
+MARGIN_PX = 0.75
+SEAM_PX = 8
+"""The length over which it may meet an upper shape edge to edge."""
 LEAST_SEEN = 0.4
 """The share of its outline that must show."""
 
@@ -39,8 +43,22 @@ def ellipse(points: Floats, weights: Floats, hidden: Mask, price: float) -> Floa
     return None
 
 
-def fits(shape: Floats, own: Mask, spoilt: Mask, xs: Floats, ys: Floats) -> bool:
-    """Whether, on a grid, the ellipse holds all its `own` points and none that it would leave `spoilt`."""
-    distances = np.hypot((xs - shape[0]) / shape[2], (ys[:, None] - shape[1]) / shape[3])
-    margin = 0.75 / shape[2:].min()
-    return not ((own & (distances > 1 + margin)).any() or (spoilt & (distances < 1 - margin)).any())
+def stands_for(shape: Floats, loop: Ints, regions: Labels, heights: Ints, scale: int) -> bool:
+    """Whether the ellipse holds a loop's region, overlaps what hides it, and covers nothing that shows."""
+    region, shape = regions[loop[0, 0], loop[0, 1]], shape * scale
+    low, high = (shape[:2] - shape[2:])[::-1], (shape[:2] + shape[2:])[::-1]
+    if (low < -scale).any() or (high > np.array(regions.shape) + scale).any():
+        return False  # some viewers show what lies outside the viewBox
+
+    def depth_px(rows: Ints, columns: Ints) -> Floats:
+        out = np.hypot((columns + 0.5 - shape[0]) / shape[2], (rows + 0.5 - shape[1]) / shape[3])
+        return np.asarray((1 - out) * shape[2:].min() / scale)
+
+    depths = depth_px(loop[:, 0], loop[:, 1])
+    hidden = (loop[:, 3] != FRAME) & (heights[loop[:, 3]] > heights[region])
+    if depths.min() < -MARGIN_PX or np.count_nonzero(depths[hidden] < 0.5) > SEAM_PX * scale:
+        return False
+    low, high = np.maximum(low, 0), np.minimum(high, regions.shape)
+    rows, columns = (np.arange(int(low[axis]), int(high[axis]), scale) for axis in range(2))
+    covered = regions[rows[:, None], columns][depth_px(rows[:, None], columns) > MARGIN_PX]
+    return bool(((covered == region) | (heights[covered] > heights[region])).all())

@@ -153,7 +153,7 @@ class Painter:
             fits.ravel()[indices] = misses < PEEL_MISS + 3 * self._noise
             parts = connected(fits)[0].ravel()[indices]
             taken = parts == np.bincount(parts, fits.ravel()[indices]).argmax()
-            if not 0.4 < taken.mean() < 1 or np.median(misses[taken]) > PEEL_MISS / 3:
+            if not 0.3 < taken.mean() < 1 or np.median(misses[taken]) > PEEL_MISS / 3:
                 break
             self.fill(indices[taken], paint)
             indices = indices[~taken]

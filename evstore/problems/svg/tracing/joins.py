@@ -75,6 +75,23 @@ def join(samples: Floats, starts: Ints, curves: Floats, is_curve: Mask) -> Float
 
 
 @compiled
+def needed(points: Floats, is_curve: Mask) -> Mask:
+    """Which segments keep their first node. A blunted tip leaves a stub nearly in line with its side."""
+    segments = len(is_curve)
+    kept = np.ones(segments, np.bool_)
+    for segment in range(segments if segments > 3 else 0):
+        if (
+            not (is_curve[segment] or is_curve[segment - 1])
+            and kept[segment - 1]
+            and kept[(segment + 1) % segments]
+        ):
+            cosine, _, _, back, ahead = _turn(points, is_curve, segment)
+            bulge = np.sqrt(max(1 - cosine * cosine, 0.0)) * back * ahead / (back + ahead)
+            kept[segment] = cosine < 0.9 or bulge > (0.35 if min(back, ahead) < 3 else 0.04)
+    return kept
+
+
+@compiled
 def _turn(points: Floats, is_curve: Mask, segment: int) -> tuple[float, int, int, float, float]:
     """At a segment's first node: the cosine of the turn, the points either side, and how far they are."""
     node = 3 * segment

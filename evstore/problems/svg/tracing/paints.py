@@ -69,17 +69,17 @@ def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tu
 
 
 def prevailing_paint(points: Floats, colours: Floats) -> Paint:
-    """The paint that suits the greater part of a sample, whatever the rest is like."""
+    """The paint that suits much of a sample, whatever the rest is like."""
     best = flat(np.median(colours, axis=0))
     for radial in (False, True):
         kept = np.ones(len(points), bool)
-        for _ in range(3):
+        for _ in range(3 if radial else 6):
             gradient = _gradient(points[kept], colours[kept], radial, slack=0.8)
             if gradient is None:
                 break
             misses = gradient.misses(points, colours)
-            kept = misses <= np.quantile(misses, 0.6) + 2
-            if np.median(misses) < 0.9 * np.median(best.misses(points, colours)):
+            kept = misses <= np.quantile(misses, 0.4) + 1
+            if np.quantile(misses, 0.4) < 0.9 * np.quantile(best.misses(points, colours), 0.4):
                 best = gradient
     return best
 

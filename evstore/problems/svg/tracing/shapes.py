@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.curves import cut
-from evstore.problems.svg.tracing.ellipses import ellipse, fits
+from evstore.problems.svg.tracing.ellipses import ellipse, stands_for
 from evstore.problems.svg.tracing.guides import guide
-from evstore.problems.svg.tracing.joins import join
+from evstore.problems.svg.tracing.joins import join, needed
 from evstore.problems.svg.tracing.outlines import stack
 from evstore.problems.svg.tracing.regions import despeckle
 from evstore.problems.svg.tracing.segments import Segments
@@ -42,34 +41,24 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> bytes:
         blank = np.array([paint.clear for paint in paints])[labels]
     stacked = stack(regions, firsts, opaque, blank)
 
+    snap_px = 0.25 * found.doubt
     price, colours = SEGMENT_PRICE * tolerance, palette[labels]
     decimals = int(np.clip(math.ceil(-math.log10(1.4 * math.sqrt(price) * zoom.max()) - 0.05), 0, 2))
     for region, loops in stacked.loops.items():
         guides = [guide(loop, regions, stacked.heights, colours, found.scale, price) for loop in loops]
         shape = ellipse(*guides[0], price) if len(loops) == 1 and not found.photo else None
-        if shape is not None and _stands_for(shape, region, loops[0], regions, stacked.heights, found.scale):
+        if shape is not None and stands_for(shape, loops[0], regions, stacked.heights, found.scale):
             document.add(ellipse_element(shape * np.tile(zoom, 2), decimals), paints[labels[region]])
             continue
         data = ""
         for points, weights, _ in guides:
             samples, starts, curves, is_curve = cut(points, weights, price)
             nodes = join(samples, starts, curves, is_curve)
-            nodes = np.where(np.abs(nodes) < 0.25, 0, np.where(np.abs(nodes - size) < 0.25, size, nodes))
-            data += path_data(nodes * zoom, is_curve, decimals)
+            nodes = np.where(
+                np.abs(nodes) < snap_px, 0, np.where(np.abs(nodes - size) < snap_px, size, nodes)
+            )
+            kept = needed(nodes, is_curve)
+            data += path_data(nodes[kept.repeat(3)] * zoom, is_curve[kept], decimals)
         if data:
             document.add(f'path d="{data}"', paints[labels[region]])
     return document.text()
-
-
-def _stands_for(shape: Floats, region: int, loop: Ints, regions: Labels, heights: Ints, scale: int) -> bool:
-    reach = np.array([shape[:2] - shape[2:], shape[:2] + shape[2:]])[:, ::-1] * scale
-    if (reach[0] < -scale).any() or (reach[1] > np.array(regions.shape) + scale).any():
-        return False  # some viewers show what lies outside the viewBox
-    corners = np.vstack([loop[:, :2], reach.astype(np.int64)])
-    low, high = np.maximum(corners.min(axis=0), 0), np.minimum(corners.max(axis=0) + 1, regions.shape)
-    rows, columns = np.arange(low[0], high[0], scale), np.arange(low[1], high[1], scale)
-    grid = regions[rows[:, None], columns]
-    own = grid == region
-    return fits(
-        shape, own, ~own & (heights[grid] <= heights[region]), (columns + 0.5) / scale, (rows + 0.5) / scale
-    )

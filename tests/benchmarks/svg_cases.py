@@ -1,0 +1,73 @@
+"""Cases that nothing was tuned on: a drawing's render is the target, and the drawing disturbed is the seed."""
+
+import math
+import re
+from random import Random
+
+import resvg_py
+from lxml import etree
+
+from evstore.problems.svg.markup import colours
+from evstore.problems.svg.markup.cascade import inline_styles
+from evstore.problems.svg.markup.fit import fit
+from evstore.problems.svg.markup.read import read_svg, to_bytes
+from evstore.problems.svg.markup.transforms import compose, parse
+from evstore.problems.svg.markup.tree import own_size, tag
+
+FONT = "DejaVu Sans"
+SHAPES = ("path", "rect", "circle", "ellipse", "line", "polyline", "polygon", "text", "use")
+UNSEEN = ("defs", "clipPath", "mask", "pattern", "marker", "symbol")
+
+
+def make_case(folder, data, side_px, random_seed=0):
+    """Write target.png and seed.svg into a new folder. Raises BadInput if the drawing is malformed."""
+    root = read_svg(data, folder.name)
+    inline_styles(root)
+    own = tuple(own_size(root) or (side_px, side_px))[:2]
+    width, height = (max(1, round(side * side_px / max(own))) for side in own)
+    root = fit(root, width, height)
+    folder.mkdir()
+    png = resvg_py.svg_to_bytes(
+        svg_string=to_bytes(root).decode(),
+        width=width,
+        height=height,
+        font_family=FONT,
+        sans_serif_family=FONT,
+    )
+    (folder / "target.png").write_bytes(bytes(png))
+    _disturb(root, side_px / 64, Random(random_seed))
+    (folder / "seed.svg").write_bytes(to_bytes(root))
+    return folder / "target.png", folder / "seed.svg"
+
+
+def _disturb(root, shift_px, dice):
+    for element in root.iter(etree.Element):
+        for name in ("fill", "stroke", "stop-color"):
+            if (colour := colours.parse(element.get(name, "none"))) and colour.alpha == 1:
+                channels = (min(255, max(0, channel + dice.randint(-24, 24))) for channel in colour.rgb)
+                element.set(name, colours.to_hex(*channels))
+        above = list(element.iterancestors())
+        if tag(element) in SHAPES and not any(tag(parent) in UNSEEN for parent in above):
+            reach = shift_px / (compose(*(parse(parent.get("transform")) for parent in above)).scale or 1)
+            shift = f"translate({dice.uniform(-reach, reach):.4g} {dice.uniform(-reach, reach):.4g})"
+            element.set("transform", f"{shift} {element.get('transform', '')}".strip())
+
+
+def generated(shapes, side_px, random_seed=0):
+    """Discs, boxes, blobs and strokes that cover a plain background about once."""
+    dice, reach = Random(random_seed), side_px / math.sqrt(shapes + 2)
+    elements = [f'<rect width="{side_px}" height="{side_px}" fill="#f4efe6"/>']
+    for number in range(shapes - 1):
+        x, y = (dice.uniform(0.1, 0.9) * side_px for _ in range(2))
+        size, colour = reach * dice.uniform(0.25, 0.7), f"#{dice.getrandbits(24):06x}"
+        turns = [(step / 6 * math.tau, size * dice.uniform(0.7, 1.4)) for step in range(6)]
+        p = [f"{x + radius * math.cos(turn)} {y + radius * math.sin(turn)}" for turn, radius in turns]
+        element = (
+            f'circle cx="{x}" cy="{y}" r="{size}" fill="{colour}"',
+            f'path d="M{p[0]}C{p[1]} {p[2]} {p[3]}C{p[4]} {p[5]} {p[0]}Z" fill="{colour}"',
+            f'rect x="{x - size}" y="{y - size / 2}" width="{2 * size}" height="{size}" fill="{colour}"',
+            f'path d="M{p[0]}Q{p[2]} {p[4]}" fill="none" stroke="{colour}" stroke-width="{size / 4}"',
+        )[number % 4]
+        elements.append("<" + re.sub(r"(\.\d\d)\d+", r"\1", element) + "/>")
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {side_px} {side_px}">'
+    return "\n".join([head, *elements, "</svg>"]).encode()
