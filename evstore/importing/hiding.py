@@ -8,6 +8,8 @@ import polars as pl
 from evstore.models.keys import Keys
 from evstore.recording.settings import storable
 
+_SHORTEST_KEY_BYTES = 8
+
 
 class Hider:
     """It hides the source's own keys, those of our environment, and whatever has the look of one."""
@@ -19,7 +21,7 @@ class Hider:
         return str(storable({"text": self._keys.scrub(text)})["text"])
 
     def column(self, texts: pl.Series) -> pl.Series:
-        distinct = texts.drop_nulls().unique()
+        distinct = texts.filter(texts.str.len_bytes() >= _SHORTEST_KEY_BYTES).unique()
         # Nearly always there is nothing to hide, which one pass over all the text shows.
         if self.text(whole := distinct.str.join("\n").item()) == whole:
             return texts

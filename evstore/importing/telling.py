@@ -106,7 +106,9 @@ def _lists(values: NDArray[np.float64]) -> Any:
     """Each row up to its last measure, so that a measure that appears later leaves it as it was."""
     inside = np.logical_or.accumulate(~np.isnan(values[:, ::-1]), axis=1)[:, ::-1]
     ends = np.concatenate([[0], np.cumsum(inside.sum(axis=1))])
-    return pa.LargeListArray.from_arrays(ends, pa.array(values[inside], from_pandas=True))
+    return pa.LargeListArray.from_arrays(
+        pl.Series(ends).to_arrow(), pl.Series(values[inside], nan_to_null=True).to_arrow()
+    )
 
 
 def _calls(rows: pl.DataFrame) -> Tables:

@@ -56,7 +56,9 @@ def alone(cells: pl.Series) -> pl.Series:
     """The value in `[0.5]` or `(0.5,)`, as DEAP gives a fitness."""
     if cells.dtype.is_numeric():
         return cells
-    return text(cells).str.replace(r"^[\[(]([^,]*),?[\])]$", "${1}")
+    given = text(cells)
+    is_wrapped = given.str.starts_with("[").any() or given.str.starts_with("(").any()
+    return given.str.replace(r"^(?:\[([^,]*)\]|\(([^,]*),\))$", "${1}${2}") if is_wrapped else given
 
 
 def is_numeric(cells: pl.Series) -> bool:

@@ -167,7 +167,7 @@ def _lost(run: _Run, programs: list[Program]) -> Counter[str]:
     return Counter(
         {
             "iterations that left no trace": last - seen,
-            "migrants that left only a line in the log": len(
+            "migrants that left only a log line": len(
                 run.migrants.keys() - {p.source_id[:_SHORT_ID] for p in programs}
             ),
         }
