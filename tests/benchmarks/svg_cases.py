@@ -1,4 +1,4 @@
-"""Cases that nothing was tuned on: a drawing's render is the target, and the drawing disturbed is the seed."""
+"""Held-out cases: a drawing's render is the target, and the same drawing, disturbed, is the seed."""
 
 import math
 import re

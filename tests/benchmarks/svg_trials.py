@@ -21,7 +21,8 @@ from tests.benchmarks.figures import EVSTORE, SHARED
 # A draw that only drops a hidden node changes `detail` and no pixel, so it is not counted.
 CHANGED = """
     select count(*) from candidates as c join candidates as p on p.id = c.parent
-    where c.origin = 'draw' and c.colour is not null and (c.colour, c.edge, c.shape) <> (p.colour, p.edge, p.shape)
+    where c.origin = 'draw' and c.colour is not null
+        and (c.colour, c.edge, c.shape) <> (p.colour, p.edge, p.shape)
 """
 FIRST_ROUND_ENDED = """
     select epoch(max("at")) - max(elapsed_s) + (select min(elapsed_s) from stats) from log_ended
