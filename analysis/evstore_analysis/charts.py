@@ -22,10 +22,11 @@ Runs = str | Sequence[str] | None
 _WIDTH, _HEIGHT = 380, 270
 _MOST_OPERATORS = 20
 _MOST_ROWS = 4000
-_INK, _MUTED, _LINE, _BLUE, _GREEN, _RED = "#1c2430", "#5b6675", "#e3e7ec", "#2f6fde", "#23966b", "#d1453b"
+_INK, _MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
+_BLUE, _GREEN, _RED = "#2f6fde", "#23966b", "#d1453b"
 _COLOURS = (
-    _BLUE, "#f08c2e", _GREEN, _RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7",
-    "#a9c5f2", "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794", "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
+    _BLUE, "#f08c2e", _GREEN, _RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7", "#a9c5f2",
+    "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794", "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
 )  # fmt: skip
 _FATES = {
     "better": _GREEN, "admitted, no better": "#93d8b6", "same score": "#a9c5f2", "worse": "#c3c9d1",
@@ -66,7 +67,7 @@ def evaluator_curve(store: Store, runs: Runs = None) -> Chart:
 
 
 def operator_weights(store: Store, run: str | None = None) -> Chart:
-    """The policy over time. A loop that evstore did not drive need not follow it, so there, its real draws."""
+    """The policy over time. For a loop that evstore did not drive, the shares that were really drawn."""
     one = _one(store, run)
     driven = one["rules"] is not None
     x = "round" if driven else "candidate"
@@ -173,7 +174,7 @@ def _lines(points: pl.DataFrame, runs: list[Run]) -> alt.Chart:
     low, high = rows.select(low=pl.col("value").min(), high=pl.col("value").max()).row(0)
     is_steep = low is not None and 0 < 30 * low < high
     is_crowded = len(runs) > len(_COLOURS) or len(runs) == 1
-    return alt.Chart(rows).encode(
+    lines: alt.Chart = alt.Chart(rows).encode(
         x=_along("candidate"),
         y=alt.Y(
             "value:Q",
@@ -185,6 +186,7 @@ def _lines(points: pl.DataFrame, runs: list[Run]) -> alt.Chart:
         detail="line:N",
         tooltip=["run:N", "candidate:Q", "value:Q"],
     )
+    return lines
 
 
 def _along(field: str) -> alt.X:

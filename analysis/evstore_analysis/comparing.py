@@ -150,7 +150,8 @@ class Comparison:
             return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
         tables = (
-            f"<b>{html.escape(t.title)}</b><table>{row('th', t.header)}{''.join(row('td', r) for r in t.rows)}</table>"
+            f"<b>{html.escape(t.title)}</b>"
+            f"<table>{row('th', t.header)}{''.join(row('td', r) for r in t.rows)}</table>"
             for t in self.tables()
         )
         return "".join([*tables, *(f"<p>{html.escape(note)}</p>" for note in self.notes)])
@@ -199,7 +200,7 @@ class Comparison:
                 f" {_listed([group.label for group in confounded], '; ')}."
             )
         if mixed := [n for n in baseline.settings if any(len(g.settings[n]) > 1 for g in self.groups)]:
-            yield f"Mixed: a group's runs differ in {_listed(mixed)}, so its interval is over more than the seeds."
+            yield f"Mixed: a group's runs differ in {_listed(mixed)}, not only in their seeds."
         if copies := sum(len(group.runs) - len(_distinct(group)) for group in self.groups):
             yield f"Counted once: {counted(copies, 'run')} with the random seed and digest of another."
         runs = [run for group in self.groups for run in group.runs]
@@ -208,7 +209,7 @@ class Comparison:
         if lacking := [run["run"] for run in runs if run["run"] not in self.values[self.headline]]:
             yield f"No {self.headline}, so left out of it: {_listed(lacking)}."
         if self.higher_is_better is None and self.headline != "draws":
-            yield f"A higher {self.headline} is better in some runs and worse in others, so no verdict is given."
+            yield f"A higher {self.headline} is better in only some runs, so there is no verdict."
         if not self.repeated:
             yield "Each group has one run, so there are no intervals. Add runs with other random seeds."
 

@@ -38,9 +38,8 @@ def runs_named(store: Store, names: str | Sequence[str] | None = None) -> list[R
     names = [names] if isinstance(names, str) else names or list(runs)
     for name in names:
         if name not in runs:
-            raise BadInput(
-                f"There is no run {name!r}. The runs include: {', '.join(get_close_matches(name, runs, 10, 0))}."
-            )
+            nearest = ", ".join(get_close_matches(name, runs, 10, 0))
+            raise BadInput(f"There is no run {name!r}. The runs include: {nearest}.")
     return [runs[name] for name in dict.fromkeys(names)]
 
 

@@ -4,7 +4,7 @@ select
     coalesce(operator, 'unnamed') as operator,
     case
         when same_as_parent then if(admitted, 'no-op, admitted', 'no-op')
-        when verdict = 'invalid' then 'invalid'
+        when verdict = 'invalid' or id in (select id from results where run = $run and outcome = 'crash') then 'invalid'
         when gain > 0 then 'better'
         when admitted then 'admitted, no better'
         when gain = 0 then 'same score'

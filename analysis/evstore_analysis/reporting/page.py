@@ -2,14 +2,17 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
 from itertools import zip_longest
+from typing import cast
 
 import jinja2
+import polars as pl
 import vl_convert
+from altair.utils.schemapi import debug_mode
 
 from evstore import BadInput, Store
 from evstore_analysis import charts, sql, wording
@@ -55,6 +58,7 @@ class Section:
     settings: str
 
 
+@debug_mode(False)  # Altair would check each part of each chart against its schema, which is slow.
 def page(store: Store, names: Sequence[str]) -> str:
     comparison = compare(store)
     runs = comparison.runs
@@ -105,8 +109,8 @@ def _representatives(comparison: Comparison) -> list[Run]:
 def _runs_table(runs: list[Run]) -> Table:
     rows = [
         [
-            clipped(run["run"], 60), clipped(run["kind"], 20), clipped(run["status"] or "-", 20), str(run["random_seed"]).replace("None", "-"),
-            number(run["draws"]), figure("seconds", run["seconds"]),
+            clipped(run["run"], 60), clipped(run["kind"], 20), clipped(run["status"] or "-", 20),
+            str(run["random_seed"]).replace("None", "-"), number(run["draws"]), figure("seconds", run["seconds"]),
             number(run["best_objective"] if run["best_score"] is None else run["best_score"]),
         ]
         for run in reversed(runs)
@@ -159,7 +163,7 @@ def _curves(store: Store, runs: list[Run]) -> Iterator[charts.Chart]:
     names = [run["run"] for run in runs]
     yield charts.error_curve(store, names)
     checks = charts.evaluator_curve(store, names)
-    if len(checks.data) > len(runs):
+    if len(_data(checks)) > len(runs):
         yield checks
 
 
@@ -171,12 +175,12 @@ def _section(store: Store, run: Run, most_bytes: int) -> Section:
     weights, fates = charts.operator_weights(store, name), charts.draw_fates(store, name)
     shown += (
         [weights, fates, charts.operator_gains(store, name)]
-        if fates.data["operator"].n_unique() > 1
+        if _data(fates)["operator"].n_unique() > 1
         else [fates]
     )
     settings = json.dumps(json.loads(run["settings"]), ensure_ascii=False, sort_keys=True)
     ideas = _ideas(store, name) if run["kind"] == "games" else None
-    return Section(run, lineage(store, run, most_bytes), _drawn(iter(shown)), ideas, clipped(settings, 4000))
+    return Section(run, lineage(store, run, most_bytes), _drawn(shown), ideas, clipped(settings, 4000))
 
 
 def _ideas(store: Store, run: str) -> Table:
@@ -193,7 +197,11 @@ def _ideas(store: Store, run: str) -> Table:
     return _cut(Table("Ideas", ["idea", "status", "tries", "won", "lost"], rows))
 
 
-def _drawn(wanted: Iterator[charts.Chart]) -> list[Picture]:
+def _data(chart: charts.Chart) -> pl.DataFrame:
+    return cast("pl.DataFrame", chart.data)
+
+
+def _drawn(wanted: Iterable[charts.Chart]) -> list[Picture]:
     """Those that have any data, drawn here so that the page needs no chart library."""
     specs = (chart.to_dict(validate=False) for chart in wanted)
     return [

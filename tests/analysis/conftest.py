@@ -1,0 +1,64 @@
+"""One real store of each kind of run."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from evstore_analysis.importers import import_runs
+
+import evstore
+from evstore.examples import FOLDER
+from tests.analysis.loops import HOSTILE, climb
+
+IMPORTED = Path(__file__).parents[1] / "importers" / "fixtures"
+
+
+def both_arms(target, db, **options):
+    for rules in ("before", "after"):
+        evstore.run(target, db, rules=rules, workers=1, **options).close()
+    return db
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("stores")
+
+
+@pytest.fixture(scope="session")
+def drawing(folder):
+    example = FOLDER / "drawing"
+    return both_arms(
+        example / "target.png", folder / "drawing.duckdb", sources=example / "seeds", draws=50_000
+    )
+
+
+@pytest.fixture(scope="session")
+def games(folder):
+    task = shutil.copytree(FOLDER / "bot", folder / "bot")
+    settings = (task / "evstore.toml").read_text()
+    ideas = f"ideas = ['take a winning move', 'build lines of three', '''{HOSTILE}''']\n"
+    (task / "evstore.toml").write_text('source = "bot"\n' + ideas + settings[settings.index("propose =") :])
+    return both_arms(task, folder / "games.duckdb")
+
+
+@pytest.fixture(scope="session")
+def scores(folder):
+    evstore.run(FOLDER / "score", folder / "scores.duckdb", draws=48, workers=1).close()
+    return folder / "scores.duckdb"
+
+
+@pytest.fixture(scope="session")
+def recorded(folder):
+    climb(folder / "recorded.duckdb", seed=1, step=0.1)
+    return folder / "recorded.duckdb"
+
+
+@pytest.fixture(scope="session")
+def imported(folder):
+    import_runs([IMPORTED / "openevolve", IMPORTED / "vectrify"], folder / "imported.duckdb")
+    return folder / "imported.duckdb"
+
+
+@pytest.fixture(params=["drawing", "games", "scores", "recorded", "imported"])
+def any_kind(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,227 @@
+"""Each finding fires on its fault, and not on the nearest healthy run."""
+
+import json
+from random import Random
+
+import duckdb
+import pytest
+from evstore_analysis import audit, sql
+from evstore_analysis.auditing import FINDINGS
+
+import evstore
+
+
+def chain(run, losses, operator="step", content=lambda number: None):
+    """Each loss is a child of the best so far, and is admitted if it is better."""
+    parent, best = run.draw(measures={"loss": losses[0]}, content=content(0)), losses[0]
+    for number, loss in enumerate(losses[1:], 1):
+        child = run.draw(parent, operator, {"loss": loss}, content(number))
+        if loss is not None and loss < best:
+            run.admit(child)
+            parent, best = child, loss
+
+
+def admitted_no_ops(run, faulty):
+    parent = run.draw(measures={"loss": 100})
+    for number in range(1, 60):
+        parent, before = run.draw(parent, "step", {"loss": 100 - number // 2}), parent
+        if faulty or parent.verdict == "changed":
+            run.admit(parent)
+        else:
+            parent = before
+
+
+def evaluated_no_op(run, faulty):
+    seed = run.draw(measures={"loss": 2}, content="x = 1")
+    comment = run.draw(seed, "edit", {"loss": 2}, "x = 1  # better")
+    real = run.draw(seed, "edit", {"loss": 1.5}, "x = 2")
+    run.score(comment if faulty else real, 0.5)
+
+
+def plateau(run, faulty):
+    chain(run, [100 - (n // 4 if faulty else n - n // 5) for n in range(61)], content=lambda n: [n])
+
+
+def idle_favourite(run, faulty):
+    parent, loss = run.draw(measures={"loss": 1000}), 1000
+    for number in range(200):
+        if (number % 10 == 9) != faulty:
+            run.draw(parent, "shuffle", {"loss": loss + 1})
+        else:
+            run.admit(parent := run.draw(parent, "step", {"loss": (loss := loss - 1)}))
+
+
+def late_bloomer(run, faulty):
+    """An operator that makes all the small gains of the second half is not idle."""
+    parent, loss = run.draw(measures={"loss": 1e4}), 1e4
+    for number in range(200):
+        operator, gain = ("coarse", 50) if number < 100 else ("fine", -1 if faulty else 0.5)
+        child = run.draw(parent, operator, {"loss": loss - gain})
+        if gain > 0:
+            parent, loss = child, loss - gain
+
+
+def repeats(run, faulty):
+    genes = [n if n % 2 == 0 or not faulty else 1 for n in range(41)]
+    chain(run, [200 if gene == 1 else 100 - gene for gene in genes], content=lambda n: [genes[n]])
+
+
+def proxy_drift(run, faulty):
+    parent = run.draw(measures={"loss": 100})
+    for number in range(1, 13):
+        run.admit(parent := run.draw(parent, "step", {"loss": 100 * 0.8**number}))
+        run.score(parent, 1 - 0.05 * (min(number, 3) if faulty else number))
+
+
+def dead_stretch(run, faulty):
+    last_gain = 20 if faulty else 80
+    chain(run, [100 - n if n <= last_gain else 100 + n for n in range(101)])
+
+
+def noisy_winner(run, faulty):
+    dice, seed = Random(1), run.draw(measures={"loss": 2})
+    child = run.draw(seed, "step", {"loss": 1})
+    for noise in (dice.gauss(0, 1) for _ in range(5)):
+        run.score(seed, 10 + noise)
+        run.score(child, (9.9 if faulty else 5) + noise)
+
+
+def zero_loss(run, faulty):
+    chain(run, [0.5, 0.48, 0.47, 0.0, 0.45, 0.44] if faulty else [5, 4, 3, None, 2, 1, 0])
+
+
+def zero_measure(run, faulty):
+    parent = run.draw(measures={"loss": 50, "edge": 0.31, "violations": 2})
+    for number in range(1, 20):
+        edge = 0.3 - number / 1000 if number % 5 else 0.0 if faulty else None
+        parent = run.draw(parent, "step", {"loss": 50 - number, "edge": edge, "violations": number % 4})
+
+
+def zero_score(run, faulty):
+    parent = run.draw(measures={"loss": 50})
+    for number in range(1, 6):
+        parent = run.draw(parent, "step", {"loss": 50 - number})
+        run.score(parent, 0.4 - number / 100 if number != 3 else 0.0 if faulty else None)
+
+
+LOOPS = {
+    admitted_no_ops: ("paid-no-ops", 30),
+    evaluated_no_op: ("paid-no-ops", 1),
+    plateau: ("plateau", 45),
+    idle_favourite: ("idle-favourite", 180),
+    late_bloomer: ("idle-favourite", 100),
+    repeats: ("repeats", 19),
+    proxy_drift: ("proxy-drift", 9),
+    dead_stretch: ("dead-spend", 80),
+    noisy_winner: ("lucky-pass", 1),
+    zero_loss: ("suspect-zero", 1),
+    zero_measure: ("suspect-zero", 3),
+    zero_score: ("suspect-zero", 1),
+}
+
+
+@pytest.fixture(scope="module")
+def faults(tmp_path_factory):
+    db = tmp_path_factory.mktemp("faults") / "run.duckdb"
+    for loop in LOOPS:
+        for faulty in (True, False):
+            with evstore.record(db, f"{loop.__name__}-{faulty}") as run:
+                loop(run, faulty)
+    return db
+
+
+def audited(db):
+    with evstore.open(db) as store:
+        return audit(store)
+
+
+@pytest.fixture(scope="module")
+def found(faults):
+    return audited(faults)
+
+
+def fired(found, run):
+    return {case.finding: case for case in found if case.run == run}
+
+
+def test_every_finding_has_a_loop():
+    assert {name for name, _ in LOOPS.values()} == set(FINDINGS)
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_fault_is_found_with_its_cost(found, loop):
+    name, draws = LOOPS[loop]
+    assert fired(found, f"{loop.__name__}-True")[name].cost.draws == draws
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_its_healthy_twin_has_no_finding(found, loop):
+    assert fired(found, f"{loop.__name__}-False") == {}
+
+
+def test_the_before_rules_pay_for_no_ops_in_a_drawing(drawing):
+    found = audited(drawing)
+    assert "paid-no-ops" in fired(found, "before")
+    assert fired(found, "after") == {}
+
+
+def test_the_before_rules_play_games_on_no_ops(games):
+    found = audited(games)
+    with evstore.open(games) as store:
+        played = store.sql(
+            "select value from before_after where run = 'before' and measure = 'games_on_null_diffs'"
+        )
+    assert fired(found, "before")["paid-no-ops"].cost.games >= played.item() > 0
+    assert "paid-no-ops" not in fired(found, "after")
+
+
+def test_sound_runs_have_no_finding(scores, recorded):
+    assert audited([scores, recorded]) == []
+
+
+def test_comment_only_edits_are_found_in_an_openevolve_run(imported):
+    (case,) = (c for c in audited(imported) if c.finding == "paid-no-ops" and "openevolve" in c.run)
+    with evstore.open(imported, run=case.run) as store:
+        parent = store.sql("select parent from candidates where id = ?", case.ids[:1]).item()
+        assert store.content(case.ids[0]) != store.content(parent)
+    assert case.figures["evaluated"] > 0
+    assert case.cost.tokens > 0
+
+
+def scripted_games(folder, winner):
+    """One idea, whose games go as the expression says of `played`, the count of those before."""
+    (folder / "bot.py").write_text("x = 1\n")
+    (folder / "play.sh").write_text(
+        f'played=$(cat "$1/played" 2>/dev/null | wc -l); echo >> "$1/played"\n'
+        f'[ $(({winner})) = 1 ] && echo \'{{"winner": "candidate"}}\' || echo \'{{"winner": "parent"}}\'\n'
+    )
+    (folder / "evstore.toml").write_text(
+        'source = "bot.py"\nideas = ["raise x"]\npropose = "sh -c \'echo x = 2 > bot.py\'"\n'
+        'fitness = "sh {task}/play.sh {task} {parent}"\n'
+    )
+    with evstore.run(folder, folder / "run.duckdb", workers=1) as store:
+        return list(audit(store))
+
+
+def test_a_narrow_promotion_is_lucky(tmp_path):
+    (case,) = scripted_games(tmp_path, "played % 5 >= 2")
+    assert (case.finding, case.cost.games) == ("lucky-pass", 10)
+    assert case.figures["chance"] == pytest.approx(386 / 1024)
+
+
+def test_a_clean_sweep_is_not(tmp_path):
+    assert scripted_games(tmp_path, "1") == []
+
+
+def test_the_command_prints_evidence_cost_query_and_change(faults, cli):
+    (case,) = json.loads(cli("audit", faults, "--run", "repeats-True", "--json").stdout)
+    text = " ".join(cli("audit", faults, "--run", "repeats-True", "--queries").stdout.split())
+    for part in (case["finding"], case["evidence"], case["change"], case["query"], "19 draws"):
+        assert " ".join(part.split()) in text
+    assert json.loads(cli("audit", faults, "--run", "repeats-False", "--json").stdout) == []
+
+
+def test_each_query_runs_in_plain_duckdb(faults, found):
+    with duckdb.connect(faults, read_only=True) as plain:
+        counts = {name: len(plain.sql(sql.source("findings", name)[1]).fetchall()) for name in FINDINGS}
+    assert counts == {name: sum(case.finding == name for case in found) for name in FINDINGS}

@@ -1,0 +1,21 @@
+import shutil
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+
+
+def test_the_notebooks_run(drawing, tmp_path):
+    """They share a kernel, which is emptied between them, so that its imports are paid for once."""
+    assert len(NOTEBOOKS) == 4
+    shutil.copy(drawing, tmp_path / "experiment.duckdb")
+    whole = nbformat.v4.new_notebook()
+    for path in NOTEBOOKS:
+        whole.cells += [*nbformat.read(path, 4).cells, nbformat.v4.new_code_cell("%reset -f")]
+    NotebookClient(whole, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    kinds = {
+        kind for cell in whole.cells for shown in cell.get("outputs", ()) for kind in shown.get("data", ())
+    }
+    assert {"text/html", "image/svg+xml"} <= kinds
