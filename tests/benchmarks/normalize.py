@@ -70,7 +70,7 @@ def measure(quick: bool) -> Iterator[Figure]:
     usual, repeats = (200, 1) if quick else (500, 3)
     prepare(drawing(""))
     for name, body in GROWING.items():
-        small, large = drawing(body(usual)), drawing(body(10 * usual))
+        small, large = (drawing(f"<g>{body(count)}</g>") for count in (usual, 10 * usual))
         ratios = [cpu_s(large) / cpu_s(small) for _ in range(repeats)]
         yield Figure(f"SVG of ten times the {name}: time", ratios, "x", at_most=13)
     small, large = (drawing(GROWING["shapes"](count)) for count in (200, 2000))

@@ -19,6 +19,10 @@ def test_the_deepest_drawing_allowed_is_normalised_and_drawn():
     assert render(normalised(data), 8, 8)[..., 3].min() > 100
 
 
+def test_an_empty_id_is_not_what_a_missing_link_refers_to():
+    assert b"Gradient" not in normalised(drawing('<linearGradient id=""/>'))
+
+
 def test_definitions_that_refer_to_each_other_have_an_end():
     data = drawing(
         '<linearGradient id="a" href="#b"/><linearGradient id="b" href="#a"><stop/></linearGradient>'

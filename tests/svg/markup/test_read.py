@@ -42,6 +42,10 @@ def test_each_form_reads_as_the_clean_file(form):
     assert normalised(FORMS[form]) == normalised(CLEAN.encode())
 
 
+def test_a_link_may_stand_past_line_65535():
+    assert normalised(CLEAN.replace("\n", "\n" * 40_000).encode()) == normalised(CLEAN.encode())
+
+
 def test_prefixed_elements_are_written_without_the_prefix():
     data = b'<svg:svg xmlns:svg="http://www.w3.org/2000/svg"><svg:g/></svg:svg>'
     assert to_bytes(read_svg(data, "a")) == b'<svg xmlns="http://www.w3.org/2000/svg"><g/></svg>\n'
@@ -58,6 +62,7 @@ def test_prefixed_elements_are_written_without_the_prefix():
         (b'<svg>\n<g id="a"><use href="#a"/></g></svg>', "a.svg, line 2: this <use> draws #a"),
         (b'<svg><use id="a" href="#b"/><use id="b" href="#a"/></svg>', "leads back to it"),
         (b'<svg><script id="a"/><use id="a" href="#a"/></svg>', "leads back to it"),
+        (b'Here:\n```\n<svg>\n<use id="a" href="#a"/></svg>', "a.svg, line 4: this <use>"),
         (b"", "no <svg> element"),
         (b"\x89PNG\r\n", "no <svg> element"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),

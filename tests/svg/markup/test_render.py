@@ -56,6 +56,11 @@ def test_text_is_anchored_by_its_advance():
     assert first_ink("H.") == first_ink("HW")
 
 
+def test_elements_where_a_browser_ignores_them_are_not_drawn():
+    data = drawing(f'<tspan y="30">a</tspan><circle r="1" fill="none"><rect {SQUARE}/></circle>')
+    assert not render(normalised(data), 64, 64).any()
+
+
 def test_no_file_is_opened(tmp_path):
     Image.new("RGB", (8, 8), "red").save(tmp_path / "a.png")
     (tmp_path / "a.svg").write_bytes(drawing(f'<rect id="a" {SQUARE}/>'))

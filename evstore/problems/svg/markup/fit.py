@@ -20,6 +20,7 @@ from evstore.problems.svg.markup.tree import (
     set_numbers,
     tag,
     view_box,
+    wrap_children,
 )
 
 # Shapes often bleed off a canvas, so a drawing that states no size is shrunk only if it reaches past this.
@@ -48,10 +49,9 @@ def fit(root: Element, width: int, height: int) -> Element:
         symbols = {symbol.get("id", "") for symbol in root.iter(SVG + "symbol")}
         _resolve_percentages(root, Viewport(*box[2:]), symbols)
     if placed:
-        group = make("g", {"transform": placed})
+        group = wrap_children(root)
+        group.set("transform", placed)
         group.attrib.update({key: root.attrib.pop(key) for key in _PLACED if key in root.attrib})
-        group.extend(root)
-        root.append(group)
     _paint_background(root, width, height)
     discard(root, "x", "y", "preserveAspectRatio")
     root.attrib.update({"width": str(width), "height": str(height), "viewBox": f"0 0 {width} {height}"})

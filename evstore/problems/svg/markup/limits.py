@@ -2,7 +2,6 @@
 
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
 from evstore.errors import BadInput
 from evstore.problems.svg.markup.tree import RESOURCES, SVG, URL, Element, by_id, linked, tag
@@ -57,11 +56,8 @@ def check_css(css: str, name: str) -> None:
             raise too_much(name, f"nests CSS over {MAX_CSS_DEPTH} levels deep")
 
 
-class _Cost(NamedTuple):
-    elements: int
-    characters: int
-    depth: int
-    drawn: int
+_Cost = tuple[int, int, int, int]
+"""Elements, characters and levels with `use` expanded, and elements drawn."""
 
 
 def check_tree(root: Element, name: str) -> None:
@@ -76,8 +72,10 @@ def check_tree(root: Element, name: str) -> None:
             return costs[element]
         if level > MAX_DEPTH:
             raise too_deep
-        open_elements.add(element)
         values = "".join(element.values())
+        if not len(element) and "#" not in values:
+            return 1, len(values) + len(element.text or ""), 1, 1
+        open_elements.add(element)
         elements, characters, depth, drawn = 1, len(values) + len(element.text or ""), 0, 1
         parts = list(element)
         target = ids.get(linked(element) or "")
@@ -86,9 +84,9 @@ def check_tree(root: Element, name: str) -> None:
         for part in parts:
             if part in open_elements:
                 continue
-            more = cost(part, level + 1)
-            elements, characters = elements + more.elements, characters + more.characters
-            depth, drawn = max(depth, more.depth), drawn + more.drawn
+            more_elements, more_characters, levels, more_drawn = cost(part, level + 1)
+            elements, characters = elements + more_elements, characters + more_characters
+            depth, drawn = max(depth, levels), drawn + more_drawn
         if elements > MAX_ELEMENTS:
             raise too_much(name, f"expands to over {MAX_ELEMENTS:,} elements")
         if characters > MAX_BYTES:
@@ -98,11 +96,11 @@ def check_tree(root: Element, name: str) -> None:
         for reference in URL.findall(values):
             resource = ids.get(reference)
             if resource is not None and tag(resource) in RESOURCES and resource not in open_elements:
-                drawn += cost(resource, level + 1).drawn
+                drawn += cost(resource, level + 1)[-1]
         if drawn > MAX_DRAWN:
             raise too_much(name, f"draws over {MAX_DRAWN:,} elements through clips, masks and patterns")
         open_elements.remove(element)
-        costs[element] = _Cost(elements, characters, depth + 1, drawn)
+        costs[element] = (elements, characters, depth + 1, drawn)
         return costs[element]
 
     cost(root, 1)
@@ -122,7 +120,8 @@ def _check_use_cycles(root: Element, ids: dict[str, Element], name: str) -> None
         TopologicalSorter(waits_for).prepare()
     except CycleError as error:
         use = error.args[1][0]
+        where = f"{name}, line {use.sourceline}" if use.sourceline else name
         raise BadInput(
-            f"{name}, line {use.sourceline}: this <use> draws #{linked(use)}, which leads back to it. "
+            f"{where}: this <use> draws #{linked(use)}, which leads back to it. "
             "Remove it or point it at another element."
         ) from error

@@ -107,6 +107,8 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
         return _paint(value, servers=name in ("fill", "stroke"))
     if name in (*MARKERS, "clip-path", "mask", "filter") and (link := URL.fullmatch(value)):
         return f"url(#{link[1].strip()})"
+    if name in MARKERS:
+        return "none" if word == "none" else None
     if name == "display":
         return "none" if word == "none" else "inline"
     if name == "writing-mode" and word in ("lr", "lr-tb", "rl", "rl-tb"):

@@ -21,6 +21,7 @@ _STARTS = (
     re.compile(rb"(?:^[ \t]*+|```\w*+ ?)(" + _OPENING + b")", re.M),
     re.compile(b"(" + _OPENING + b")"),
 )
+_LAST_STORED_LINE = 65535
 _SVG_TAG = re.compile(rb"<(/?)(?:svg:)?svg(?:\s[^<>]*+)?>")
 _FENCE = re.compile(rb"^[ \t]*+(?:```|~~~)", re.M)
 
@@ -39,7 +40,7 @@ def read_svg(data: bytes, name: str) -> Element:
         # The mark outranks the declaration, which an editor leaves as it was when it saves as UTF-16.
         data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
         limits.check_text(data, name)
-    root = _in_svg_namespace(_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
+    root = _in_svg_namespace(*_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
     sanitize(root, name)
     limits.check_tree(root, name)
     if sheets := [sheet.text or "" for sheet in root.iter(SVG + "style")]:
@@ -64,7 +65,8 @@ def _unzipped(data: bytes, name: str) -> bytes:
         raise BadInput(f"{name} is a damaged gzip file ({error}). Save it again.") from error
 
 
-def _parse(data: bytes, name: str, encoding: str | None) -> Element:
+def _parse(data: bytes, name: str, encoding: str | None) -> tuple[Element, int]:
+    """The root as written, and how many lines of the file come before the drawing."""
     if b"xlink:" in data and b"xmlns:xlink" not in data:
         # Drawings written for a web page leave it out, as HTML needs no declaration.
         data = re.sub(rb"<svg(?=[\s>])", f'<svg xmlns:xlink="{XLINK_NAMESPACE}"'.encode(), data)
@@ -78,17 +80,18 @@ def _parse(data: bytes, name: str, encoding: str | None) -> Element:
     try:
         root = etree.fromstring(data, parser)
         if root.tag in ("svg", SVG + "svg"):
-            return root
+            return root, 0
     except etree.XMLSyntaxError:
         pass
     start, end = _span(data, name)
+    lines_before = data.count(b"\n", 0, start)
     try:
         root = etree.fromstring(data[start:end], parser)
     except etree.XMLSyntaxError as error:
-        raise _malformed(error, name, data.count(b"\n", 0, start)) from error
+        raise _malformed(error, name, lines_before) from error
     if root.tag not in ("svg", SVG + "svg"):
         raise BadInput(f'{name} is not an SVG drawing. Its root must be <svg xmlns="{SVG_NAMESPACE}">.')
-    return root
+    return root, lines_before
 
 
 def _span(data: bytes, name: str) -> tuple[int, int]:
@@ -122,12 +125,20 @@ def _malformed(error: etree.XMLSyntaxError, name: str, lines_before: int) -> Bad
     return BadInput(f"{name}, line {line}: not well-formed XML ({cause}). Mend that line or save it again.")
 
 
-def _in_svg_namespace(parsed: Element) -> Element:
+def _in_svg_namespace(parsed: Element, lines_before: int) -> Element:
+    """A copy with SVG as its default namespace, which lxml cannot change on a tree that it has built."""
+
+    def fill(copy: Element, source: Element) -> None:
+        copy.text, copy.tail = source.text, source.tail
+        if (link := copy.attrib.pop("href", None) or copy.get(HREF)) is not None:
+            copy.set(HREF, link.strip())
+            if (line := (source.sourceline or 1) + lines_before) < _LAST_STORED_LINE:
+                copy.sourceline = line  # type: ignore[misc]
+        for child in source.iterchildren("*"):
+            name = str(child.tag)
+            name = name if name.startswith("{") else SVG + name.rpartition(":")[2]
+            fill(etree.SubElement(copy, name, child.attrib), child)
+
     root = etree.Element(SVG + "svg", parsed.attrib, nsmap={None: SVG_NAMESPACE, "xlink": XLINK_NAMESPACE})
-    root.text = parsed.text
-    root.extend(parsed)
-    for element in root.iter("{}*"):
-        element.tag = SVG + str(element.tag).rpartition(":")[2]
-    for element in root.xpath("//*[@href or @xlink:href]", namespaces={"xlink": XLINK_NAMESPACE}):
-        element.set(HREF, element.attrib.pop("href", element.get(HREF)).strip())
+    fill(root, parsed)
     return root

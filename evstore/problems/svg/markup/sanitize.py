@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from functools import lru_cache
 from typing import Any
 
 import tinycss2
@@ -19,6 +20,7 @@ _EMPTIED = frozenset({"script", "foreignObject", "metadata", "handler"})
 _EMBEDDED = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp))?(?:;[\w=-]+)*?;base64,", re.IGNORECASE)
 _MAY_FETCH = re.compile(r"\\|@|url\((?!#)|(?:src|image|image-set|expression)\(", re.IGNORECASE)
 _DATA_URL = re.compile(r"""url\(\s*+["']?data:[^()]*+\)""")
+_STRUCTURED = re.compile(r"[\\@([{]")
 _FETCHING = frozenset({"url", "src", "image", "image-set", "-webkit-image-set", "expression"})
 _NOT_CSS = frozenset({"id", "class", "d", "points", HREF})
 # To a renderer, a reference to nothing is the same as a file that failed to load.
@@ -27,36 +29,42 @@ _NOWHERE = "url(#removed-reference)"
 
 def sanitize(root: Element, name: str) -> None:
     """Leaves SVG's still elements, links within the file, and embedded bitmaps."""
-    pixels = 0
-    for element in list(root.iter()):
-        if element.tag not in _KEPT_TAGS and not str(element.tag).startswith(SVG + "fe"):
-            if len(element) and str(element.tag).startswith(SVG) and tag(element) not in _EMPTIED:
-                # An unknown element draws nothing, but what it holds can still be referred to.
-                element.tag, element.text = SVG + "defs", None
-                element.attrib.clear()
-            else:
-                remove(element)
+    for element in [element for element in root.iter() if element.tag not in _KEPT_TAGS]:
+        in_svg = str(element.tag).startswith(SVG)
+        if in_svg and tag(element).startswith("fe"):
             continue
-        for key, value in element.items():
-            local = key.rpartition("}")[2].lower()
-            foreign = key[0] == "{" and key not in (HREF, XML + "space", XML + "lang")
-            if foreign or local.startswith("on") or (local in ("href", "src", "ping") and key != HREF):
-                del element.attrib[key]
-            elif key not in _NOT_CSS and (_MAY_FETCH.search(value) or key == "style"):
-                element.set(key, _contained(value, name))
-        link = element.get(HREF)
-        if link is not None and not link.startswith("#"):
-            size = _embedded_pixels(link) if tag(element) in ("image", "feImage") else 0
-            pixels += size
-            if not size:
-                del element.attrib[HREF]
-        if tag(element) == "image" and HREF not in element.attrib:
+        if in_svg and len(element) and tag(element) not in _EMPTIED:
+            # An unknown element draws nothing, but what it holds can still be referred to.
+            element.tag, element.text = SVG + "defs", None
+            element.attrib.clear()
+        else:
             remove(element)
-        elif tag(element) == "style":
-            etree.strip_elements(element, "*", with_tail=False)
-            element.text = _contained(element.text or "", name)
+    pixels = 0
+    for element in root.iter():
+        for key, value in element.items():
+            if not _is_inert(key):
+                del element.attrib[key]
+            elif key == HREF and not value.startswith("#"):
+                size = _embedded_pixels(value) if tag(element) in ("image", "feImage") else 0
+                pixels += size
+                if not size:
+                    del element.attrib[HREF]
+            elif key not in _NOT_CSS and (safe := _contained(value, name)) is not value:
+                element.set(key, safe)
     if pixels > limits.MAX_EMBEDDED_PIXELS:
         raise limits.too_much(name, f"embeds over {limits.MAX_EMBEDDED_PIXELS // 10**6} megapixels")
+    for image in [image for image in root.iter(SVG + "image") if HREF not in image.attrib]:
+        remove(image)
+    for sheet in list(root.iter(SVG + "style")):
+        etree.strip_elements(sheet, "*", with_tail=False)
+        sheet.text = _contained(sheet.text or "", name)
+
+
+@lru_cache(maxsize=1024)
+def _is_inert(attribute: str) -> bool:
+    if attribute.startswith("{"):
+        return attribute in (HREF, XML + "space", XML + "lang")
+    return not attribute.lower().startswith("on") and attribute.lower() not in ("href", "src", "ping")
 
 
 def _embedded_pixels(link: str) -> int:
@@ -76,6 +84,8 @@ def _embedded_pixels(link: str) -> int:
 
 
 def _contained(css: str, name: str) -> str:
+    if len(css) < limits.MAX_PROPERTY_LENGTH and not _STRUCTURED.search(css):
+        return css
     # Embedded fonts go anyway, and are too long to be worth tokenising.
     css = _DATA_URL.sub(_NOWHERE, css)
     limits.check_css(css, name)

@@ -21,6 +21,7 @@ from evstore.problems.svg.markup.tree import (
     set_transform,
     tag,
     view_box,
+    wrap_children,
 )
 
 _CONDITIONS = ("requiredExtensions", "requiredFeatures", "systemLanguage")
@@ -86,6 +87,8 @@ def collapse(group: Element) -> None:
     group.attrib.update(leaf.attrib)
     group[:] = list(leaf)
     set_transform(group, matrix)
+    if tag(group) != "text":
+        discard(group, "text-decoration")
 
 
 def open_viewport(svg: Element, outer: Viewport | None, resources: Resources) -> Viewport | None:
@@ -94,7 +97,7 @@ def open_viewport(svg: Element, outer: Viewport | None, resources: Resources) ->
     width, height = (length(svg.get(key, "100%"), outer.along(key) if outer else None) for key in BOX[2:])
     if x is None or y is None or width is None or height is None:
         return None
-    box, inner = view_box(svg) or [0, 0, width, height], make("g")
+    box, inner = view_box(svg) or [0, 0, width, height], wrap_children(svg)
     if min(width, height) <= 1e-12:
         svg.set("display", "none")
     else:
@@ -106,8 +109,6 @@ def open_viewport(svg: Element, outer: Viewport | None, resources: Resources) ->
             set_numbers(window, x=left, y=top, width=width / matrix.a, height=height / matrix.d)
             clip.append(window)
             inner.set("clip-path", resources.add(clip, "viewport"))
-    inner.extend(svg)
-    svg.append(inner)
     svg.tag = SVG + "g"
     discard(svg, *BOX, "viewBox", "preserveAspectRatio", "overflow")
     return Viewport(*box[2:])

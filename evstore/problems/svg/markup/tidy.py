@@ -13,6 +13,7 @@ from evstore.problems.svg.markup.tree import (
     XML,
     Element,
     by_id,
+    keep_tail,
     linked,
     make,
     remove,
@@ -49,6 +50,9 @@ _STORES = frozenset({"defs", "symbol"})
 
 def gather_definitions(root: Element) -> None:
     """Leaves one `defs`, first in the root, with just what the drawing refers to."""
+    for element in root.iterdescendants():
+        if _misplaced(tag(element), element.getparent()):
+            element.tag = SVG + "defs"
     ids, reached, queue = by_id(root), set(), [root]
     while queue:
         element = queue.pop()
@@ -68,14 +72,23 @@ def gather_definitions(root: Element) -> None:
         if element in reached
         and (tag(element) in RESOURCES or any(tag(outer) in _STORES for outer in element.iterancestors()))
     ]
+    root.insert(0, defs)
     for element in wanted:
-        remove(element)
+        keep_tail(element)
         defs.append(element)
-    for element in [*root.iter(*(SVG + name for name in RESOURCES | _STORES)), *defs.iter()]:
+    for element in list(root.iter(*(SVG + name for name in RESOURCES | _STORES))):
         if tag(element) in RESOURCES | _STORES and element.getparent() is not defs and element is not defs:
             remove(element)
-    if len(defs):
-        root.insert(0, defs)
+    if not len(defs):
+        remove(defs)
+
+
+def _misplaced(name: str, parent: Element | None) -> bool:
+    """Whether the element stands where a browser does not draw it, though CairoSVG would try."""
+    outer = "" if parent is None else tag(parent)
+    if name in DRAWN:
+        return outer in SHAPES or outer in TEXTS
+    return name in TEXTS and outer not in TEXTS
 
 
 def tidy(element: Element, level: int = 0) -> None:
@@ -90,9 +103,7 @@ def tidy(element: Element, level: int = 0) -> None:
     element.attrib.clear()
     element.attrib.update(sorted(attributes, key=lambda item: (_RANK.get(item[0], len(_RANK)), item[0])))
     for child in list(element):
-        kind = tag(child)
-        described = level > 0 and kind in ("title", "desc")
-        if described or name in SHAPES or (name in TEXTS and kind in DRAWN):
+        if name in SHAPES or (level > 0 and tag(child) in ("title", "desc")):
             remove(child)
         else:
             tidy(child, level + 1)

@@ -37,17 +37,33 @@ def make(name: str, attributes: Mapping[str, str] | None = None) -> Element:
     return etree.Element(SVG + name, dict(attributes or {}), nsmap={None: SVG_NAMESPACE})
 
 
-def remove(element: Element) -> None:
-    """Takes the element out, and leaves the text that follows it."""
-    parent, previous = element.getparent(), element.getprevious()
-    if parent is None:
+def wrap_children(parent: Element) -> Element:
+    """Moves the children into a new group, and returns it."""
+    children, group = list(parent), etree.SubElement(parent, SVG + "g")
+    group.extend(children)
+    return group
+
+
+def keep_tail(element: Element) -> None:
+    """Hands the text that follows the element to its neighbour. lxml would take it along on a move."""
+    parent, previous, tail = element.getparent(), element.getprevious(), element.tail
+    element.tail = None
+    if parent is None or not tail or (tail.isspace() and tag(parent) not in TEXTS):
         return
-    if element.tail and not element.tail.isspace():
-        if previous is None:
-            parent.text = (parent.text or "") + element.tail
-        else:
-            previous.tail = (previous.tail or "") + element.tail
-    parent.remove(element)
+    if previous is None:
+        parent.text = (parent.text or "") + tail
+    else:
+        previous.tail = (previous.tail or "") + tail
+
+
+def remove(element: Element) -> None:
+    """Takes the element out and empties it, and leaves the text that follows it."""
+    keep_tail(element)
+    # From the leaves up, as lxml takes time quadratic in the size of a subtree that leaves its document.
+    for inner in reversed(list(element.iter())):
+        del inner[:]
+    if (parent := element.getparent()) is not None:
+        parent.remove(element)
 
 
 def discard(element: Element, *names: str) -> None:
@@ -69,7 +85,9 @@ def linked(element: Element) -> str | None:
 
 def by_id(root: Element) -> dict[str, Element]:
     """Elements by id. Of two with one id, the first counts."""
-    return {element.attrib["id"]: element for element in reversed(root.xpath("descendant-or-self::*[@id]"))}
+    return {
+        element.attrib["id"]: element for element in reversed(root.xpath("descendant-or-self::*[@id != '']"))
+    }
 
 
 def anonymous_copy(element: Element) -> Element:
