@@ -37,4 +37,5 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/bin/uv
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/uv
 	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) -c constraints.txt -e ".[dev]"
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) --target $(VENV)/oldest-duckdb duckdb==1.4.5
 	@touch $@

@@ -12,7 +12,7 @@ import polars as pl
 from evstore.exporting import Exporter
 from evstore.opening import Where, open_reader
 from evstore.store import views
-from evstore.store.reader import Parameters, Reader
+from evstore.store.reader import Parameters, Reader, distinct_names
 
 
 class Drawing(str):
@@ -47,7 +47,8 @@ class Store:
 
     def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
         """Pass values as `parameters`: a list for `?`, or a dict for `$name`."""
-        frame = pl.DataFrame(self._reader.sql(query, parameters))
+        table = self._reader.sql(query, parameters)
+        frame = pl.DataFrame(table.rename_columns(distinct_names(table.column_names)))
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
         return frame.with_columns(pl.col(pl.Decimal(38, 0)).cast(pl.Int64))
 

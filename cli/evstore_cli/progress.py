@@ -30,10 +30,9 @@ def watching() -> Iterator[Watch]:
 class _Watcher:
     def __init__(self, live: Live | None) -> None:
         self._live = live
-        self._began = time.monotonic()
-        self._due = self._began + (0 if live else 3)
+        self._due = time.monotonic() + (0 if live else 3)
         self._recent: deque[Progress] = deque(maxlen=50)
-        self._stopping = False
+        self._stopping = self._waited = False
 
     def __call__(self, progress: Progress) -> None:
         if self._recent and self._recent[-1].run != progress.run:
@@ -44,11 +43,12 @@ class _Watcher:
             self._stopping = True
             say("Stopping with the best so far. Ctrl-C again does not wait for it.")
         now = time.monotonic()
-        if now < self._due:
+        if now < self._due or (self._waited and not progress.elapsed_s):
             return
+        self._waited = not progress.elapsed_s
         if self._live is None:
             # Ever rarer, so that a night's log stays short.
-            self._due = now + max(3, (now - self._began) / 10)
+            self._due = now + max(3, progress.elapsed_s / 10)
             leaders = sorted(progress.weights.items(), key=lambda item: -item[1])[:3]
             say(self._line(progress) + "".join(f"  {name} {weight:.0%}" for name, weight in leaders))
         else:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from evstore.store.reader import distinct_names
 from evstore_cli.terminal import CONTROLS, say, show_table
 
 _TABLE_ROWS = 10_000
@@ -29,7 +30,7 @@ def as_table(rows: pa.RecordBatchReader) -> None:
 
 
 def as_json(rows: pa.RecordBatchReader) -> None:
-    names, opening = _distinct(rows.schema.names), "["
+    names, opening = distinct_names(rows.schema.names), "["
     for batch in rows:
         if batch.num_rows:
             text = _JSON.encode([dict(zip(names, row, strict=True)) for row in _tuples(batch)]).decode()
@@ -47,7 +48,7 @@ def as_csv(rows: pa.RecordBatchReader) -> None:
     def safe(texts: pl.Expr) -> pl.Expr:
         return texts.str.replace(_FORMULA, "'$1").str.replace_all(CONTROLS, "\ufffd")
 
-    names = _distinct(rows.schema.names)
+    names = distinct_names(rows.schema.names)
     header = pl.DataFrame([names], orient="row").select(safe(pl.all()))
     sys.stdout.buffer.write(header.write_csv(include_header=False).encode())
     for batch in rows:
@@ -79,14 +80,6 @@ def _tuples(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
 
 def _number(value: Any) -> Any:
     return int(value) if isinstance(value, Decimal) and value == int(value) else value
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """A query may name two columns alike, and an object cannot."""
-    return [
-        name if name not in names[:at] else f"{name}_{names[:at].count(name)}"
-        for at, name in enumerate(names)
-    ]
 
 
 FORMATS: dict[str, Callable[[pa.RecordBatchReader], None]] = {

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -131,3 +132,11 @@ def show_views(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _show(connection: duckdb.DuckDBPyConnection, name: str, select: str) -> None:
     connection.execute(f"create view {name} with (defer_binding) as {select}")
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """A query may name two columns alike, which a frame or a JSON object cannot."""
+    found: dict[str, None] = {}
+    for name in names:
+        found[next(new for n in count() if (new := f"{name}_{n}" if n else name) not in found)] = None
+    return list(found)

@@ -25,6 +25,9 @@ from evstore.store.schema import create_tables
 _OPTIONS = "row_group_size 65536, recovery_mode no_wal_writes"
 _NEW_OPTIONS = f"{_OPTIONS}, storage_version 'v1.4.0'"
 
+_MEMORY_LIMIT = "400MB"
+_WORTH_PACKING = 0.08
+
 
 class WorkingCopy:
     def __init__(self, store: Path, warn: Callable[[str], None]) -> None:
@@ -43,7 +46,7 @@ class WorkingCopy:
     def connection(self) -> duckdb.DuckDBPyConnection:
         """It has the copy attached as `store`, and shows its tables under their own names."""
         if self._connection is None:
-            self._connection = connect("400MB")
+            self._connection = connect(_MEMORY_LIMIT)
             attach(self._connection, self._path, "store", self._options, self._store)
             lock_down(self._connection)
             show_tables(self._connection, {"store": {}})
@@ -59,8 +62,9 @@ class WorkingCopy:
 
     def publish(self, last: bool) -> None:
         self.connection.execute("checkpoint store")
+        pack = last and self._options == _NEW_OPTIONS and self._free_share() > _WORTH_PACKING
         self._disconnect()
-        source = self._path if last else shutil.copyfile(self._path, self._next)
+        source = self._packed() if pack else self._path if last else shutil.copyfile(self._path, self._next)
         sync(source)
         if self._store.exists():
             shutil.copymode(self._store, source)
@@ -90,6 +94,18 @@ class WorkingCopy:
                 inside.execute("use store")
                 create_tables(inside)
             self.write_views(*views.NAMES)
+
+    def _free_share(self) -> float:
+        return float(self.connection.execute(views.sql_file("queries/free_share")).fetchall()[0][0])
+
+    def _packed(self) -> Path:
+        """Without the blocks that publications freed. They are few, so only a small store needs this."""
+        self._next.unlink(missing_ok=True)
+        with connect(_MEMORY_LIMIT) as connection:
+            attach(connection, self._path, "store", "read_only", self._store)
+            attach(connection, self._next, "packed", _NEW_OPTIONS, self._store)
+            connection.execute("copy from database store to packed; checkpoint packed")
+        return self._next
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

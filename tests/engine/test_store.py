@@ -1,10 +1,14 @@
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import duckdb
 import pytest
 
 import evstore
 from evstore.store import views
+from evstore.store.reader import Reader
 from evstore.store.writer import Writer
 from tests.engine.tampering import digest, edit
 from tests.toys import Bits
@@ -23,6 +27,24 @@ def test_every_view_works_in_plain_duckdb_and_says_what_it_holds(bits_store):
         assert plain.sql(unexplained).fetchall() == []
         commented = plain.sql("select count(comment) from duckdb_views() where not internal").fetchall()
         assert commented == [(len(views.NAMES),)]
+
+
+def test_the_oldest_duckdb_reads_the_same_from_every_view_without_evstore(bits_store):
+    oldest = Path(sys.prefix, "oldest-duckdb")
+    if not oldest.is_dir():
+        pytest.skip("`make test` installs DuckDB 1.4")
+    program = (
+        "import duckdb, sys\n"
+        "store = duckdb.connect(sys.argv[1], read_only=True)\n"
+        "print([store.sql(f'select count(columns(*)) from {name}').fetchall() for name in sys.argv[2:]])"
+    )
+    command = [sys.executable, "-S", "-c", program, bits_store, *views.NAMES]
+    printed = subprocess.check_output(command, cwd=oldest, text=True)
+    ours = [
+        Reader([bits_store]).connection.sql(f"select count(columns(*)) from {n}").fetchall()
+        for n in views.NAMES
+    ]
+    assert printed.strip() == str(ours)
 
 
 def test_events_are_numbered_without_gaps(bits_store):

@@ -4,7 +4,7 @@
 
 -- A resumed walk knows nothing of the closing checks of earlier stops, so their choices compete here.
 with choices as (
-    select c.*, if(s.higher_is_better, -c.score, c.score) as badness
+    select c.*, case when s.higher_is_better then -c.score else c.score end as badness
     from log_chosen as c join log_started as s using (run)
     left join log_ended as e on e.run = c.run and e.seq = c.seq + 1 and s.kind in ('svg', 'custom')
     qualify e.seq is not null or c.seq = max(c.seq) over (partition by c.run)
@@ -14,7 +14,7 @@ chosen as (
     qualify row_number() over (partition by run order by badness, seq desc) = 1
 ),
 scores as (
-    select run, id, avg(score) as score, avg(if(higher_is_better, -score, score)) as badness
+    select run, id, avg(score) as score, avg(case when higher_is_better then -score else score end) as badness
     from log_scored join log_started using (run)
     anti join chosen using (run)
     where score is not null

@@ -24,7 +24,7 @@ with places as (
     select run /* places */ from log_named group by run
 ),
 scored as (
-    select run, id, if(min(score) = max(score), min(score), avg(score)) as score
+    select run, id, case when min(score) = max(score) then min(score) else avg(score) end as score
     from log_scored group by run, id
 )
 select

@@ -19,6 +19,7 @@ with recursive ancestors (run, id, lent) as (
 found as (
     select run, id, bool_and(lent) as lent from ancestors where id is not null group by run, id
 )
-select run, id, parent, donor, round, operator, element, edit, loss, if(lent, null, gain) as gain, lent
+select
+    run, id, parent, donor, round, operator, element, edit, loss, case when not lent then gain end as gain, lent
 from log_drawn join found using (run, id)
 order by run, id

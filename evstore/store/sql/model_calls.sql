@@ -14,7 +14,7 @@
 with recursive moves as (
     select
         run, seq, id, root,
-        greatest(0, (lag(score) over earlier - score) * if(higher_is_better, -1, 1)) as gain
+        greatest(0, (lag(score) over earlier - score) * case when higher_is_better then -1 else 1 end) as gain
     from log_chosen join (select run, higher_is_better from log_started) using (run)
     where run in (select run from log_called)
     window earlier as (partition by run order by seq)
@@ -24,9 +24,9 @@ drawn_by_calls as (
 ),
 -- Where only seeds come from calls, a move's root says all, and the long walk back is spared.
 credited (run, seq, id, gain) as (
-    select run, seq, if(run in (from drawn_by_calls), id, root), gain from moves where gain > 0
+    select run, seq, case when run in (from drawn_by_calls) then id else root end, gain from moves where gain > 0
     union
-    select c.run, c.seq, unnest([d.parent, if(d.origin = 'merge', d.donor, null)]), c.gain
+    select c.run, c.seq, unnest([d.parent, case when d.origin = 'merge' then d.donor end]), c.gain
     from credited as c join log_drawn as d on d.run = c.run and d.id = c.id
 ),
 gains as (
@@ -43,7 +43,7 @@ select
     try_cast(a.answer ->> 'tokens' as bigint) as tokens,
     a.answer ->> 'error' as error,
     a.seconds,
-    if(a.pending, null, coalesce(g.gain, 0)) as gain,
+    case when a.pending then null else coalesce(g.gain, 0) end as gain,
     a.pending
 from answers as a
 left join log_called as c on c.run = a.run and c.key = a.key

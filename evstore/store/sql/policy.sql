@@ -14,7 +14,11 @@ with rounds as (
 ),
 -- A window with no reward leaves the weights as they were, so look at the last one that had some.
 windows as (
-    select run, round, policy_window, least(round, max(if(rewarded, round, null)) over earlier + policy_window) as ending
+    select
+        run,
+        round,
+        policy_window,
+        least(round, max(case when rewarded then round end) over earlier + policy_window) as ending
     from rounds
     window earlier as (partition by run order by round rows between unbounded preceding and 1 preceding)
 ),
