@@ -13,19 +13,18 @@ from evstore.store.writer import Writer
 from evstore.verifying import SealsOnly
 
 
-def copy_runs(source: Log, writer: Writer) -> Iterator[tuple[str, str, int]]:
-    """For each run: its name there, its name here, and how many events were new."""
+def copy_runs(source: Log, writer: Writer, births: dict[str, object]) -> Iterator[tuple[str, str, int]]:
+    """For each run: its name there, its name here, and how many events were new. `births` is a cache."""
     check_strays(source)
     runs, held = source.runs(), writer.log.runs()
-    births: dict[object, list[str]] = {}
-    for run in held:
-        births.setdefault(_birth(writer.log, run), []).append(run)
+    births |= {run: _birth(writer.log, run) for run in held if run not in births}
     names: dict[str, str] = {}
     taken = set(held)
     # Oldest first, so that a fork's origin has its new name before the fork needs it.
     for run in runs:
         verify(source, run, lambda _: SealsOnly("it is only copied"))
-        same = (name for name in births.get(_birth(source, run), ()) if _agree(source, run, writer.log, name))
+        birth = _birth(source, run)
+        same = (name for name in held if births[name] == birth and _agree(source, run, writer.log, name))
         if (name := next(same, None)) is None:
             numbered = (f"{run}-{number}" for number in count(2))
             name = run if run not in taken else next(n for n in numbered if n not in taken and n not in runs)

@@ -40,6 +40,7 @@ class Imported:
 class Destination:
     def __init__(self, writer: Writer, warn: Callable[[str], None]) -> None:
         self._writer, self._warn = writer, warn
+        self._births: dict[str, object] = {}
 
     def add(self, source: Source) -> Imported:
         """Add a run. If the store holds it as it was earlier, add just what is new."""
@@ -49,28 +50,30 @@ class Destination:
             raise BadInput("It holds no candidate, so there is nothing to import.")
         writer, telling, notes = self._writer, Telling(source), list(source.notes)
         if found := continued(writer.log, telling):
-            run, tables = found
-            journal, missing = writer.journal(run), Counter[str]()
+            run, tables, missing = found
+            journal = writer.journal(run)
             has_ended = writer.log.table(Ended, run).num_rows > 0
         else:
             run, has_ended = writer.free_name(source.name), False
             tables, missing = telling.told()
             journal = writer.begin(run, telling.spec.opening(source.started))
             if run != source.name:
-                notes.append(f"The run {source.name!r} in the store has another history, and stays as it is.")
+                notes.append(f"The store's run {source.name!r} differs from this one, and stays as it is.")
         before = journal.chain
         self._append(journal, tables)
         if source.status is not None and (journal.chain != before or not has_ended):
             ended = Ended(status=source.status, reason=None, elapsed_s=source.elapsed_s, at=None)
             journal.append(RECORDED, 0, Batch(ended))
+        if found and journal.chain == before:
+            return Imported(run=run, format=source.format, outcome="unchanged", new=0, unit="candidates")
         return Imported(
             run=run,
             format=source.format,
-            outcome="added" if not found else "unchanged" if journal.chain == before else "extended",
-            new=len(tables[Drawn]),
+            outcome="extended" if found else "added",
+            new=len(tables.get(Drawn, ())),
             unit="candidates",
             missing=missing,
-            notes=() if found and journal.chain == before else notes,
+            notes=notes,
         )
 
     def copy(self, store: Where) -> list[Imported]:
@@ -88,7 +91,7 @@ class Destination:
                     unit="events",
                     notes=[f"It is called {run!r} in {store}."] * (run != name),
                 )
-                for run, name, new in copy_runs(reader, self._writer)
+                for run, name, new in copy_runs(reader, self._writer, self._births)
             ]
 
     def _append(self, journal: Journal, tables: Tables) -> None:

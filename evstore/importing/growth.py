@@ -1,5 +1,6 @@
 """Recognising a source that a store already holds, whole or as it was earlier."""
 
+from collections import Counter
 from collections.abc import Iterator
 from importlib.resources import files
 
@@ -13,10 +14,14 @@ from evstore.store.log import Log
 _PROBES = 32
 
 
-def continued(log: Log, telling: Telling) -> tuple[str, Tables] | None:
-    """The run that holds this source, and the events that it lacks. Names and paths play no part."""
+def continued(log: Log, telling: Telling) -> tuple[str, Tables, Counter[str]] | None:
+    """The run that holds this source, its new events, and what the source lacks. Names play no part."""
+    if telling.source.unique_ids:
+        ids, marks = (telling.rows[name].to_list() for name in ("source_id", "fingerprint"))
+        for run in _runs(log, "covering", ids=ids, marks=marks):
+            return run, {}, Counter()
     for run in _alike(log, telling):
-        told, _ = telling.told(pl.Series(log.table(Drawn, run)["source_id"], dtype=pl.String))
+        told, missing = telling.told(pl.Series(log.table(Drawn, run)["source_id"], dtype=pl.String))
         fresh, contradicted = {}, False
         for kind, table in told.items():
             held = typed(kind, pl.DataFrame(log.table(kind, run)))
@@ -27,7 +32,7 @@ def continued(log: Log, telling: Telling) -> tuple[str, Tables] | None:
             fresh[kind] = table.filter(~ours.is_in(theirs.implode()))
             contradicted |= not theirs.is_in(ours.implode()).all()
         if not contradicted or not any(map(len, fresh.values())):
-            return run, fresh
+            return run, fresh, missing
     return None
 
 
@@ -40,8 +45,12 @@ def _alike(log: Log, telling: Telling) -> Iterator[str]:
         "marks": probes["fingerprint"].to_list(),
         "settings": canonical(spec.settings),
     }
-    query = (files("evstore.importing") / "alike.sql").read_text(encoding="utf-8")
-    for (run,) in log.connection.execute(query, parameters).fetchall():
+    for run in _runs(log, "alike", **parameters):
         held = log.spec(run)
         if (held.random_seed, held.higher_is_better) == (spec.random_seed, spec.higher_is_better):
             yield run
+
+
+def _runs(log: Log, name: str, **parameters: object) -> list[str]:
+    query = (files("evstore.importing") / f"{name}.sql").read_text(encoding="utf-8")
+    return [run for (run,) in log.connection.execute(query, parameters).fetchall()]

@@ -51,6 +51,8 @@ class Source:
     """What a no-op shares with its parent. `either` is the content if both have one, else the measures."""
     uncompared: Sequence[str] = ()
     """Measures, such as a time, that differ even for a no-op."""
+    unique_ids: bool = False
+    """No other run has these ids, so a source that has lost files since its import is still known."""
     suffix: str | None = None
     random_seed: int | None = None
     settings: dict[str, Any] = field(default_factory=dict)

@@ -116,6 +116,23 @@ def test_a_run_that_went_on_is_extended(bench):
     assert len(evstore.replay(bench.db)) == 1
 
 
+def test_a_folder_that_has_lost_files_adds_nothing_and_one_that_has_more_code_is_a_new_run(bench):
+    folder = bench.fixture("openevolve")
+    shutil.rmtree(folder / "checkpoints")
+    done = bench.add(folder, OUTPUT, folder, OUTPUT / "checkpoints/checkpoint_10")
+    assert [imported.outcome for imported in done] == ["added", "added", "unchanged", "unchanged"]
+
+
+def test_the_trace_gives_the_code_that_no_checkpoint_kept(bench):
+    folder = bench.fixture("openevolve")
+    child = next(id for id in LOGGED if id not in SAVED and LOGGED[id] in SAVED)
+    step = {"child_id": child, "parent_id": LOGGED[child], "child_code": SAVED[LOGGED[child]]["code"] + "#"}
+    (folder / "evolution_trace.jsonl").write_text(json.dumps(step) + '\n{"child_id": "cu')
+    (done,) = bench.add(folder)
+    assert bench.column(f"select verdict from candidates where source_id = '{child}'") == ["no-op"]
+    assert done.missing["lines of the trace that are cut off or unreadable"] == 1
+
+
 def test_two_runs_in_one_folder_stay_apart(bench):
     folder = bench.fixture("openevolve")
     other = re.sub(r"\b[0-9a-f]{8}(?=-[0-9a-f]{4}-| migrated)", lambda id: id[0][::-1], LOG)

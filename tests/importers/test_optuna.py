@@ -30,8 +30,9 @@ def test_a_real_study_is_the_same_in_each_format(bench, study):
     frame.to_csv(csv := bench.folder / "trials.csv")
     frame.to_parquet(parquet := bench.folder / "trials.parquet")
     frame.to_json(lines := bench.folder / "trials.jsonl", orient="records", lines=True, date_format="iso")
-    done = bench.add(csv, parquet, lines, maximize="value")
-    assert [imported.outcome for imported in done] == ["added", "unchanged", "unchanged"]
+    frame.to_csv(european := bench.folder / "european.csv", sep=";", decimal=",")
+    done = bench.add(csv, parquet, lines, european, maximize="value")
+    assert [imported.outcome for imported in done] == ["added"] + ["unchanged"] * 3
     assert bench.rows("select draws, best, best_score from runs") == [
         (20, study.best_trial.number, study.best_value)
     ]

@@ -140,7 +140,7 @@ def test_named_columns_runs_and_settings(bench):
     runs = bench.rows("select random_seed, settings ->> 'rate', draws, best from runs order by 1")
     assert runs == [(1, "0.5", 2, 0), (2, "0.5", 2, 0)]
     assert bench.column("select gain from candidates where origin = 'draw'") == [1] * 4
-    with pytest.raises(evstore.BadInput, match="no column 'form'. The nearest are: from"):
+    with pytest.raises(evstore.BadInput, match="The nearest are: from"):
         bench.add(bench.folder / "grid.csv", columns=["parent=form"])
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from evstore.errors import BadInput
-from evstore.importing import Imported, Source, importing
+from evstore import BadInput, Difference
+from evstore.importing import Imported, Source, expand_paths, importing
 from evstore_analysis.importers import openevolve, tables, vectrify
 from evstore_analysis.importers.roles import TableOptions
 
@@ -26,18 +26,15 @@ def import_runs(
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Imported]:
     """Add every run at these paths to a store, or if one cannot be read, none."""
-    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    given = expand_paths([paths] if isinstance(paths, str | PathLike) else paths)
     options, done = options or TableOptions(), []
     with importing(db, warn) as store:
         for path in given:
             with _blaming(path):
-                is_store = _is_store(path)
-            if is_store:
-                done += store.copy(path)
-                continue
-            with _blaming(path):
-                for source in _sources(path, options, name):
-                    done.append(store.add(source))
+                if _is_store(path):
+                    done += store.copy(path)
+                else:
+                    done += map(store.add, _sources(path, options, name))
         formats = {imported.format for imported in done}
         if options != TableOptions() and not formats & {"table", "optuna"}:
             raise BadInput("The options for columns, direction and encoding are for tables. Leave them out.")
@@ -93,7 +90,8 @@ def _sources(path: Path, options: TableOptions, name: str | None) -> Iterator[So
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except BadInput as error:
-        raise BadInput(f"Cannot import {path}. {error} Nothing was imported.") from None
+    except (BadInput, Difference) as error:
+        error.args = (f"Cannot import {path}. {error} Nothing was imported.",)
+        raise
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename or path}: {error.strerror or error}.") from None

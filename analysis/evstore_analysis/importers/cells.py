@@ -4,8 +4,8 @@ import polars as pl
 
 from evstore.errors import BadInput
 
-_MISSING = r"(?i)^(|-|—|\?|na|n/a|<na>|nan|nat|null|none|nil|#[a-z/0]+[!?]?)$"
-_NUMBER_LIKE = r"^[-+−]?[\d.,][\d\s.,']*([eE][-+]?\d+)?\s?%?$"  # noqa: RUF001
+_MISSING = r"(?i)^(|-|—|\?|na|n/a|<na>|nan|nat|null|none|nil|#(n/a|div/0|name|null|num|ref|value)[!?]?)$"
+_NUMBER_LIKE = r"^[-+−(]?[\d.,][\d\s.,']*([eE][-+]?\d+)?\s?[-%)]?$"  # noqa: RUF001
 _DECIMAL_COMMA = r"^[-+]?\d+,\d+([eE][-+]?\d+)?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _FLAGS = {
@@ -25,8 +25,8 @@ def text(cells: pl.Series) -> pl.Series:
 
 
 def words(cells: pl.Series) -> pl.Series:
-    """Text that is compared, so that spaces around it and the form of its accents must not count."""
-    return text(cells).str.strip_chars().str.normalize("NFC").replace("", None)
+    """Text that is compared, so that spaces around it and the form of its letters must not count."""
+    return text(cells).str.strip_chars().str.normalize("NFKC").replace("", None)
 
 
 def ids(cells: pl.Series) -> pl.Series:
@@ -93,6 +93,15 @@ def numbers(cells: pl.Series, decimal_commas: bool = False) -> pl.Series:
     values = (plain.str.replace(",", ".") if decimal_commas else plain).cast(pl.Float64, strict=False)
     _check(given, values.is_null(), "is not a plain number such as 1234.5")
     return values
+
+
+def are_numbers(cells: pl.Series) -> bool:
+    """Whether every value reads as a number, with a decimal point or a decimal comma."""
+    try:
+        numbers(cells, has_decimal_commas(cells))
+    except BadInput:
+        return False
+    return True
 
 
 def counts(cells: pl.Series) -> pl.Series:

@@ -1,18 +1,29 @@
 """Optuna's `trials_dataframe()`, put as any other table of candidates."""
 
+import re
 from collections import Counter
 
 import polars as pl
 
 from evstore_analysis.importers import cells
+from evstore_analysis.importers.roles import plain
 
 _PARAMETER = "params_"
+_GROUP = re.compile(r"(params|user.attrs|values?)[_ ]", re.I)
 
 
-def is_trials(frame: pl.DataFrame) -> bool:
-    return {"number", "state"} <= set(frame.columns) and any(
-        name.startswith("value") for name in frame.columns
-    )
+def as_trials(frame: pl.DataFrame) -> pl.DataFrame | None:
+    """The frame under Optuna's own column names, if it is one of Optuna's."""
+    names = {name: _usual_name(name) for name in frame.columns}
+    usual = set(names.values())
+    is_optuna = {"number", "state"} <= usual and any(name.startswith("value") for name in usual)
+    return frame.rename(names) if is_optuna and len(usual) == len(names) else None
+
+
+def _usual_name(name: str) -> str:
+    """The names of parameters and attributes are the user's, and keep their case."""
+    group = _GROUP.match(name)
+    return f"{plain(group[1])}_{name[group.end() :]}" if group else plain(name)
 
 
 def as_candidates(trials: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, Counter[str]]:
@@ -49,10 +60,10 @@ def _parameter(values: pl.Series) -> pl.Series:
     """The same whichever format it was saved in."""
     if values.dtype == pl.Boolean:
         return values
-    said = cells.text(values)
-    numbers = said.cast(pl.Float64, strict=False)
-    if numbers.null_count() == said.null_count():
-        return numbers
+    said = cells.words(values)
+    # The text `None` is a choice, where an empty cell is a parameter that was not asked for.
+    if cells.are_numbers(said) and not said.is_in(["None", "none"]).any():
+        return cells.numbers(said, cells.has_decimal_commas(said))
     return cells.flags(said) if said.drop_nulls().is_in(["True", "False", "true", "false"]).all() else said
 
 

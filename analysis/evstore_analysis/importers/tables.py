@@ -43,9 +43,10 @@ def read(path: Path, options: TableOptions) -> list[Source]:
     secrets = [
         key for c in frame if _SECRET.search(plain(c.name)) for key in cells.text(c).drop_nulls().unique()
     ]
-    is_optuna, known, missing = optuna.is_trials(frame), pl.DataFrame(), Counter[str]()
-    if is_optuna:
-        frame, known, missing = optuna.as_candidates(frame)
+    trials, known, missing = optuna.as_trials(frame), pl.DataFrame(), Counter[str]()
+    is_optuna = trials is not None
+    if trials is not None:
+        frame, known, missing = optuna.as_candidates(trials)
     elif {"verdict", "same_as_parent", "charged"} <= set(frame.columns):
         # The `candidates` view of a store. What evstore derived is derived again.
         frame = frame.drop(_DERIVED, strict=False)

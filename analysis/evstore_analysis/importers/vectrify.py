@@ -4,17 +4,27 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
 from evstore.errors import BadInput
 from evstore.importing import Source
-from evstore_analysis.importers.cells import numbers
+from evstore_analysis.importers import cells
 from evstore_analysis.importers.folders import Folder, read_text, secrets_in
 from evstore_analysis.importers.reading import parse_csv
+from evstore_analysis.importers.roles import plain
 
-_NO_MEASURES = {"id", "parent", "secondary_parent", "epoch", "summary", "content_md5", "evicted"}
+_READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    "id": cells.counts,
+    "parent": cells.ids,
+    "secondary_parent": cells.ids,
+    "epoch": cells.counts,
+    "score": cells.numbers,
+    "summary": cells.words,
+    "evicted": cells.ids,
+}
 _HEADER = b"id,parent,secondary_parent,epoch,score,"
 _NODE_FILE = re.compile(r"[^_]+_(\d+)\.(svg|dot|typ)")
 _REJECTED = re.compile(r"\[(LLM\S* )?REJECTED\] node=(\d{1,18}) score=(\S+)")
@@ -36,7 +46,7 @@ def run_folders(path: Path) -> list[Path]:
 def read(path: Path) -> Source:
     folder = Folder(path)
     rows = _lineage("".join(folder.texts("lineage.csv")))
-    names = [name for name in rows.columns if name not in {*_NO_MEASURES, "round"}]
+    names = ["score", *(name for name in rows.columns if name not in {*_READERS, "round"})]
     evictions = (
         rows.filter(pl.col("evicted").is_not_null())
         .select("id", evicted_round="round")
@@ -96,13 +106,12 @@ def _lineage(text: str) -> pl.DataFrame:
         if text.rpartition("\n")[2].count(",") >= text.partition("\n")[0].count(",")
         else text.rpartition("\n")[0]
     )
-    rows = parse_csv(whole, "id".__eq__).select(pl.all().replace("", None))
-    if lacking := sorted({*_NO_MEASURES, "score"} - {"content_md5"} - set(rows.columns)):
-        raise BadInput(
-            f"Its lineage.csv has no column {lacking[0]}. If vectrify did not write it, name the file."
-        )
-    rows = rows.with_columns(numbers(rows[name]) for name in rows.columns if name not in _NO_MEASURES)
-    rows = rows.with_columns(numbers(rows[name]).cast(pl.Int32, strict=False) for name in ("id", "epoch"))
+    given = {plain(column.name): column for column in parse_csv(whole, lambda name: plain(name) == "id")}
+    if lacking := sorted(_READERS.keys() - given.keys()):
+        raise BadInput(f"Its lineage.csv has no column {lacking[0]}, so vectrify 0.1 did not write it.")
+    rows = pl.DataFrame({name: reader(given.pop(name)) for name, reader in _READERS.items()})
+    given.pop("content_md5", None)
+    rows = rows.with_columns(**{n: cells.numbers(c) for n, c in given.items() if cells.is_numeric(c)})
     rows = rows.filter(pl.col("id").is_not_null())
     node = pl.when(pl.col("evicted").is_null()).then("id")
     stretch = pl.struct(pl.col("epoch").forward_fill(), node.forward_fill() // _ROUND_NODES)

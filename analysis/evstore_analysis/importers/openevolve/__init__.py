@@ -116,10 +116,11 @@ def _source(run: _Run, name: str, unreadable: Counter[str], shared: dict[str, An
         objective=objective if names else None,
         higher_is_better=True,
         no_op="content",
+        unique_ids=True,
         random_seed=run.sessions[0].random_seed if run.sessions else None,
         settings={"models": ", ".join(models)} if models else {},
         started=None if began is None else datetime.fromtimestamp(began, UTC).replace(tzinfo=None),
-        status=run.sessions[-1].status if run.sessions else "finished",
+        status=run.sessions[-1].status if run.sessions else None,
         elapsed_s=sum(session.elapsed_s for session in run.sessions) or None,
         missing=unreadable + _lost(run, programs),
         notes=_notes(run, programs, objective),
@@ -176,14 +177,12 @@ def _lost(run: _Run, programs: list[Program]) -> Counter[str]:
 
 def _notes(run: _Run, programs: list[Program], objective: str) -> list[str]:
     counts = Counter(program.origin for program in programs)
-    notes = [
-        f"Seeds: {counts['seed']:,}. Draws: {counts['draw']:,}. Free copies between islands: {counts['copy']:,}."
-    ]
+    notes = [f"Seeds: {counts['seed']:,}. Draws: {counts['draw']:,}. Free copies: {counts['copy']:,}."]
     if objective == _MEAN:
         notes.append(f"There is no {_SCORE}, so gains are in the mean of the metrics, as in OpenEvolve.")
     if not run.sessions:
         notes.append("No log was found. Import the whole output folder, as checkpoints drop programs.")
-    if any(program.content is None and not program.failed for program in programs):
+    if any(p.origin == "draw" and p.content is None and not p.failed for p in programs):
         notes.append(
             "To keep every program's code, run OpenEvolve with evolution_trace enabled and include_code."
         )

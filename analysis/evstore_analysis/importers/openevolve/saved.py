@@ -102,7 +102,7 @@ def _loads(text: str) -> dict[str, Any]:
 
 
 def _program(fields: dict[str, Any]) -> Program:
-    saved = msgspec.convert(fields, _Saved)
+    saved = msgspec.convert(fields, _Saved, strict=False)
     about = saved.metadata or _Metadata()
     program = Program(
         saved.id,
@@ -116,7 +116,9 @@ def _program(fields: dict[str, Any]) -> Program:
         timestamp=saved.timestamp,
     )
     # A migrant carries its original's changes and tokens. A copy that fills an empty island has none.
-    if saved.parent_id and (about.migrant or (saved.metadata and about == _Metadata(island=about.island))):
+    if saved.parent_id and (
+        about.migrant or (about.island is not None and about == _Metadata(island=about.island))
+    ):
         program.origin, program.round = "copy", saved.iteration_found or None
         return program
     usage, asked = about.token_usage or _Usage(), next(iter((saved.prompts or {}).values()), _Prompt())
