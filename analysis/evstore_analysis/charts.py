@@ -25,8 +25,9 @@ _MOST_ROWS = 4000
 _INK, _MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
 _BLUE, _GREEN, _RED = "#2f6fde", "#23966b", "#d1453b"
 _COLOURS = (
-    _BLUE, "#f08c2e", _GREEN, _RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7", "#a9c5f2",
-    "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794", "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
+    _BLUE, "#f08c2e", _GREEN, _RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7",
+    "#a9c5f2", "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794",
+    "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
 )  # fmt: skip
 _FATES = {
     "better": _GREEN, "admitted, no better": "#93d8b6", "same score": "#a9c5f2", "worse": "#c3c9d1",
@@ -201,7 +202,7 @@ def _stacked_bars(rows: pl.DataFrame, bar: str, part: str, amount: str, colours:
         .mark_bar()
         .encode(
             y=alt.Y(f"{bar}:N", sort="-x", title=None),
-            x=alt.X(f"sum({amount}):Q", title=amount, axis=alt.Axis(format="~s", tickCount=4, tickMinStep=1)),
+            x=alt.X(f"sum({amount}):Q", title=amount, axis=alt.Axis(format=",d", tickCount=4, tickMinStep=1)),
             color=alt.Color(
                 f"{part}:N",
                 scale=alt.Scale(domain=list(colours), range=list(colours.values())),

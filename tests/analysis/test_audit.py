@@ -1,6 +1,7 @@
 """Each finding fires on its fault, and not on the nearest healthy run."""
 
 import json
+from contextlib import ExitStack
 from random import Random
 
 import duckdb
@@ -123,10 +124,10 @@ LOOPS = {
 @pytest.fixture(scope="module")
 def faults(tmp_path_factory):
     db = tmp_path_factory.mktemp("faults") / "run.duckdb"
-    for loop in LOOPS:
-        for faulty in (True, False):
-            with evstore.record(db, f"{loop.__name__}-{faulty}") as run:
-                loop(run, faulty)
+    with ExitStack() as recorders:
+        for loop in LOOPS:
+            for faulty in (True, False):
+                loop(recorders.enter_context(evstore.record(db, f"{loop.__name__}-{faulty}")), faulty)
     return db
 
 

@@ -38,7 +38,7 @@ totals as (
 )
 select
     run,
-    format('Of {:,} draws that changed nothing, ', draws) || concat_ws(
+    format('No-ops that were paid for: {:,}. Of those, ', draws) || concat_ws(
         '; ',
         if(admitted > 0, format('{:,} got in ({:.0f}% of all admissions)', admitted, 100 * admitted / all_admitted), null),
         if(reward > 0, format('they took {:.0f}% of all reward', 100 * reward / all_reward), null),
@@ -46,7 +46,7 @@ select
         format('they played {:,} games', games::bigint)
     ) || '.' as evidence,
     case
-        when rules is not null then 'Run with --rules after, or ask what it would have changed: evstore fork DB --set screen=after --set reward=after.'
+        when rules is not null then 'Run with --rules after, or ask what it would have changed: evstore fork DB --at ROUND --set screen=after --set reward=after.'
         when kind = 'recorded' then 'Admit and score a candidate only when its verdict is "changed". With content, run.is_no_op(parent, content) tells before you measure.'
         else 'Compare each candidate with its parent (a program by its AST) before evaluating it, and let a no-op earn nothing.'
     end as change,

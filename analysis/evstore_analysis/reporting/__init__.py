@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from evstore import BadInput, Store
+from evstore_analysis.auditing import audit
+from evstore_analysis.comparing import compare
 
 
 def report(store: Store, path: str | PathLike[str] | None = None, runs: str | Sequence[str] = ()) -> Path:
@@ -13,20 +15,32 @@ def report(store: Store, path: str | PathLike[str] | None = None, runs: str | Se
 
     Every run is in the tables and findings. `runs` are shown in full: by default the newest few.
     """
-    from evstore_analysis.reporting.page import page
-
     names = (Path("report.html" if n == 1 else f"report-{n}.html") for n in count(1))
     target = next(name for name in names if not name.exists()) if path is None else Path(path).expanduser()
+    text = _page(store, [runs] if isinstance(runs, str) else runs)
     try:
-        if target.is_file():
-            with target.open("rb") as file:
-                if file.read(12)[8:] == b"DUCK":
-                    raise BadInput(
-                        f"{target} is a store, and the report would replace it. Choose another name."
-                    )
-        text = page(store, [runs] if isinstance(runs, str) else runs)
+        if _is_store(target):
+            raise BadInput(f"{target} is a store, and the report would replace it. Choose another name.")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text, encoding="utf-8", errors="replace")
     except OSError as error:
         raise BadInput(f"Cannot write {target}: {error.strerror}.") from None
     return target
+
+
+def _page(store: Store, runs: Sequence[str]) -> str:
+    from evstore_analysis.reporting.pictures import Easel
+
+    with Easel() as easel:
+        comparison, found = compare(store), audit(store)
+        # By now the easel has loaded the chart libraries, which takes as long as those queries.
+        from evstore_analysis.reporting.page import page
+
+        return page(store, comparison, found, runs, easel)
+
+
+def _is_store(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"

@@ -1,5 +1,6 @@
 """From a run's seed to its result, in as many steps as its share of the page holds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,11 +62,7 @@ def lineage(store: Store, run: Run, most_bytes: int) -> Lineage:
             picture = pictures.drawing(content, each_bytes)
         elif content is not None:
             lines, previous = diffs.changes(previous, content, min(each_bytes, _DIFF_BYTES)), content
-        edit = "" if lines and "\n" in (ancestor["edit"] or "") else ancestor["edit"]
-        what = " ".join(filter(None, [ancestor["operator"], ancestor["element"], edit and f"· {edit}"]))
-        what = f"{place - earlier:,} steps on, the last of them: " * (place - earlier > 1) + clipped(
-            what, 200
-        )
+        what = _edits(line[earlier + 1 : place + 1])
         steps.append(Step(ancestor["id"], _caption(run, ancestor, place), what, picture, lines))
     target = store.inputs(run["run"]).get("target") if run["kind"] == "svg" else None
     overall = []
@@ -96,7 +93,22 @@ def _spread(line: Sequence[Ancestor], count: int) -> list[int]:
     moved = np.concatenate([[0], np.cumsum(np.nan_to_num(np.abs(np.diff(losses)), posinf=0))])
     progress = np.linspace(0, 1, len(line)) + moved / (moved[-1] or 1)
     places = np.searchsorted(progress, np.linspace(0, progress[-1], count)[1:-1])
+    # Rebuilding a content means replaying edits, so a place moves to a stored one that is near.
+    stored = np.flatnonzero([ancestor["whole"] or ancestor is line[0] for ancestor in line])
+    apart = np.abs(progress[places, None] - progress[stored])
+    places = np.where(apart.min(axis=1) < progress[-1] / count, stored[apart.argmin(axis=1)], places)
     return sorted({0, *places.tolist(), len(line) - 1})
+
+
+def _edits(ancestors: Sequence[Ancestor]) -> str:
+    if len(ancestors) > 1:
+        commonest = Counter(ancestor["operator"] or "unnamed" for ancestor in ancestors).most_common(4)
+        return f"{len(ancestors):,} steps on: " + ", ".join(
+            f"{clipped(name, 30)} {n:,}" for name, n in commonest
+        )
+    operator, element, edit = (ancestors[0][field] for field in ("operator", "element", "edit"))
+    # An edit of several lines is a diff, which is shown below.
+    return clipped(" · ".join(filter(None, [operator, element, None if "\n" in (edit or "") else edit])), 200)
 
 
 def _caption(run: Run, ancestor: Ancestor, place: int) -> str:

@@ -2,12 +2,43 @@
 
 import io
 from base64 import b64encode
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+import vl_convert
 from PIL import Image
 
 from evstore import BadInput
 
+if TYPE_CHECKING:
+    from evstore_analysis.charts import Chart
+
 _SIDES_PX = (640, 448, 320, 192, 96)
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    address: Future[str]
+
+
+class Easel(ThreadPoolExecutor):
+    """Draws charts here, so that the page needs no chart library, while the caller's queries go on."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.submit(import_module, "altair")
+        self.submit(_chart, {"data": {"values": []}, "mark": "point"})
+
+    def draw(self, charts: Iterable["Chart"]) -> list[Picture]:
+        """Those that have any data."""
+        specs = (chart.to_dict(validate=False) for chart in charts)
+        return [
+            Picture(s["title"]["text"], self.submit(_chart, s)) for s in specs if any(s["datasets"].values())
+        ]
 
 
 def address(data: bytes, kind: str) -> str:
@@ -37,6 +68,10 @@ def target(png: bytes, most_bytes: int) -> str | None:
             return _shrunk(image.convert("RGBA"), most_bytes)
     except (OSError, Image.DecompressionBombError):
         return None
+
+
+def _chart(spec: dict[str, Any]) -> str:
+    return address(vl_convert.vegalite_to_svg(spec).encode(), "svg+xml")
 
 
 def _shrunk(image: Image.Image, most_bytes: int) -> str | None:
