@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from threading import Event, Semaphore
 from time import monotonic
 from typing import Any
@@ -170,5 +171,14 @@ def _turn(slots: Semaphore, outside: Outside) -> Iterator[None]:
         yield
 
 
+class _Cancelled(Event):
+    """Set once Dask no longer wants this thread's job, as when the run that asked for it is gone."""
+
+    def is_set(self) -> bool:
+        worker = import_module("distributed").get_worker()
+        job = worker.state.tasks.get(worker.get_current_task())
+        return job is None or job.state == "cancelled"
+
+
 def _on_worker(rig: Rig, step: Step, program: Program, parent: Program, seed: int) -> Outcome:
-    return step(rig, program, parent, seed, Event())
+    return step(rig, program, parent, seed, _Cancelled())

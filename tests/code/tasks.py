@@ -1,0 +1,146 @@
+"""Small tasks for the tests, and ways to look at what a run did."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from textwrap import dedent
+
+import psutil
+
+import evstore
+from evstore.examples import FOLDER
+
+BOT, SCORE = FOLDER / "bot", FOLDER / "score"
+EVSTORE = Path(sys.executable).with_name("evstore")
+
+# `RESULTS` are a bot's games in turn: it Wins, Loses or Draws. The other lines are there to be edited.
+SOURCE = '"""A bot."""\n\nRESULTS = "LLLLL"\n\nA = 0\n\nB = 0\n\nC = 0\n'
+
+# Each idea is a line of Python. `feedback` is what came after it on stdin.
+AGENT = """
+import os, sys
+idea, _, feedback = sys.stdin.read().partition("\\n")
+feedback = feedback.strip()
+task = os.path.dirname(__file__)
+with open(f"{task}/proposals.log", "a") as log:
+    log.write(repr((idea, feedback)) + "\\n")
+tries = open(f"{task}/proposals.log").read().count(repr((idea, "")))
+
+def write(data, path="bot/main.py", mode="w"):
+    with open(path, mode) as file:
+        file.write(data)
+
+def add(line):
+    write(line + "\\n", mode="a")
+
+def change(old, new):
+    write(open("bot/main.py").read().replace(old, new))
+
+def results(pattern):
+    change('"LLLLL"', repr(pattern))
+
+exec(idea)
+"""
+
+GAME = """
+import os, sys
+with open(os.path.dirname(__file__) + "/games.log", "a") as log:
+    log.write(sys.argv[3] + "\\n")
+bot = {"SEED": int(sys.argv[3]), "TASK": os.path.dirname(__file__)}
+exec(open(sys.argv[1] + "/bot/main.py", "rb").read(), bot)
+winner = {"W": "candidate", "L": "parent", "D": "draw"}[bot["RESULTS"][bot["SEED"] % 5]]
+print("some chatter")
+print('{"winner": "%s"}' % winner)
+"""
+
+COUNTING_EVALUATOR = """
+import os, runpy
+
+def evaluate(path):
+    with open(os.path.dirname(__file__) + "/evaluations.log", "a") as log:
+        log.write(repr(open(path).read()) + "\\n")
+    return {"combined_score": runpy.run_path(path)["X"]}
+"""
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+    return folder
+
+
+def toml(**keys):
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value is not None)
+
+
+def game_task(folder, ideas, main=SOURCE, **keys):
+    usual = {
+        "source": "bot",
+        "ideas": ideas,
+        "propose": "{python} -S {task}/agent.py",
+        "fitness": "{python} -S {task}/game.py {candidate} {parent} {seed}",
+        "retry_wait_s": 0,
+    }
+    files = {"evstore.toml": toml(**usual | keys), "bot/main.py": main, "agent.py": AGENT, "game.py": GAME}
+    return write(folder / "task", files)
+
+
+def score_task(folder, program="X = 1\n", evaluator=COUNTING_EVALUATOR, **files):
+    others = {name.replace("_yaml", ".yaml"): text for name, text in files.items()}
+    return write(folder / "task", {"initial_program.py": program, "evaluator.py": evaluator} | others)
+
+
+def run(task, **options):
+    """The path of a store beside the task, after a run in this process."""
+    db = options.pop("db", task.parent / "run.duckdb")
+    evstore.run(task, db, **{"workers": 2, "warn": lambda _: None} | options).close()
+    return db
+
+
+def rows(db, query):
+    with evstore.open(db) as store:
+        return store.sql(query).rows()
+
+
+def one(db, query):
+    ((value,),) = rows(db, query)
+    return value
+
+
+def log(task, name):
+    path = task / f"{name}.log"
+    return path.read_text().splitlines() if path.exists() else []
+
+
+@contextmanager
+def killed(*words, **environment):
+    """Runs the real command, and ends it with `kill -9` when the block does."""
+    env = os.environ | {name: str(value) for name, value in environment.items()}
+    with subprocess.Popen([EVSTORE, *map(str, words)], env=env, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def wait_for(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.2)
+    return found
+
+
+def living(pids):
+    def lives(pid):
+        try:
+            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(lives, pids))

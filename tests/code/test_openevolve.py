@@ -1,0 +1,224 @@
+"""Each form that an OpenEvolve task takes. The tasks are our own."""
+
+import shlex
+import sys
+import venv
+from contextlib import closing
+from threading import Event
+
+import pytest
+
+from evstore.errors import BadInput
+from evstore.problems.code import kind, openevolve
+from evstore.problems.code.program import Program, Source, Watch
+from evstore.problems.code.rig import Rig
+from evstore.search.options import Options
+from tests.code.tasks import score_task, write
+
+
+def rig_of(task, **options):
+    read = openevolve.read_task(task, Options(target=task, warn=lambda _: None, **options), False, None, None)
+    return closing(Rig(read, Source(read.files, Watch(read.settings.source, ()))))
+
+
+def score(rig, text=None, seed=0):
+    program = Program({} if text is None else {"initial_program.py": text.encode()})
+    return rig.score(program, Program(), seed, Event())
+
+
+def prepared(task, **options):
+    said = []
+    return kind.prepare(Options(target=task, warn=said.append, **options)), "\n".join(said)
+
+
+@pytest.fixture(scope="module")
+def returning(tmp_path_factory):
+    """Its evaluator returns whatever the program's text evaluates to."""
+    evaluator = """
+        import asyncio, os, sys
+        import numpy as np
+        from openevolve.evaluation_result import EvaluationResult
+        from helper import TWO
+        rng = np.random.default_rng()
+
+        async def later(value):
+            return value
+
+        def evaluate(path, **arguments):
+            return eval(open(path).read())
+    """
+    config = "database: {feature_dimensions: [size]}\nevaluator: {evaluator_args: {level: 4}}"
+    task = score_task(tmp_path_factory.mktemp("forms"), evaluator=evaluator, config_yaml=config)
+    write(task, {"helper.py": "TWO = 2", "data/x.txt": "5"})
+    with rig_of(task) as rig:
+        yield rig
+    assert not (task / "litter").exists()
+
+
+@pytest.mark.parametrize(
+    ("returned", "expected", "text"),
+    [
+        ("{'combined_score': 0.5, 'time': 9}", 0.5, ""),
+        (
+            "{'combined_score': np.float32(0.5), 'ok': np.bool_(1), 'said': 'fine'}",
+            0.5,
+            "ok: True\nsaid: fine",
+        ),
+        ("{'combined_score': '0.5'}", 0.5, ""),
+        ("{'metrics': {'combined_score': 3, 'n': 1}, 'artifacts': {'log': b'raw'}}", 3, "log: raw"),
+        (
+            "EvaluationResult(metrics={'combined_score': TWO}, artifacts={'tip': 'go left'})",
+            2,
+            "tip: go left",
+        ),
+        ("{'a': 1, 'b': 2, 'flag': True, 'size': 900}", 1.5, "flag: True"),
+        ("{'combined_score': 0.0, 'error': 'no run()'}", 0, "error: no run()"),
+        ("later({'combined_score': 7})", 7, ""),
+        ("{'combined_score': arguments['level']}", 4, ""),
+        ("open('litter', 'w') and {'combined_score': int(open('data/x.txt').read())}", 5, ""),
+        ("print('{\"score\": 9}') or {'combined_score': 1}", 1, ""),
+    ],
+)
+def test_forms_of_result(returning, returned, expected, text):
+    outcome = score(returning, returned)
+    assert (outcome.error, outcome.score, outcome.text) == (None, expected, text)
+
+
+@pytest.mark.parametrize(
+    ("returned", "said"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("{'combined_score': float('nan')}", "gave nan"),
+        ("{'error': 0.0, 'timeout': True}", "no score"),
+        ("0.5", "returned float"),
+        ("sys.exit(3)", "SystemExit: 3"),
+        ("os._exit(0)", "exited before"),
+    ],
+)
+def test_results_that_are_no_score(returning, returned, said):
+    assert said in score(returning, returned).error
+
+
+@pytest.mark.parametrize(("noise", "repeats"), [("np.random.random()", True), ("rng.random()", False)])
+def test_forks_do_not_share_their_random_numbers(returning, noise, repeats):
+    first, second, again = (score(returning, f"{{'s': {noise}}}", seed).score for seed in (1, 2, 1))
+    assert first != second
+    assert (first == again) is repeats
+
+
+def test_a_candidate_cannot_spoil_the_next_ones_libraries(returning):
+    assert score(returning, "setattr(np, 'pi', 3) or {'s': np.pi}").score == 3
+    assert score(returning, "{'s': np.pi}").score > 3.14
+
+
+STAGES = """
+    import runpy
+    def evaluate(path): return {"combined_score": -1}
+    def evaluate_stage1(path): return {"runs": runpy.run_path(path)["X"]}
+    def evaluate_stage2(path): return {"combined_score": runpy.run_path(path)["X"] * 10}
+    def evaluate_stage3(path): return {"combined_score": 100}
+"""
+
+
+def test_a_cascade_stops_at_the_first_threshold_that_is_missed(tmp_path):
+    with rig_of(
+        score_task(tmp_path, evaluator=STAGES, config_yaml="evaluator: {cascade_thresholds: [1, 20]}")
+    ) as rig:
+        assert [score(rig, f"X = {x}").score for x in (0.5, 1, 2)] == [0.5, 10, 100]
+        assert score(rig, "X = 2").measures["runs"] == 2
+    with rig_of(
+        score_task(tmp_path, evaluator=STAGES, config_yaml="evaluator: {cascade_evaluation: false}")
+    ) as rig:
+        assert score(rig).score == -1
+
+
+def test_the_configs_time_out_ends_an_evaluation_and_the_next_one_runs(tmp_path):
+    with rig_of(score_task(tmp_path, config_yaml="evaluator: {timeout: 1.5}")) as rig:
+        assert "timed out after 1.5 s" in score(rig, "import time; time.sleep(600)").error
+        assert score(rig, "X = 4").score == 4
+
+
+def test_python_names_the_interpreter_that_has_the_packages(tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    write(next(tmp_path.glob("env/lib/*/site-packages")), {"only_there.py": "X = 8"})
+    task = score_task(tmp_path, "from only_there import X")
+    with rig_of(task) as ours, rig_of(task, python=tmp_path / "env/bin/python") as theirs:
+        assert "ModuleNotFoundError" in score(ours).error
+        assert score(theirs).score == 8
+    with pytest.raises(BadInput, match=sys.executable):
+        prepared(task, python=tmp_path / "nothing")
+
+
+def test_a_config_sets_the_budget_and_prompt_and_the_rest_is_named(tmp_path):
+    config = """
+        max_iterations: 20
+        checkpoint_interval: 5
+        diff_based_evolution: false
+        llm: {temperature: 7e-1, top_p: null, api_key: sk-in-a-file-0123456789}
+        prompt: {system_message: expert, template_dir: prompts}
+        database: {num_islands: 3}
+        evaluator: {timeot: 5}
+    """
+    task = write(score_task(tmp_path, config_yaml=config), {"prompts/expert.txt": "Pack well.\n"})
+    spec, said = prepared(task, models=("m",), base_url="http://127.0.0.1:9/v1")
+    assert spec.about["default_draws"] == 20
+    chosen = [spec.settings[key] for key in ("system_message", "temperature", "diffs", "max_model_calls")]
+    assert chosen == ["Pack well.", 0.7, False, 48]
+    assert "checkpoint_interval, llm.api_key, database.num_islands" in said
+    assert "evaluator.timeot (did you mean evaluator.timeout?)" in said
+    assert "sk-in-a-file" not in said + repr(spec)
+
+
+def test_several_configs_need_a_choice(tmp_path, cli):
+    task = score_task(
+        tmp_path, config_yaml="max_iterations: 1", config_2_yaml="max_iterations: 2", meta_yaml="a: 1"
+    )
+    said = cli("run", task, "--db", tmp_path / "run.duckdb", status=2).stderr
+    commands = [shlex.split(line) for line in said.splitlines() if line.startswith("  evstore")]
+    assert commands == [
+        ["evstore", "run", str(task), "--config", str(task / name)]
+        for name in ("config.yaml", "config_2.yaml")
+    ]
+    assert prepared(task, config=task / "config_2.yaml")[0].about["default_draws"] == 2
+    assert not (tmp_path / "run.duckdb").exists()
+
+
+def test_a_config_that_names_models_gives_the_command_to_type(tmp_path, cli):
+    config = "llm: {api_base: 'http://127.0.0.1:9/v1', models: [{name: big}, {name: 'x; y'}]}"
+    task = score_task(tmp_path, config_yaml=config)
+    said = cli("run", task, "--db", tmp_path / "run.duckdb", status=2).stderr
+    assert f"evstore run {task} --model big --model 'x; y' --base-url http://127.0.0.1:9/v1" in said
+    assert (
+        "OPENAI_API_KEY"
+        in cli("run", task, "--db", tmp_path / "run.duckdb", "--model", "big", status=2).stderr
+    )
+
+
+def test_from_gives_another_first_program_in_any_language(tmp_path):
+    task = write(score_task(tmp_path), {"better.py": "X = 5", "sort.rs": "fn main() {}"})
+    with rig_of(task, sources=(task / "better.py",)) as rig:
+        assert score(rig).score == 5
+    with pytest.raises(BadInput, match="Give --model"):
+        prepared(task, sources=(task / "sort.rs",))
+    spec, _ = prepared(task, sources=(task / "sort.rs",), models=("m",), base_url="http://127.0.0.1:9/v1")
+    assert spec.operators == ("m:improve", "m:explore", "m:combine")
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ("max_iterations: lots", "`max_iterations`: expected `int`"),
+        ("evaluator: {timeout: -1}", "`evaluator.timeout`"),
+        ("llm:\n\tapi_key: sk-secret", "line 2"),
+        ("- a list", "is not a config"),
+        ("a: !!python/name:os.getcwd", "not valid YAML"),
+        ("a: " + "[" * 5000, "nests too deeply"),
+        ("a: &a [*a]", "expands to more"),
+        ("#" * 300_000, "over 256 kB"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_config_is_refused_with_its_cause(tmp_path, config, said):
+    with pytest.raises(BadInput, match=said) as refusal:
+        prepared(score_task(tmp_path, config_yaml=config))
+    assert "sk-secret" not in str(refusal.value)
