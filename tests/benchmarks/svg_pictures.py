@@ -86,6 +86,8 @@ def error_against_time(name, rows):
         alt.X("seconds:Q", title="seconds of search"),
         alt.Y("mae:Q", scale=alt.Scale(type="log")),
         alt.Color("tool:N", title=None),
+        # A peer is measured only at the ends of its line.
+        strokeDash=alt.condition(alt.datum.tool == "evstore", alt.value([1, 0]), alt.value([3, 3])),
     ).facet(alt.Facet("case:N", title=None), columns=3)
     chart.save(folder / f"{name}.png", scale_factor=1.5)
     with Image.open(folder / f"{name}.png") as image:

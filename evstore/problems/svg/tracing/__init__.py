@@ -44,6 +44,14 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
     return draw(found, pixels.shape[1], pixels.shape[0], coarseness)
 
 
+def warm() -> None:
+    """Compile every stage, or load it from numba's cache, on a speck of a picture that needs them all."""
+    sample = np.full((24, 24, 4), 255, np.uint8)
+    sample[3:12, 3:12, :2], sample[12, 3:12, :2], sample[18, 2:22, 1:3] = 0, 128, 0
+    for segmenter in (segments.of_drawing, segments.of_photo):
+        draw(segmenter(sample, 1.0), 24, 24, 1.0)
+
+
 def _reduced(pixels: Pixels, most: int) -> Pixels:
     """Premultiplied, and averaged down by a whole factor, which keeps anti-aliased edges sharp."""
     image = Image.fromarray(pixels).convert("RGBa")

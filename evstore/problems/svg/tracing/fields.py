@@ -13,6 +13,8 @@ from evstore.problems.svg.tracing.regions import connected, merge
 
 STEP = 6
 """The most that a channel changes between neighbours in a field."""
+STEEP_STEP, BEND = 30, 4
+"""It may change by more where it changes evenly."""
 SAMPLE = 1000
 BAND_MISS = 4.0
 """The error that bands would leave, for each pixel."""
@@ -43,8 +45,19 @@ def _differ(colours: Pixels, y: int, x: int, v: int, u: int) -> int:
 
 
 @compiled
+def _bend(colours: Pixels, y: int, x: int) -> int:
+    """The largest second difference through a pixel."""
+    most = 0
+    for v, u in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        for channel in range(4):
+            sides = np.int64(colours[y - v, x - u, channel]) + colours[y + v, x + u, channel]
+            most = max(most, int(abs(sides - 2 * np.int64(colours[y, x, channel]))))
+    return most
+
+
+@compiled
 def _level(colours: Pixels) -> Mask:
-    """Which pixels differ little from those to their right and below."""
+    """Which pixels differ little from those to their right and below, or lie on an even slope."""
     height, width = colours.shape[:2]
     level = np.empty((height, width), np.bool_)
     for y in range(height):
@@ -52,7 +65,10 @@ def _level(colours: Pixels) -> Mask:
         for x in range(width):
             u = min(x + 1, width - 1)
             across, down = _differ(colours, y, x, y, u), _differ(colours, y, x, v, x)
-            level[y, x] = max(across, down, _differ(colours, y, x, v, u)) <= STEP
+            step = max(across, down, _differ(colours, y, x, v, u))
+            level[y, x] = step <= STEP
+            if STEP < step <= STEEP_STEP and 0 < y < height - 2 and 0 < x < width - 2:
+                level[y, x] = max(_bend(colours, y, x), _bend(colours, y, u), _bend(colours, v, x)) <= BEND
     return level
 
 

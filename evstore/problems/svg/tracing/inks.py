@@ -8,22 +8,23 @@ from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.fields import Painter
 from evstore.problems.svg.tracing.paints import flat
-from evstore.problems.svg.tracing.unmix import RINGING, nearest_labelled, unmix
+from evstore.problems.svg.tracing.unmix import nearest_labelled, unmix
 
 MAX_INKS = 24
-FAINTEST = 0.4
+FAINTEST = 0.6
 """The least share of a pixel that a line covers where it is strongest. A fainter one needs a paler ink."""
-DISTINCT = 45.0
+STRONGEST = 1.07
+DISTINCT = 32.0
 """In a thin line, colours closer than this are taken for one."""
 INK_WORTH = 500.0
 """The summed error that a new colour must save."""
 
 
-def add_inks(colours: Pixels, painter: Painter, slack: float) -> None:
+def add_inks(colours: Pixels, painter: Painter, slack: float, ringing: float) -> None:
     """Label each pixel that the fields around it cannot mix, to within `slack`, with an ink."""
     fields = painter.fields
     between = np.flatnonzero(fields.labels < 0)
-    strays = between[unmix(colours, fields.labels, fields.tones, between)[2] > slack]
+    strays = between[unmix(colours, fields.labels, fields.tones, between, ringing)[2] > slack]
     if not len(strays):
         return
     papers = fields.tones.reshape(-1, 4)[nearest_labelled(fields.labels).ravel()[strays]].astype(np.float64)
@@ -31,7 +32,7 @@ def add_inks(colours: Pixels, painter: Painter, slack: float) -> None:
     areas = np.bincount(fields.labels[fields.labels >= 0], minlength=len(fields.paints))
     known = [fields.paints[label] for label in np.argsort(-areas, kind="stable")[:MAX_INKS]]
     inks = np.vstack([paint.stops[0] for paint in known])
-    inks = _discover(inks, peaks, papers, slack)
+    inks = _discover(inks, peaks, papers, slack, DISTINCT + 100 * ringing)
     misses = _misses(inks, peaks, papers, 0.03)
     rows = np.full(fields.labels.shape, -1, np.int32)
     rows.ravel()[strays] = np.arange(len(strays))
@@ -75,7 +76,7 @@ def _misses(inks: Floats, peaks: Floats, papers: Floats, thinness_cost: float) -
             for channel in range(4):
                 a, b = inks[ink, channel] - papers[row, channel], peaks[row, channel] - papers[row, channel]
                 full, seen, both = full + a * a, seen + b * b, both + a * b
-            share = min(max(both / (full + 1e-9), FAINTEST), 1 + RINGING / 2)
+            share = min(max(both / (full + 1e-9), FAINTEST), STRONGEST)
             miss = np.sqrt(max(seen - 2 * share * both + share * share * full, 0.0))
             misses[ink, row] = miss + thinness_cost * abs(1 - share) * np.sqrt(full)
     return misses
@@ -105,7 +106,7 @@ def _agree(misses: NDArray[np.float32], rows: Labels) -> Ints:
     return choices
 
 
-def _discover(inks: Floats, peaks: Floats, papers: Floats, slack: float) -> Floats:
+def _discover(inks: Floats, peaks: Floats, papers: Floats, slack: float, distinct: float) -> Floats:
     """Add, one at a time, the pixel colour that explains most of what the inks so far do not."""
     skip = -(-len(peaks) // 3000)
     peaks, papers = np.ascontiguousarray(peaks[::skip]), np.ascontiguousarray(papers[::skip])
@@ -119,7 +120,7 @@ def _discover(inks: Floats, peaks: Floats, papers: Floats, slack: float) -> Floa
     misses = np.maximum(_misses(offers, peaks, papers, 0.0), floor)
     for _ in range(MAX_INKS):
         gains = np.maximum(left - misses, 0).sum(axis=1, dtype=np.float64) * skip
-        gains[np.linalg.norm(offers[:, None] - inks, axis=2).min(axis=1) < DISTINCT] = 0
+        gains[np.linalg.norm(offers[:, None] - inks, axis=2).min(axis=1) < distinct] = 0
         best = gains.argmax()
         if gains[best] < INK_WORTH * slack / 20:
             break

@@ -9,7 +9,7 @@ from evstore.problems.svg.tracing.arrays import Floats, Index, Ints, Labels
 SHAPE_BORDER_PX = 6.0
 """A shape's markup costs about as much as this length of outline."""
 SLIVER_PX = 1.5
-SLIVER_CONTRAST = 25.0
+SLIVER_CONTRAST = 22.0
 """A region thinner than `SLIVER_PX` that stands out by less than this is a fringe of its neighbour."""
 
 

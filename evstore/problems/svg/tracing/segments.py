@@ -24,6 +24,8 @@ from evstore.problems.svg.tracing.unmix import enlarge, nearest_labelled, unmix
 CELLS = 4_500_000
 """About how many cells a drawing's pixels are shared out among."""
 MAX_PHOTO_SHAPES = 1500
+RINGING = 0.14
+"""How far past the colours on either side resampling and compression push the pixels beside an edge."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def texture(colours: Pixels) -> tuple[float, float]:
 def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     thick, thin = smooth_areas(colours)
     noise = max(0.0, roughness(colours, thick) - 0.6)
-    slack = 16 + 25 * min(noise, 2)
+    slack, ringing = (16 + 25 * min(noise, 2), RINGING) if noise > 0.02 else (15.0, 0.0)
     if noise > 0.3:
         thick[np.bincount(thick.ravel() + 1)[thick + 1] < 30] = -1
     painter = Painter(colours, noise, gradients=48)
@@ -62,28 +64,28 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     painter.paint(thick, band_price=120 * coarseness)
     if not fields.paints:
         painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
-    painter.paint(solid_strips(colours, _foreign(colours, fields)), band_price=0)
+    painter.paint(solid_strips(colours, _foreign(colours, fields, ringing)), band_price=0)
     between = np.flatnonzero(fields.labels < 0)
     solid = fields.labels.copy()
-    add_inks(colours, painter, slack)
-    mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between)
+    add_inks(colours, painter, slack, ringing)
+    mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, ringing)
     unexplained = np.zeros(thin.shape, bool)
     unexplained.ravel()[between[misses > slack]] = True
     specks = np.where(unexplained, thin, np.int32(-1))
     if specks.max() >= 0:
         for indices in members(specks):
             painter.fill(indices, flat(colours.reshape(-1, 4)[indices[0]].astype(np.float64)))
-        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between)
+        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, ringing)
     blur = _blur(solid, between, mixes, shares)
     sharp = 0.04 < blur < 0.3 and noise < 1.3
     scale = int(np.clip((CELLS / solid.size) ** 0.5, 2, 6))
     return Segments(enlarge(solid, between, mixes, shares, scale, sharp), scale, fields, 1 if sharp else 2.5)
 
 
-def _foreign(colours: Pixels, fields: Fields) -> Mask:
+def _foreign(colours: Pixels, fields: Fields, ringing: float) -> Mask:
     """The pixels between fields that are not simply the rim of one."""
     foreign = fields.labels < 0
-    _, shares, misses = unmix(colours, fields.labels, fields.tones, np.flatnonzero(foreign))
+    _, shares, misses = unmix(colours, fields.labels, fields.tones, np.flatnonzero(foreign), ringing)
     foreign[foreign] = (shares.max(axis=1) < 0.93) | (misses > 2 * STEP)
     return foreign
 

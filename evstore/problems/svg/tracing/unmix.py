@@ -12,8 +12,6 @@ NEARBY = 5
 DISTANCE_COST = 2.5
 """In levels of colour, for each pixel between a paint and the pixel that is said to hold some."""
 THIRD_PAINT_COST = 6.0
-RINGING = 0.14
-"""How far past either paint resampling and compression push the pixels beside an edge."""
 
 _PROBES = np.array(
     sorted(
@@ -48,8 +46,13 @@ def nearest_labelled(labels: Labels) -> Labels:
 
 
 @compiled
-def unmix(colours: Pixels, labels: Labels, tones: Pixels, indices: Ints) -> tuple[Labels, Floats, Floats]:
-    """For each of some pixels: up to three labels, their shares, and how far that mix misses it."""
+def unmix(
+    colours: Pixels, labels: Labels, tones: Pixels, indices: Ints, ringing: float
+) -> tuple[Labels, Floats, Floats]:
+    """For each of some pixels: up to three labels, their shares, and how far that mix misses it.
+
+    A pixel may lie beyond either of two paints by `ringing` times their difference.
+    """
     height, width = labels.shape
     nearest = nearest_labelled(labels)
     mixes, shares = np.full((len(indices), 3), -1, np.int32), np.zeros((len(indices), 3))
@@ -80,14 +83,16 @@ def unmix(colours: Pixels, labels: Labels, tones: Pixels, indices: Ints) -> tupl
                 products[a, b] = 0.0
                 for channel in range(4):
                     products[a, b] += offsets[a, channel] * offsets[b, channel]
-        misses[row] = _best_mix(products, costs, count, mixes[row], shares[row])
+        misses[row] = _best_mix(products, costs, count, ringing, mixes[row], shares[row])
         for place in range(3):
             mixes[row, place] = near[mixes[row, place]] if shares[row, place] > 0 else -1
     return mixes, shares, misses
 
 
 @compiled
-def _best_mix(products: Floats, costs: Floats, count: int, mix: Labels, shares: Floats) -> float:
+def _best_mix(
+    products: Floats, costs: Floats, count: int, ringing: float, mix: Labels, shares: Floats
+) -> float:
     """Try each paint, pair and triple. `products` are the dot products of their offsets from the pixel."""
     least, best_miss = np.inf, 0.0
     for a in range(count):
@@ -108,7 +113,7 @@ def _best_mix(products: Floats, costs: Floats, count: int, mix: Labels, shares: 
                     of_b = ((aa - ab) * cc - (aa - ac) * bc) / determinant
                     of_c = ((aa - ac) * bb - (aa - ab) * bc) / determinant
                     cost = costs[a] + costs[b] + costs[c] + THIRD_PAINT_COST
-                beyond = RINGING if c == b else 0.0
+                beyond = ringing if c == b else 0.0
                 if of_b < -beyond or of_c < 0 or of_b + of_c > 1 + beyond:
                     continue
                 miss = np.sqrt(max(aa - of_b * (aa - ab) - of_c * (aa - ac), 0.0))
