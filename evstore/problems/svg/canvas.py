@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from evstore.errors import BadInput
@@ -12,7 +14,7 @@ from evstore.problems.svg import frames
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, unpack
 from evstore.problems.svg.images import Pixels, is_opaque
-from evstore.problems.svg.kernel import entry, scene
+from evstore.problems.svg.kernel import lane, scene
 from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
 
 _GONE = at.BLANK.tobytes()
@@ -42,6 +44,9 @@ class Canvas:
         )
         self._shown: Drawing | None = None
         self._slots: dict[int, int] = {}
+        # One process compiles the kernel; the others wait, and load it from the cache.
+        with FileLock(Path(lane.run.stats.cache_path, "compile.lock")):
+            lane.run(s, lane.UPDATE, *_NOTHING)
 
     @property
     def measures(self) -> NDArray[np.int64]:
@@ -74,7 +79,7 @@ class Canvas:
     def picture(self) -> Pixels:
         """What is measured: premultiplied RGBA, and on white if the target is opaque."""
         s = self.scene
-        entry.run(s, entry.PICTURE, *_NOTHING)
+        lane.run(s, lane.PICTURE, *_NOTHING)
         return from_tiles(s["picture"], s["width"], s["height"])
 
     def walk(self, parent: Drawing, donor: Drawing | None, turn: int) -> dict[int, bytes | None]:
@@ -83,10 +88,13 @@ class Canvas:
         s, names = self.scene, sorted(parent.shapes)
         s["roster"][: len(names)], s["roster_count"] = [self._slots[name] for name in names], len(names)
         s["fresh"] = parent.fresh + s["share"]
+        s["text_length"] = s["lead_count"] = s["flags"][:, : s["draws"]] = s["slots"]["wasted"][
+            : s["slot_count"]
+        ] = 0
         self._seal(parent)
         self._lend(parent, donor, turn)
         self._shown = None
-        entry.run(s, entry.WALK, *_NOTHING)
+        lane.run(s, lane.WALK, *_NOTHING)
         admitted = s["flags"][scene.ADMITTED, : s["draws"]] != 0
         changes: dict[int, bytes | None] = {}
         rows, nodes, slots = s["shapes"], s["nodes"], s["slots"]
@@ -126,7 +134,7 @@ class Canvas:
                 self._slots[name], free = free, free + 1
         numbers, starts, counts = _joined(shape or _GONE for shape in changes.values())
         listed = np.column_stack([[self._slots[name] for name in changes], list(changes), starts, counts])
-        entry.run(self.scene, entry.UPDATE, numbers, np.ascontiguousarray(listed, np.int64))
+        lane.run(self.scene, lane.UPDATE, numbers, np.ascontiguousarray(listed, np.int64))
 
     def _seal(self, drawing: Drawing) -> None:
         """Tell the kernel which ranges of the order belong to groups that are faded as one."""

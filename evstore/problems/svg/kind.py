@@ -1,5 +1,6 @@
 """What the engine calls to run an SVG search, and to read one back."""
 
+import math
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,15 +16,16 @@ from evstore.search.spec import Spec, given
 from evstore.search.walks.settings import walk_settings
 
 if TYPE_CHECKING:
+    from evstore.problems.svg.images import Pixels
     from evstore.problems.svg.walker import SvgWalker
 
 EXECUTES = True
 MEASURES = ("colour", "edge", "shape", "detail")
-LOSS_WEIGHTS = (4, 1, 2, 200)
+PIXEL_WEIGHTS = (4, 1, 2)
 
 
 def prepare(options: Options) -> Spec:
-    from evstore.problems.svg import images
+    from evstore.problems.svg import images, model_seeds
     from evstore.problems.svg.markup.files import read_seeds
     from evstore.problems.svg.markup.read import to_bytes
     from evstore.problems.svg.markup.render import load_cairo
@@ -41,7 +43,15 @@ def prepare(options: Options) -> Spec:
     height, width = pixels.shape[:2]
     target = given("target", images.to_png(pixels), width.to_bytes(4) + pixels.tobytes())
     seeds = [given(f"{SEED}{number}", to_bytes(root)) for number, (_, root) in enumerate(files, 1)]
-    settings = walk_settings(options, loss_weights=LOSS_WEIGHTS, lane_draws=512) | {
+    weights = (*PIXEL_WEIGHTS, _price(pixels))
+    settings = walk_settings(
+        options,
+        loss_weights=weights,
+        lane_draws=512,
+        halving_rounds=5 if files or options.models else 1,
+        check_rounds=3,
+    )
+    settings |= model_seeds.settings(options) | {
         "width": width,
         "height": height,
         "evaluator": options.evaluator or SSIM,
@@ -54,17 +64,26 @@ def prepare(options: Options) -> Spec:
         kind="svg",
         random_seed=options.random_seed,
         settings=settings,
-        operators=OPERATORS,
+        operators=tuple(OPERATORS),
         measures=MEASURES,
         inputs=(target, *seeds),
-        about={"target": str(options.target), "seed_files": [name for name, _ in files]},
+        about={"target": str(options.target), "seed_files": [name for name, _ in files]}
+        | model_seeds.about(options),
     )
 
 
+def _price(pixels: "Pixels") -> int:
+    """What one number of detail must win. An edge's error grows with its length, and so with the target's side."""
+    from evstore.problems.svg.target import working_size
+
+    return max(500, round(2.0 * math.sqrt(math.prod(working_size(*pixels.shape[1::-1])))))
+
+
 def problem(spec: Spec, options: Options) -> "SvgWalker":
+    from evstore.problems.svg.model_seeds import Artist
     from evstore.problems.svg.walker import SvgWalker
 
-    return SvgWalker(spec, options.evaluator)
+    return SvgWalker(spec, Artist.of(spec, options), options.evaluator)
 
 
 def loop(spec: Spec, problem: Any | None) -> Loop[Any]:

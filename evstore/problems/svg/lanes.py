@@ -21,6 +21,7 @@ from evstore.search.walks.walker import Lane, Walk
 _NAMED_COLOURS = (
     "black white red green blue yellow cyan magenta gray orange purple brown pink navy teal olive maroon lime"
 )
+PACES = [0.08, 0.02]
 _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
 """Lanes divide a drawing that is larger than this by region, and a smaller one by shape."""
 
@@ -39,6 +40,7 @@ class Lanes:
         s, count, parent = self.canvas.scene, len(lane.operators), lane.parent
         s["operators"][:count], s["draws"], s["dice"] = lane.operators, count, lane.random_seed
         s["share"], s["shares"], s["round"] = lane.share, lane.shares, lane.round
+        s["stage"] = sum(lane.pace <= limit for limit in PACES)
         s["by_region"] = sum(map(len, parent.shapes.values())) > _LARGE_BYTES
         changes = self.canvas.walk(parent, lane.donor, lane.round + lane.lane)
         valid, used_donor, admitted = s["flags"][:, :count] != 0

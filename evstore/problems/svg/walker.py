@@ -1,8 +1,9 @@
 """The SVG problem, as the walking loop sees it. What needs numba is built on a worker, when first used."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evstore.errors import BadInput
 from evstore.problems.svg import images
@@ -11,6 +12,7 @@ from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.markup.render import render
+from evstore.problems.svg.model_seeds import Artist
 from evstore.problems.svg.seeding import drawing_from, pruned
 from evstore.search.outside import Outside
 from evstore.search.spec import Spec
@@ -23,46 +25,72 @@ if TYPE_CHECKING:
 SSIM = "ssim"
 SEED = "seed "
 """Starts the name of each input that is a seed."""
+_TRACES = 3
+_EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
 class SvgWalker:
-    def __init__(self, spec: Spec, trusted_evaluator: str | None) -> None:
-        """A store may be a stranger's, so it names no model that is loaded unless the user names it too."""
-        self._spec, self._trusted = spec, trusted_evaluator
+    def __init__(self, spec: Spec, artist: Artist | None, trusted_evaluator: str | None) -> None:
+        """A store may be a stranger's, so a model that it names is loaded only if the user names it too."""
+        self._spec, self._artist, self._trusted = spec, artist, trusted_evaluator
         self._size: tuple[int, int] = spec.settings["width"], spec.settings["height"]
         self._first: dict[int, Drawing] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[Spec, str | None]]:
-        return SvgWalker, (self._spec, self._trusted)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return SvgWalker, (self._spec, self._artist, self._trusted)
 
     def warm(self) -> None:
-        self._lanes.canvas.picture()
+        """Compile, or load from numba's cache, all that a round needs."""
+        self._lanes.canvas.show(empty := self._drawing(_EMPTY))
+        corner = self._target[:32, :32].copy()
         if self._spec.settings["evaluator"] in (SSIM, self._trusted):
-            corner = self._target[:32, :32]
-            self._evaluator(corner, corner)
+            self._evaluator(render(to_svg(empty), *corner.shape[1::-1]), corner)
+        if not self._files:
+            from evstore.problems.svg.tracing import trace
+
+            trace(corner)
 
     def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
-        files = len(self._files)
+        drawn = self._drawn_by_model(seeding, outside)
+        wanted = seeding.count - sum(seed.content is not None for seed in drawn)
+        sources = len(self._files) or min(seeding.count, _TRACES)
+        if seeding.epoch == 0 and self._files:
+            return [*drawn, *self._fresh(range(sources), outside)]
         if seeding.epoch == 0:
-            return self._fresh(range(files or seeding.count), outside)
-        best_id, best = seeding.front[0]
-        kept = (seeding.count + 1) // 2
-        first = seeding.epoch * (seeding.count - kept)
-        numbers = [number % (files or seeding.count) for number in range(first, first + seeding.count - kept)]
+            fresh = self._fresh(range(min(wanted, sources)), outside)
+            parent, best = None, fresh[0].content if fresh else None
+        else:
+            turns = range(seeding.epoch * seeding.count, seeding.epoch * seeding.count + wanted // 2)
+            fresh = self._fresh([(turn + seeding.epoch) % sources for turn in turns], outside)
+            parent, best = seeding.front[0]
         again = [
-            Seed(content=pruned(best, seeding.random_seed + n), edit="pruned", parent=best_id)
-            for n in range(kept)
+            Seed(content=pruned(best, seeding.random_seed + n), edit="pruned", parent=parent)
+            for n in range(wanted - len(fresh))
+            if best is not None
         ]
-        return [*again, *self._fresh(numbers, outside)]
+        return [*drawn, *fresh, *again]
 
     def first_seed(self, number: int) -> Drawing:
         if self._files:
-            svg = self._files[number]
-        else:
-            from evstore.problems.svg.tracing import trace
+            return self._drawing(self._files[number], self._spec.about["seed_files"][number])
+        from evstore.problems.svg.tracing import trace
 
-            svg = trace(self._target, number)
-        return drawing_from(svg, f"Seed {number + 1}", *self._size, self._spec.rules.normalize == "after")
+        return self._drawing(trace(self._target, number))
+
+    def _drawing(self, svg: bytes, name: str = "A seed") -> Drawing:
+        return drawing_from(svg, name, *self._size, self._spec.rules.normalize == "after")
+
+    def _drawn_by_model(self, seeding: Seeding[Drawing], outside: Outside) -> list[Seed[Drawing]]:
+        if self._artist is None:
+            return []
+        best = to_svg(seeding.front[0][1]) if seeding.front else None
+        seeds = []
+        for seed in self._artist.seeds(seeding, outside, self._target, best):
+            content = None
+            with suppress(BadInput):
+                content = None if seed.content is None else self._drawing(seed.content)
+            seeds.append(Seed(content=content, edit=seed.edit, parent=seed.parent, call=seed.call))
+        return seeds
 
     def dump(self, content: Drawing) -> bytes:
         return genome.dump(content)

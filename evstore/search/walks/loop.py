@@ -59,7 +59,10 @@ class WalkLoop:
             called = tuple(call.id for call in events.events(Called) if call.id is not None)
             now = replace(self._opened(state), called_ids=(*state.called_ids, called))
         evicted = {evicted.id for evicted in events.events(Evicted)}
-        pool = ranked(m for m in (*state.pool, *newcomers(state, events)[0]) if m.id not in evicted)
+        stayed = [m for m in (*state.pool, *newcomers(state, events)[0]) if m.id not in evicted]
+        # A parent that is still there has had a round with no gain.
+        walked = np.isin([m.id for m in stayed], events.table(Drawn)["parent"].drop_null().to_numpy())
+        pool = ranked(replace(m, pace=0.0) if idle else m for m, idle in zip(stayed, walked, strict=True))
         next_id = state.next_id + events.table(Drawn).num_rows
         return self._checks.fold(replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1), events)
 
@@ -95,7 +98,14 @@ class WalkLoop:
         return state.epoch < 0 or state.stale_checks >= self._settings.patience
 
     def _opened(self, state: WalkState) -> WalkState:
-        return replace(state, epoch=state.epoch + 1, age=0, stale_checks=0, epoch_mark=state.record)
+        return replace(
+            state,
+            epoch=state.epoch + 1,
+            age=0,
+            first_id=state.next_id,
+            stale_checks=0,
+            epoch_mark=state.record,
+        )
 
     def _seed(self, state: WalkState, source: Source, outside: Outside, events: Batch) -> None:
         known = state.members()
@@ -105,7 +115,7 @@ class WalkLoop:
             count=self._settings.seeds,
             random_seed=int(dice.roll(self._random_seed, outside.round, 0, dice.SEEDS)[0]),
             front=[(id, outside.contents.get(id)) for id in front],
-            best_root=state.best and state.best.root,
+            best_root=None if state.best is None else state.best.root,
             called_ids=state.called_ids,
         )
         for id, seeded in enumerate(source.seeds(seeding), state.next_id):
@@ -129,12 +139,16 @@ class WalkLoop:
             raise BadInput("None of the seeds can be used, so the search has nothing to start from.")
 
     def _parents(self, state: WalkState) -> list[Member]:
-        """Each lane's. All families get lanes at first, then half of them, until only the best does."""
+        """Each lane's. All families get lanes at first, then half of them, until only the best does.
+
+        What is left of the last epoch has stopped gaining, so it only lends parts.
+        """
         settings = self._settings
-        families = min(len({member.family for member in state.pool}), settings.lanes)
+        pool = [member for member in state.pool if member.family >= state.first_id] or state.pool
+        families = min(len({member.family for member in pool}), settings.lanes)
         halved = -(-families >> min(state.age // settings.halving_rounds, 32))
-        width = min(max(halved, settings.least_parents), len(state.pool))
-        return [state.pool[lane % width] for lane in range(settings.lanes)]
+        width = min(max(halved, settings.least_parents), len(pool))
+        return [pool[lane % width] for lane in range(settings.lanes)]
 
     def _lane(
         self, state: WalkState, parents: list[Member], lane: int, weights: Sequence[float], outside: Outside
@@ -153,6 +167,7 @@ class WalkLoop:
             random_seed=int(dice.roll(*place, dice.PROBLEM)[0]),
             share=parents[:lane].count(parent),
             shares=parents.count(parent),
+            pace=parent.pace,
         )
         return task, donor
 

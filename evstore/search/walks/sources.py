@@ -71,7 +71,7 @@ class FromLog:
                 measured = Measured(
                     measures=measures, size=row.size, fingerprint=row.fingerprint, traits=self._traits(row.id)
                 )
-            seed = Seed(content=None, edit=row.edit, parent=row.parent, call=calls.get(row.id))
+            seed: Seed[Any] = Seed(content=None, edit=row.edit, parent=row.parent, call=calls.get(row.id))
             found.append(Seeded(seed, self._kept.get(row.id), measured))
         return found
 

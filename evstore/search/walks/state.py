@@ -21,6 +21,8 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     size: int
     fingerprint: int | None
     score: float | None = None
+    pace: float = 1.0
+    """The share of its loss that its line won in its last round."""
 
 
 class WalkState(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,6 +30,8 @@ class WalkState(msgspec.Struct, frozen=True, kw_only=True):
     epoch: int = -1
     age: int = 0
     """Rounds played in this epoch."""
+    first_id: int = 0
+    """Of this epoch."""
     pool: tuple[Member, ...] = ()
     best: Member | None = None
     checks: int = 0
@@ -82,11 +86,13 @@ def newcomers(state: WalkState, events: Batch) -> tuple[list[Member], set[int]]:
         if row["origin"] == "seed":
             fresh = row["parent"] is None or row["id"] in called
             family, root = row["id"], row["id"] if fresh else known[row["parent"]].root
+            pace = 1.0
         else:
             ancestor = row["id"]
             while ancestor not in known:
                 ancestor = parent_of[ancestor]
             family, root = known[ancestor].family, known[ancestor].root
+            pace = (known[ancestor].loss - row["loss"]) / (abs(known[ancestor].loss) or 1.0)
         known[row["id"]] = Member(
             id=row["id"],
             family=family,
@@ -95,6 +101,7 @@ def newcomers(state: WalkState, events: Batch) -> tuple[list[Member], set[int]]:
             loss=row["loss"],
             size=row["size"],
             fingerprint=row["fingerprint"],
+            pace=pace,
         )
         found.append(known[row["id"]])
     return found, set(parent_of.values())

@@ -65,6 +65,8 @@ class Lane(Generic[G]):
     share: int
     shares: int
     """This is lane `share` of `shares` on this parent. They should change different parts of it."""
+    pace: float = 0.0
+    """The share of its loss that the parent's line won in its last round. A seed's is 1."""
 
 
 @dataclass(frozen=True, kw_only=True)

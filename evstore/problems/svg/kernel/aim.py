@@ -11,8 +11,8 @@ from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import controls, nodes_of, place, point_on, ring_ends, to_own
 from evstore.problems.svg.kernel.scene import DRAFT, Scene
 from evstore.problems.svg.kernel.tiles import hides
+from evstore.problems.svg.operators import AREA, NOTHING, PIXEL, PLACING, SEGMENT, SHAPE
 
-EDGES, AREAS, NODES = range(3)
 _TRIES = 24
 _PATIENCE_TILES = 3000
 """A shape is chosen half as often once its rejected draws have redrawn this many tiles in a lane."""
@@ -71,13 +71,7 @@ def _aim_pixel(s: Scene) -> None:
 
 
 @compiled
-def aim(s: Scene) -> None:
-    _aim_tile(s)
-    _aim_pixel(s)
-
-
-@compiled
-def paint_in(s: Scene, tile: int, by_edge: bool) -> int:
+def _paint_in(s: Scene, tile: int, by_edge: bool) -> int:
     """One of a tile's paints, by how much of its edge or its area shows. 0 if none does."""
     index, clear, whole, chosen = s.top[tile], px.spread(1), 0.0, 0
     while index:
@@ -126,48 +120,6 @@ def take_up_new(s: Scene) -> None:
 
 
 @compiled
-def pick(s: Scene, what: int) -> bool:
-    """Copy into the draft a shape with an edge, an area or nodes where there is error."""
-    for attempt in range(_TRIES):
-        _aim_tile(s)
-        paint = paint_in(s, s.tile, what != AREAS and not chance(s, 0.03))
-        for distance in range(1, 4):
-            paint = paint or paint_in(s, _near(s, s.tile, distance), what != AREAS)
-        slot = paint >> 1
-        held, row = s.slots[slot], s.shapes[slot]
-        if (
-            not paint
-            or row[at.KIND] == at.PICTURE
-            or not chance(s, _PATIENCE_TILES / (_PATIENCE_TILES + held.wasted))
-        ):
-            continue
-        if what == NODES and (held.count < 2 or s.looks[row[at.LOOK]].freedom == at.RIGID):
-            continue
-        # Lanes share a long path by where on it they work.
-        stretch = (s.tile % s.columns + s.round) // 8 + 3 * ((s.tile // s.columns + s.round) // 8)
-        if attempt < _TRIES - 2 and not owns(s, held.name + stretch * (what == NODES and held.count > 10)):
-            continue
-        _aim_pixel(s)
-        take_up(s, slot)
-        s.part = paint & 1
-        return True
-    return False
-
-
-@compiled
-def pick_any(s: Scene) -> bool:
-    """Copy into the draft any shape of this lane's, whether it shows or not."""
-    for _ in range(_TRIES if s.roster_count else 0):
-        slot = s.roster[below(s, s.roster_count)]
-        held = s.slots[slot]
-        patient = chance(s, _PATIENCE_TILES / (_PATIENCE_TILES + held.wasted + held.tiles))
-        if s.shapes[slot, at.KIND] != at.GONE and held.name % s.shares == s.share and patient:
-            take_up(s, slot)
-            return True
-    return False
-
-
-@compiled
 def neighbours(s: Scene, index: int) -> tuple[int, int]:
     """The draft's nodes before and after one, or -1 at the end of an open path."""
     nodes = nodes_of(s, DRAFT)
@@ -180,7 +132,7 @@ def neighbours(s: Scene, index: int) -> tuple[int, int]:
 
 
 @compiled
-def pick_segment(s: Scene) -> tuple[int, int, float]:
+def _nearest_segment(s: Scene) -> tuple[int, int, float]:
     """The two nodes of the draft's segment nearest the aim, and how far along it that is."""
     nodes = nodes_of(s, DRAFT)
     x, y = to_own(s, s.x + either_way(s), s.y + either_way(s))
@@ -207,6 +159,53 @@ def pick_segment(s: Scene) -> tuple[int, int, float]:
                 best, found = distance, (start, end, (piece + t) / 4)
             ax, ay = bx, by
     return found
+
+
+@compiled
+def _suits(s: Scene, slot: int, what: int, insist: bool) -> bool:
+    held, row = s.slots[slot], s.shapes[slot]
+    spent = held.wasted + held.tiles * (what == SHAPE)
+    if row[at.KIND] == at.GONE or not chance(s, _PATIENCE_TILES / (_PATIENCE_TILES + spent)):
+        return False
+    if what == SHAPE:
+        return bool(held.name % s.shares == s.share or insist)
+    if row[at.KIND] == at.PICTURE or (
+        what == SEGMENT and (held.count < 2 or s.looks[row[at.LOOK]].freedom == at.RIGID)
+    ):
+        return False
+    # Lanes share a long path by where on it they work.
+    stretch = (s.tile % s.columns + s.round) // 8 + 3 * ((s.tile // s.columns + s.round) // 8)
+    return insist or owns(s, held.name + stretch * (what == SEGMENT and held.count > 10))
+
+
+@compiled
+def pick(s: Scene, what: int) -> bool:
+    """Aim at a pixel, and copy into the draft a shape that has there what the operator works on."""
+    if what == NOTHING:
+        return True
+    for attempt in range(_TRIES):
+        _aim_tile(s)
+        paint = 2 * s.roster[below(s, s.roster_count)] if what == SHAPE and s.roster_count else 0
+        for distance in range(0 if what == SHAPE else 1 if what == PIXEL else 4):
+            paint = paint or _paint_in(
+                s, _near(s, s.tile, distance), what != AREA and what != PIXEL and chance(s, 0.97)
+            )
+        s.slot, s.part = paint >> 1, paint & 1
+        if what == PIXEL or (paint and _suits(s, s.slot, what, attempt >= _TRIES - 2)):
+            _aim_pixel(s)
+            if what != PIXEL:
+                take_up(s, s.slot)
+            if what == SEGMENT:
+                s.start, s.end, s.along = _nearest_segment(s)
+            return bool(what != SEGMENT or s.start >= 0)
+    return False
+
+
+@compiled
+def fragile(s: Scene) -> bool:
+    """Whether the picked paint is thin and may be out of place. Its quickest gain would be to fade away."""
+    thin = s.part or s.shapes[s.slot, at.KIND] == at.TEXT or s.slots[s.slot].tiles < 16
+    return bool(thin and s.stage == PLACING)
 
 
 @compiled

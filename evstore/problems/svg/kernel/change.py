@@ -4,18 +4,24 @@ from typing import Any
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import BLANK, Nodes, Row
-from evstore.problems.svg.kernel.composite import compare, compose, set_paint
+from evstore.problems.svg.kernel.composite import (
+    NEAR_COLOUR,
+    compare,
+    compose,
+    distance,
+    nearest_flat,
+    set_paint,
+)
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import nodes_of, outline, place
 from evstore.problems.svg.kernel.raster import add_edge, add_segment
-from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, MOST_COLOURS, Scene
 from evstore.problems.svg.kernel.stroke import stroke_edges
 from evstore.problems.svg.kernel.tiles import find_tiles, restack, restore, soil, sweep
 
 # Detail is counted in numbers that a person would have to read.
 _SHAPE_DETAIL = (0, 6, 10, 9, 10, 6, 9, 10)
 _SEGMENT_DETAIL = (2, 3, 4, 4)
-_STRAY_COLOUR_DETAIL = 4
 
 
 @compiled
@@ -50,6 +56,13 @@ def open_slot(s: Scene, slot: int, name: int) -> None:
     held.count = held.room = held.detail = held.tiles = held.wasted = held.touched = 0
     for field in range(at.FIELDS):
         s.shapes[slot, field] = BLANK[field]
+
+
+@compiled
+def ensure_slot(s: Scene, slot: int, name: int) -> None:
+    if slot == s.slot_count:
+        open_slot(s, slot, name)
+        s.slot_count += 1
 
 
 @compiled
@@ -98,11 +111,15 @@ def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
             count += 2 + 2 * part + 2 * (row[at.FILL_OPACITY + part] < at.ONE)
         if colour == at.SHADED:
             count += 16 + 4 * row[at.STOPS]
-        elif colour != at.NO_PAINT and s.colours:
-            stray = True
-            for index in range(s.colours):
-                stray &= s.palette[index] != colour
-            count += _STRAY_COLOUR_DETAIL * stray
+        elif (
+            colour != at.NO_PAINT
+            and s.colours
+            and row[at.FILL_OPACITY + part] + row[at.OPACITY] == 2 * at.ONE
+        ):
+            apart = distance(colour + 0, nearest_flat(s, colour + 0))
+            count += (
+                0 if apart == 0 else 2 if s.colours == MOST_COLOURS else 60 if apart < NEAR_COLOUR else 10
+            )
     for index in range(len(nodes)):
         count += _SEGMENT_DETAIL[nodes[index, at.SEGMENT] & 3]
         if nodes[index, at.SEGMENT] == at.CUBIC and (nodes[index, at.OUT_X] or nodes[index, at.OUT_Y]):
@@ -196,6 +213,9 @@ def redraw(s: Scene, slot: int) -> bool:
 def begin(s: Scene) -> None:
     s.mark += 1
     s.dirty_count = 0
+    for tile in range(s.columns * s.rows * s.blank):
+        soil(s, tile)
+    s.blank = 0
 
 
 @compiled

@@ -10,10 +10,31 @@ from evstore.problems.svg.kernel.pixels import Pixels
 from evstore.problems.svg.kernel.scene import FULL, PICTURED, Record, Scene
 from evstore.problems.svg.kernel.tiles import hides, winding
 
+NEAR_COLOUR = 24
+
 
 @compiled
 def channel(colour: int, index: int) -> int:
     return colour >> (16 - 8 * index) & 255
+
+
+@compiled
+def distance(colour: int, other: int) -> int:
+    """Alpha, if they have it, is in the top byte."""
+    total = 0
+    for c in range(-1, 3):
+        total += abs(channel(colour, c) - channel(other, c))
+    return total
+
+
+@compiled
+def nearest_flat(s: Scene, colour: int) -> int:
+    """The nearest of the target's flat colours, or this one if it has none."""
+    found = s.palette[0] if s.colours else colour
+    for index in range(s.colours):
+        if distance(colour, s.palette[index]) < distance(colour, found):
+            found = s.palette[index]
+    return int(found)
 
 
 @compiled
@@ -187,3 +208,16 @@ def compare(s: Scene, tile: int) -> tuple[float, float, float]:
         shape += abs(px.total(miss))
     px.store(s.error, colour)
     return px.total(colour), px.total(edge), shape
+
+
+@compiled
+def keep_tile(s: Scene, tile: int) -> None:
+    compose(s, tile, 0)
+    for c in range(4):
+        px.store(s.picture[tile, c], px.load(s.shown[c]))
+
+
+@compiled
+def take_picture(s: Scene) -> None:
+    for tile in range(s.columns * s.rows):
+        keep_tile(s, tile)

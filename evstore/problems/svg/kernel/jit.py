@@ -1,6 +1,8 @@
 """How kernel functions are compiled. They allocate nothing, so numba counts no references in them."""
 
 from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba.extending import register_jitable
@@ -18,3 +20,12 @@ def compiled(function: F) -> F:
 def viewing(function: F) -> F:
     """For a function that returns a view of a table, which numba allows only where it counts references."""
     return cast("F", register_jitable(**OPTIONS | {"_nrt": True})(function))
+
+
+def sources_hash() -> str:
+    """Of all that is compiled into the kernel. Numba itself notices a change to the entry point's file only."""
+    kernel = Path(__file__).parent
+    svg = kernel.parent
+    shared = ("operators.py", "drawing/layout.py", "drawing/motions.py", "../../search/rules.py")
+    files = [*sorted(kernel.rglob("*.py")), *(svg / name for name in shared)]
+    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

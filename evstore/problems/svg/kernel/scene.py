@@ -16,6 +16,7 @@ from evstore.problems.svg.drawing.layout import (
     MOST_STOPS,
     NODE_FIELDS,
 )
+from evstore.problems.svg.kernel.jit import sources_hash
 
 Scene = Any
 Record = Any
@@ -72,13 +73,15 @@ LENT = _record("name start count")
 SCENE = _record(
     # The target, the rules and the lane.
     "width height columns rows channels colours by_bytes wild_colours translates draws share shares round "
-    "fresh lent_count seal_count by_region "
+    "stage fresh lent_count seal_count by_region "
     # What is in use of each table.
     "slot_count node_count entry_count free_entry block_count free_blocks roster_count "
-    "dirty_count undo_count text_length lead_count stepped overflowed blank version mark "
+    "dirty_count undo_count text_length lead_count stepped overflowed blank mark "
     # The draw in hand.
-    "slot base tile part refit used_donor clause_start first_row last_row",
-    "x y reach",
+    "slot base tile start end part refit used_donor clause_start first_row last_row",
+    "x y reach along",
+    # The record's type is part of the key of numba's cache.
+    **{f"version_{sources_hash()}": ("u1",)},
     dice=("u8",),
     weights=("i8", (4,)),
     measures=("i8", (4,)),

@@ -1,5 +1,6 @@
 """A basic shape's or a path's numbers, as a row and nodes."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -60,7 +61,10 @@ def _nodes(segments: list[Segment], digits: int) -> Nodes:
         *handles, x, y = units((*values[:2], *values[5:]) if letter == "A" else values, digits)
         node = [0, ring, at.SEGMENTS.index("L" if letter == "M" else letter), x, y, 0, 0, 0, 0, 0]
         if letter == "A":
-            node[at.IN_X : at.OUT_X] = handles
+            half_chord = math.hypot(x - nodes[-1][at.NX], y - nodes[-1][at.NY]) / 2
+            # A radius that rounds up flattens a half circle by far more. One that is short is scaled to fit.
+            short = handles[0] == handles[1] > 2 and abs(handles[0] - half_chord) < 1.5
+            node[at.IN_X : at.OUT_X] = [math.floor(half_chord)] * 2 if short else handles
             node[at.ARC] = 4 * round(values[2] % 360 * at.ONE) + 2 * bool(values[3]) + bool(values[4])
         elif handles:
             node[at.IN_X : at.OUT_X] = handles[-2] - x, handles[-1] - y

@@ -1,5 +1,6 @@
 """A shape's fill and stroke, as fields of its row."""
 
+import math
 from collections.abc import Mapping
 
 from evstore.problems.svg.drawing import layout as at
@@ -77,6 +78,8 @@ def _read_gradient(gradient: Element, row: Row, digits: int, box: Box) -> None:
     else:
         x, y, scale = get["cx"], get["cy"], matrix.scale
         own = float(gradient.get("fx", x)) - x, float(gradient.get("fy", y)) - y, get["r"]
+        if math.hypot(*own[:2]) > 0.99 * own[2]:
+            raise Uneditable
         row[at.GX : at.GA] = units((*matrix.apply(x, y), *(value * scale for value in own)), digits)
         row[at.GA : at.STOPS] = units((value / scale for value in matrix[:4]), 3)
         row[at.GRADIENT] = at.RADIAL

@@ -28,9 +28,12 @@ _MASKING = ("clip-path", "mask")
 # The attributes that may stay on an editable shape, because the kernel draws them or they draw nothing.
 _KEPT = {
     *_MASKING,
+    "filter",
     *("stroke-miterlimit", "stroke-dasharray", "stroke-dashoffset"),
     *("font-family", "font-weight", "font-style", "text-anchor"),
 }
+# CairoSVG draws a shape under any other filter, such as a drop shadow, as if it had none.
+_DRAWN_EFFECTS = ("feOffset", "feFlood", "feBlend")
 _IGNORED = ("shape-rendering", "text-rendering", "class", "stroke-width")
 _OWN_NAME = re.compile(r"s([1-9][0-9]{0,5})")
 _NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"(?=[^<>]*>)')
@@ -77,7 +80,9 @@ class _Reader:
         self.followed = {tree.linked(element) for element in root.iter()} - {None}
 
     def drawing(self) -> Drawing:
-        whole = tree.make("g", {k: v for k, v in self.root.items() if k in ("opacity", "filter", *_MASKING)})
+        whole = tree.make(
+            "g", {k: v for k, v in self.root.items() if k in ("opacity", "filter", "display", *_MASKING)}
+        )
         whole.extend([child for child in self.root if tag(child) in DRAWN])
         self.root.append(whole)
         self.visit(whole, _Place())
@@ -149,7 +154,9 @@ class _Reader:
 
     def shape(self, element: Element, place: _Place, matrix: Matrix) -> None:
         name, digits, row = tag(element), self.digits(matrix), at.BLANK.copy()
-        if name not in (*shapes.GEOMETRY, "path", "text"):
+        effect = self.ids.get(tree.referenced(element.get("filter")) or "")
+        filtered = effect is not None and any(tag(part) in _DRAWN_EFFECTS for part in effect)
+        if filtered or name not in (*shapes.GEOMETRY, "path", "text"):
             raise Uneditable
         data, font, box = self.rigid.get(element.get("d", "")), None, None
         if name == "text":

@@ -4,9 +4,8 @@ import math
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import describe as text
-from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.aim import aim, owns, paint_in, take_up_new
-from evstore.problems.svg.kernel.composite import compose
+from evstore.problems.svg.kernel.aim import on_grid, owns, take_up_new
+from evstore.problems.svg.kernel.composite import keep_tile
 from evstore.problems.svg.kernel.dice import chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.geometry import add_corner, become
@@ -25,9 +24,7 @@ def _misses(s: Scene, x: int, y: int, colour: Colour) -> tuple[int, int]:
     tile, pixel = (y >> 3) * s.columns + (x >> 3), (x & 7) * 8 + (y & 7)
     if s.pictured[tile] != s.mark:
         s.pictured[tile] = s.mark
-        compose(s, tile, 0)
-        for c in range(4):
-            px.store(s.picture[tile, c], px.load(s.shown[c]))
+        keep_tile(s, tile)
     new = old = 0
     for c in range(4):
         wanted = s.target[tile, c, pixel] + 0
@@ -130,8 +127,44 @@ def _shape(s: Scene, area: int) -> None:
 
 
 @compiled
+def _stroke(s: Scene, area: int) -> bool:
+    """If the patch is a thin straight line or a ring, make the draft that stroke."""
+    mx = my = xx = yy = xy = rx = ry = 0.0
+    for n in range(area):
+        mx, my = mx + (s.queue[n, 0] + 0.5) / area, my + (s.queue[n, 1] + 0.5) / area
+    for n in range(area):
+        x, y = s.queue[n, 0] + 0.5 - mx, s.queue[n, 1] + 0.5 - my
+        xx, yy, xy = xx + x * x / area, yy + y * y / area, xy + x * y / area
+        rx, ry = rx + x * (x * x + y * y) / area, ry + y * (x * x + y * y) / area
+    row, unit = s.shapes[DRAFT], 1 / s.looks[0].scale
+    major = (xx + yy) / 2 + math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+    length, width = math.sqrt(12 * major + 1), math.sqrt(12 * max(xx + yy - major, 0.0) + 1)
+    if length > 6 * width and area > 0.75 * length * width:
+        u, v = (major - yy, xy) if xx > yy else (xy, major - xx)
+        half = length / 2 / math.sqrt(u * u + v * v)
+        for way in (-1, 1):
+            x, y = to_own(s, mx + way * u * half, my + way * v * half)
+            add_corner(s, x, y)
+        row[at.KIND], row[at.STROKE_WIDTH] = at.LINE, on_grid(area / length * unit)
+        s.nodes[0, at.RING] = s.nodes[1, at.RING] = 0
+        return True
+    # The circle that fits the pixels best, by least squares.
+    spread = 2 * (xx * yy - xy * xy) + 1e-9
+    cx, cy = (rx * yy - ry * xy) / spread, (ry * xx - rx * xy) / spread
+    radius, off = math.sqrt(cx * cx + cy * cy + xx + yy), 0.0
+    for n in range(area):
+        x, y = s.queue[n, 0] + 0.5 - mx - cx, s.queue[n, 1] + 0.5 - my - cy
+        off += abs(math.sqrt(x * x + y * y) - radius) / area
+    if radius < 6 * off + 2 or area < 0.5 * 2 * math.pi * radius * max(4 * off, 1.0):
+        return False
+    x, y = to_own(s, mx + cx, my + cy)
+    row[at.KIND], row[at.X], row[at.Y], row[at.RX] = at.CIRCLE, on_grid(x), on_grid(y), on_grid(radius * unit)
+    row[at.STROKE_WIDTH] = on_grid(max(4 * off, 1.0) * unit)
+    return True
+
+
+@compiled
 def add(s: Scene) -> bool:
-    aim(s)
     x, y = int(s.x), int(s.y)
     wanted, pixel = s.target[s.tile], (x & 7) * 8 + (y & 7)
     colour = wanted[0, pixel] + 0, wanted[1, pixel] + 0, wanted[2, pixel] + 0, wanted[3, pixel] + 0
@@ -140,17 +173,17 @@ def add(s: Scene) -> bool:
     area = _flood(s, x, y, colour)
     if not area:
         return False
+    below = s.slot
     take_up_new(s)
     place(s, DRAFT)
-    _shape(s, area)
+    s.part, s.refit = _stroke(s, area), 1
+    if not s.part:
+        _shape(s, area)
     row = s.shapes[DRAFT]
-    row[at.FILL] = (
+    row[at.FILL + s.part] = (
         colour[0] * 255 // colour[3] << 16 | colour[1] * 255 // colour[3] << 8 | colour[2] * 255 // colour[3]
     )
-    row[at.FILL_OPACITY] = at.ONE if colour[3] > 240 else round(colour[3] / 2.55) * 10
-    row[at.ORDER] = (
-        order_past(s, 0, -1) if chance(s, 0.3) else order_past(s, paint_in(s, s.tile, False) >> 1, 1)
-    )
+    row[at.FILL_OPACITY + s.part] = at.ONE if colour[3] > 240 else round(colour[3] / 2.55) * 10
+    row[at.ORDER] = order_past(s, 0, -1) if chance(s, 0.3) else order_past(s, below, 1)
     text.clause(s, text.NEW)
-    s.part, s.refit = 0, 1
     return True

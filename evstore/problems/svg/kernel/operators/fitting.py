@@ -2,15 +2,23 @@
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.composite import along, channel, compose, inside, passed
-from evstore.problems.svg.kernel.dice import uniform
+from evstore.problems.svg.kernel.composite import (
+    NEAR_COLOUR,
+    along,
+    channel,
+    compose,
+    distance,
+    inside,
+    nearest_flat,
+    passed,
+)
+from evstore.problems.svg.kernel.dice import below, uniform
 from evstore.problems.svg.kernel.jit import compiled
-from evstore.problems.svg.kernel.scene import DRAFT, SAMPLES, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, MOST_COLOURS, SAMPLES, Scene
 from evstore.problems.svg.kernel.tiles import find_tiles
 
 # A sample is a tile's miss in each colour, then these.
 WEIGHT, ALONG, SHARE = 3, 4, 5
-_SNAP = 24
 
 
 @compiled
@@ -51,24 +59,6 @@ def _fitted(s: Scene, count: int, colour: int) -> int:
 
 
 @compiled
-def distance(colour: int, other: int) -> int:
-    total = 0
-    for c in range(3):
-        total += abs(channel(colour, c) - channel(other, c))
-    return total
-
-
-@compiled
-def snapped(s: Scene, colour: int, within: int) -> int:
-    """The nearest of the target's flat colours, if one is near."""
-    found = colour
-    for index in range(s.colours):
-        if distance(colour, s.palette[index]) < within:
-            found, within = s.palette[index], distance(colour, s.palette[index])
-    return found
-
-
-@compiled
 def fit_paint(s: Scene) -> bool:
     """Give the draft's fill or stroke the colours that suit the pixels which it shows."""
     row, paint = s.shapes[DRAFT], s.paints[2 * s.slot + s.part]
@@ -86,5 +76,9 @@ def fit_paint(s: Scene) -> bool:
         field = at.FILL + s.part if paint.kind == at.FLAT else at.FIRST_STOP + 3 * stop + at.STOP_COLOUR
         row[field] = _fitted(s, count, row[field] + 0)
         if paint.kind == at.FLAT and paint.alpha == 1:
-            row[field] = snapped(s, row[field] + 0, int(_SNAP * 4 * uniform(s) ** 3) + 4)
+            flat = nearest_flat(s, row[field] + 0)
+            if distance(row[field] + 0, flat) < (
+                4 if s.colours == MOST_COLOURS else NEAR_COLOUR << below(s, 3)
+            ):
+                row[field] = flat
     return count > 0

@@ -3,78 +3,24 @@
 import math
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.kernel.aim import EDGES, amount, offset, on_grid, pick
-from evstore.problems.svg.kernel.composite import compose
-from evstore.problems.svg.kernel.dice import below, chance, either_way
+from evstore.problems.svg.kernel.aim import amount, fragile, offset, on_grid
+from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import MOVE, STRETCH, step_by, step_fields
-from evstore.problems.svg.kernel.outline import bound, nodes_of, to_own
-from evstore.problems.svg.kernel.scene import DRAFT, FULL, Scene
-from evstore.problems.svg.kernel.tiles import find_tiles
-
-_PROBES = 48
+from evstore.problems.svg.kernel.outline import bound, to_own
+from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.operators import GROWING
 
 
 @compiled
 def move(s: Scene) -> bool:
-    if not pick(s, EDGES):
-        return False
     dx, dy = offset(s)
     return step_by(s, MOVE, dx, dy)
 
 
 @compiled
-def _mismatch(s: Scene, count: int, dx: int, dy: int, limit: int) -> int:
-    total = 0
-    for n in range(count):
-        probe = s.probes[n]
-        x, y = min(max(probe[0] + dx, 0), s.width - 1), min(max(probe[1] + dy, 0), s.height - 1)
-        tile, pixel = (y >> 3) * s.columns + (x >> 3), (x & 7) * 8 + (y & 7)
-        for c in range(4):
-            total += abs(probe[2 + c] - s.target[tile, c, pixel])
-        if total >= limit:
-            break
-    return total
-
-
-@compiled
-def seek(s: Scene) -> bool:
-    """Move a shape to where the target looks as the picture does around it now."""
-    if not pick(s, EDGES):
-        return False
-    paint, count = 2 * s.slot + s.part, 0
-    tiles = find_tiles(s, paint)
-    for _ in range(_PROBES // 4 if tiles else 0):
-        tile = s.found[below(s, tiles)] + 0
-        compose(s, tile, paint)
-        for n in range(4):
-            # The most and the least covered of a few pixels, in turn.
-            pixel = below(s, 64)
-            for _ in range(0 if n & 1 else 8):
-                other = below(s, 64)
-                pixel = other if s.weight[other] > s.weight[pixel] else pixel
-            probe = s.probes[count]
-            probe[0], probe[1] = tile % s.columns * 8 + (pixel >> 3), tile // s.columns * 8 + (pixel & 7)
-            for c in range(4):
-                probe[2 + c] = int(s.shown[c, pixel])
-            count += 1
-    radius, best, bx, by = max(s.width, s.height) / (12 << below(s, 3)), 4 * FULL * _PROBES, 0, 0
-    for n in range(120):
-        centred = n >= 96
-        dx = bx * centred + round(either_way(s) * (2 if centred else radius))
-        dy = by * centred + round(either_way(s) * (2 if centred else radius))
-        found = _mismatch(s, count, dx, dy, best)
-        if found < best:
-            best, bx, by = found, dx, dy
-    (x0, y0), (x1, y1) = to_own(s, 0.0, 0.0), to_own(s, float(bx), float(by))
-    return count > 0 and step_by(s, MOVE, on_grid(x1 - x0), on_grid(y1 - y0))
-
-
-@compiled
 def size(s: Scene) -> bool:
     """Change a size or stroke width, mostly so that only the side near the aim moves."""
-    if not pick(s, EDGES):
-        return False
     row, d = s.shapes[DRAFT], amount(s)
     kind, (x, y) = row[at.KIND], to_own(s, s.x, s.y)
     fields, amounts = (0, 0, 0), (d, 0, 0)
@@ -87,16 +33,16 @@ def size(s: Scene) -> bool:
     elif kind == at.LINE or rigid:
         return False
     elif kind == at.PATH:
-        for node in nodes_of(s, DRAFT):
-            if node[at.SEGMENT] == at.ELLIPTIC:
-                return False
         bound(s, DRAFT)
         way = below(s, 3)
         change = int(2 * at.ONE * d / max(s.box[2 + way % 2] - s.box[way % 2], 1.0))
         return step_by(s, STRETCH, change * (way != 1), change * (way != 0))
     elif kind == at.TEXT:
         look = s.looks[row[at.LOOK]]
-        gaps, way = max(look.letters - 1, 1), below(s, 3) if look.letters > 1 else 0
+        gaps, way = (
+            max(look.letters - 1, 1),
+            below(s, 3) if look.letters > 1 and (row[at.HEIGHT] or s.stage == GROWING) else 0,
+        )
         spacing = on_grid(-d * look.advance / gaps) if way == 1 else on_grid(d / 3) if way else 0
         fields, amounts = (
             (at.WIDTH + 0, at.HEIGHT + 0, at.Y + 0),
@@ -115,7 +61,8 @@ def size(s: Scene) -> bool:
         away = d / max(math.sqrt(u * u + v * v), 1.0) * below(s, 2)
         axis = int(kind == at.ELLIPSE and abs(v) * row[at.RX] > abs(u) * row[at.RY])
         fields, amounts = (at.RX + axis, at.X + 0, at.Y + 0), (d, on_grid(u * away), on_grid(v * away))
-    return step_fields(s, fields, amounts)
+    thins = fields[0] == at.STROKE_WIDTH or not (s.part or kind == at.TEXT)
+    return not (thins and amounts[0] < 0 and fragile(s)) and step_fields(s, fields, amounts)
 
 
 @compiled
@@ -173,8 +120,6 @@ def become(s: Scene, kind: int) -> None:
 @compiled
 def convert(s: Scene) -> bool:
     """Try a shape as another kind of the same extent, or a stroke with other ends or corners."""
-    if not pick(s, EDGES):
-        return False
     row = s.shapes[DRAFT]
     was, count = row[at.KIND], s.slots[DRAFT].count
     closed = was != at.TEXT and (count == 0 or (s.nodes[0, at.RING] & 1 and s.nodes[count - 1, at.RING] < 2))
@@ -185,6 +130,8 @@ def convert(s: Scene) -> bool:
     if not closed or count > 16 or s.looks[row[at.LOOK]].freedom == at.RIGID:
         return False
     kind = at.PATH + (was - at.PATH + 1 + below(s, 3)) % 4
+    if kind == at.PATH and s.stage < GROWING:
+        return False
     bound(s, DRAFT)
     if was != at.PATH and kind != at.CIRCLE:
         # More freedom has to pay for itself at once, so it comes with a first step.

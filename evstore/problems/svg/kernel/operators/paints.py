@@ -5,7 +5,7 @@ import math
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import BLANK
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.aim import AREAS, EDGES, amount, on_grid, pick, stride
+from evstore.problems.svg.kernel.aim import amount, fragile, on_grid, stride
 from evstore.problems.svg.kernel.composite import channel, coordinates
 from evstore.problems.svg.kernel.dice import below, chance, either_way
 from evstore.problems.svg.kernel.jit import compiled
@@ -13,6 +13,7 @@ from evstore.problems.svg.kernel.operators.fitting import WEIGHT, sample
 from evstore.problems.svg.kernel.operators.steps import step_fields
 from evstore.problems.svg.kernel.outline import bound, to_own
 from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.operators import GROWING
 
 _NUDGE, _WILD_NUDGE = 8, 60
 
@@ -20,8 +21,6 @@ _NUDGE, _WILD_NUDGE = 8, 60
 @compiled
 def colour(s: Scene) -> bool:
     """Nudge a fill, a stroke or a gradient's stop."""
-    if not pick(s, AREAS):
-        return False
     row, field = s.shapes[DRAFT], at.FILL + s.part
     if row[field] == at.SHADED:
         field = at.FIRST_STOP + 3 * below(s, row[at.STOPS] + 0) + at.STOP_COLOUR
@@ -30,19 +29,25 @@ def colour(s: Scene) -> bool:
     for c in range(3):
         nudged = nudged << 8 | min(max(channel(row[field] + 0, c) + below(s, 2 * span + 1) - span, 0), 255)
     row[field] = nudged
-    return True
+    return not fragile(s)
 
 
 @compiled
 def outline(s: Scene) -> bool:
     """Add an outline in the shape's own fill, or remove one."""
-    if not pick(s, EDGES):
-        return False
     row = s.shapes[DRAFT]
     if row[at.FILL] == at.NO_PAINT or row[at.KIND] == at.LINE:
         return False
     if row[at.STROKE] != at.NO_PAINT:
+        # The shape may grow to where its outline reached.
+        kind, half = row[at.KIND], on_grid(row[at.STROKE_WIDTH] / 2) * below(s, 2)
         row[at.STROKE] = at.NO_PAINT
+        if kind == at.CIRCLE or kind == at.ELLIPSE or (kind == at.RECT and row[at.RX] > 0):
+            row[at.RX] += half
+            row[at.RY] += half * (kind != at.CIRCLE)
+        for axis in range(2 * (kind == at.RECT)):
+            row[at.X + axis] -= half
+            row[at.WIDTH + axis] += 2 * half
         return True
     row[at.STROKE] = s.named_colours[below(s, len(s.named_colours))] if s.wild_colours else row[at.FILL]
     row[at.STROKE_WIDTH], row[at.STROKE_OPACITY] = on_grid(2 * stride(s)), row[at.FILL_OPACITY]
@@ -52,13 +57,11 @@ def outline(s: Scene) -> bool:
 @compiled
 def fit_colour(s: Scene) -> bool:
     s.refit = 1
-    return pick(s, AREAS)
+    return not fragile(s)
 
 
 @compiled
 def opacity(s: Scene) -> bool:
-    if not pick(s, AREAS):
-        return False
     row = s.shapes[DRAFT]
     field = at.OPACITY if row[at.OPACITY] < at.ONE else at.FILL_OPACITY + s.part
     least = at.ONE // 10
@@ -67,7 +70,7 @@ def opacity(s: Scene) -> bool:
     old, change = row[field], (10 << below(s, 6)) * (1 if row[field] < at.ONE and chance(s, 0.5) else -1)
     row[field] = at.ONE if old < at.ONE and chance(s, 0.2) else min(max(old + change, least), at.ONE)
     s.refit = 1
-    return bool(row[field] != old)
+    return bool(row[field] != old and (old < at.ONE or s.stage == GROWING) and not fragile(s))
 
 
 @compiled
@@ -157,12 +160,10 @@ def _restop(s: Scene) -> None:
 @compiled
 def gradient(s: Scene) -> bool:
     """Fit a gradient to a flat paint, or change a gradient's place, size or stops."""
-    if not pick(s, AREAS):
-        return False
     row, s.refit = s.shapes[DRAFT], 1
     if row[at.FILL + s.part] != at.SHADED:
-        return _shade(s)
-    if chance(s, 0.2):
+        return s.stage == GROWING and _shade(s)
+    if s.stage == GROWING and chance(s, 0.2):
         _restop(s)
         return True
     s.refit = below(s, 2)

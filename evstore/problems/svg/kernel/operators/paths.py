@@ -4,26 +4,20 @@ import math
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import Nodes
-from evstore.problems.svg.kernel.aim import NODES, amount, neighbours, offset, on_grid, pick, pick_segment
+from evstore.problems.svg.kernel.aim import amount, neighbours, offset, on_grid
 from evstore.problems.svg.kernel.change import is_smooth
-from evstore.problems.svg.kernel.dice import chance
+from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, TANGENT, align, step_by
 from evstore.problems.svg.kernel.outline import controls, nodes_of, point_on, ring_ends
 from evstore.problems.svg.kernel.scene import DRAFT, Scene
-
-
-@compiled
-def _pick_segment(s: Scene) -> tuple[int, int, float]:
-    return pick_segment(s) if pick(s, NODES) else (-1, -1, 0.0)
+from evstore.problems.svg.operators import GROWING
 
 
 @compiled
 def node(s: Scene) -> bool:
     """Move an anchor with its handles, or one handle."""
-    start, end, t = _pick_segment(s)
-    if start < 0:
-        return False
+    start, end, t = s.start, s.end, s.along
     segment, late = nodes_of(s, DRAFT)[end, at.SEGMENT], chance(s, t)
     dx, dy = offset(s)
     if (segment == at.CUBIC or segment == at.QUADRATIC) and chance(s, 0.15 + 2 * t * (1 - t)):
@@ -71,9 +65,7 @@ def _delete(s: Scene, first: int, count: int) -> None:
 @compiled
 def split(s: Scene) -> bool:
     """Bend a straight segment, or put a node in a segment and pull it aside."""
-    start, end, t = _pick_segment(s)
-    if start < 0:
-        return False
+    start, end, t = s.start, s.end, s.along
     nodes = nodes_of(s, DRAFT)
     kind, c, t = nodes[end, at.SEGMENT] + 0, controls(nodes, start, end), min(max(t, 0.1), 0.9)
     (x, y), (ax, ay), (bx, by) = point_on(c, t), point_on(c, t - 0.01), point_on(c, t + 0.01)
@@ -96,7 +88,7 @@ def split(s: Scene) -> bool:
             (into[0] + dx * late, into[1] + dy * late),
         )
         return True
-    if not _insert(s, start):
+    if s.stage < GROWING or not _insert(s, start):
         return False
     nodes, middle, end = nodes_of(s, DRAFT), start + 1, end + (end > start)
     kind = at.STRAIGHT if kind == at.STRAIGHT else at.CUBIC
@@ -133,7 +125,11 @@ def _drop(s: Scene, index: int) -> bool:
 @compiled
 def simplify(s: Scene) -> bool:
     """Drop a node or a subpath, straighten a segment, or smooth a kink."""
-    start, end, t = _pick_segment(s)
+    start, end, t = s.start, s.end, s.along
+    if chance(s, 0.4):
+        # What is hidden has no error to draw the aim.
+        end = below(s, s.slots[DRAFT].count)
+        start, t = neighbours(s, end)[0], 1.0
     if start < 0:
         return False
     nodes, index = nodes_of(s, DRAFT), end if t > 0.5 else start

@@ -4,13 +4,14 @@ import math
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import describe as text
-from evstore.problems.svg.kernel.aim import AREAS, EDGES, aim, paint_in, pick, pick_any, take_up_new
+from evstore.problems.svg.kernel.aim import take_up_new
 from evstore.problems.svg.kernel.change import read_draft
 from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import rebase
 from evstore.problems.svg.kernel.outline import bound, place, to_pixels
 from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.operators import GROWING
 
 
 @compiled
@@ -39,8 +40,6 @@ def order_past(s: Scene, slot: int, way: int) -> int:
 @compiled
 def reorder(s: Scene) -> bool:
     """Swap a shape with the one drawn before or after it."""
-    if not pick_any(s):
-        return False
     way = 2 * below(s, 2) - 1
     other = _next(s, s.slot, way)
     s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
@@ -50,8 +49,6 @@ def reorder(s: Scene) -> bool:
 @compiled
 def restack(s: Scene) -> bool:
     """Lift a shape over one that covers it where there is error, or sink it below one that it covers."""
-    if not pick(s, AREAS):
-        return False
     index, other, seen = s.top[s.tile], 0, 0
     while index:
         slot = s.entries[index].paint >> 1
@@ -66,8 +63,6 @@ def restack(s: Scene) -> bool:
 
 @compiled
 def remove(s: Scene) -> bool:
-    if not (pick(s, EDGES) if chance(s, 0.3) else pick_any(s)):
-        return False
     s.shapes[DRAFT, at.KIND] = at.GONE
     return True
 
@@ -82,14 +77,12 @@ def _extent(s: Scene) -> tuple[float, float, float, float]:
 @compiled
 def take(s: Scene) -> bool:
     """Take a shape from the donor: in place of one that is about as large and as far, or besides."""
-    replaces = chance(s, 0.6)
-    if not s.lent_count or (replaces and not pick(s, EDGES)):
+    if not s.lent_count:
         return False
-    if replaces:
+    if s.stage < GROWING or chance(s, 0.5):
         wanted, order = _extent(s), s.shapes[DRAFT, at.ORDER] + 0
     else:
-        aim(s)
-        wanted, order = (s.x, s.y, s.x, s.y), order_past(s, paint_in(s, s.tile, False) >> 1, 1)
+        wanted, order = (s.x, s.y, s.x, s.y), order_past(s, s.slot, 1)
         take_up_new(s)
     best, chosen = math.inf, 0
     for _ in range(6):

@@ -43,13 +43,16 @@ def _move(s: Scene, dx: int, dy: int) -> bool:
 
 @compiled
 def _stretch(s: Scene, dx: int, dy: int) -> bool:
+    for node in nodes_of(s, DRAFT):
+        if node[at.SEGMENT] == at.ELLIPTIC:
+            return False
     for axis, change in enumerate((dx, dy)):
         if change:
             stretch(nodes_of(s, DRAFT), axis, at.ONE + change)
     text.clause(s, text.STRETCH)
     text.pair(s, at.ONE + dx, at.ONE + dy, 3, False)
     rebase(s)
-    return max(abs(dx), abs(dy)) < at.ONE // 2
+    return min(dx, dy) > -at.ONE * 2 // 3 and max(dx, dy) < 2 * at.ONE
 
 
 @compiled

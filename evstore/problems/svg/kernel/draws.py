@@ -1,0 +1,73 @@
+"""What becomes of an operator's draft: it is checked, drawn, measured, screened, and kept or undone."""
+
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.kernel import change
+from evstore.problems.svg.kernel.jit import compiled
+from evstore.problems.svg.kernel.operators.steps import remember
+from evstore.problems.svg.kernel.outline import nodes_of
+from evstore.problems.svg.kernel.scene import ADMITTED, DRAFT, NODE_ROOM, SLOTS, USED_DONOR, VALID, Scene
+from evstore.search import rules
+
+screened_out, survives = compiled(rules.screened_out), compiled(rules.survives)
+
+
+@compiled
+def sound(s: Scene) -> bool:
+    """Whether the draft is a shape that SVG allows, and that the scene has room for."""
+    row, old = s.shapes[DRAFT], s.shapes[s.slot]
+    kind, fits = row[at.KIND], s.slot < SLOTS - 1 and s.node_count + 2 * at.MOST_PATH_NODES < NODE_ROOM
+    fits &= s.slot < s.slot_count or s.roster_count < at.MOST_SHAPES
+    for field in range(at.FIELDS):
+        fits &= abs(row[field]) <= at.LARGEST
+    for node in nodes_of(s, DRAFT):
+        for field in range(at.NX, at.ARC):
+            fits &= abs(node[field]) <= at.LARGEST
+    fits &= row[at.STROKE_WIDTH] > 0 or row[at.STROKE] == at.NO_PAINT
+    fits &= row[at.WIDTH] > 0 or (kind != at.RECT and kind != at.TEXT)
+    fits &= row[at.HEIGHT] > 0 or kind != at.RECT
+    fits &= row[at.RX] >= (kind == at.CIRCLE or kind == at.ELLIPSE) and row[at.RY] >= (kind == at.ELLIPSE)
+    if row[at.STROKE] != at.NO_PAINT and (kind == at.CIRCLE or kind == at.ELLIPSE):
+        # A ring that has closed up is a disc in disguise.
+        radius, was = row[at.RY if kind == at.ELLIPSE else at.RX], old[at.RY if kind == at.ELLIPSE else at.RX]
+        radius, was = min(radius, row[at.RX]), min(was, old[at.RX])
+        fits &= row[at.STROKE_WIDTH] <= radius or (
+            old[at.STROKE] != at.NO_PAINT and old[at.STROKE_WIDTH] > was
+        )
+    if row[at.GRADIENT] == at.RADIAL:
+        fits &= row[at.GR] > 0 and row[at.GA] * row[at.GD] != row[at.GB] * row[at.GC]
+    elif row[at.GRADIENT] == at.LINEAR:
+        fits &= row[at.GU] != 0 or row[at.GV] != 0
+    for first in range(at.FIRST_STOP, at.FIRST_STOP + 3 * row[at.STOPS], 3):
+        fits &= (row[first - 3] if first > at.FIRST_STOP else 0) <= row[first] <= at.ONE
+    if row[at.ORDER] != old[at.ORDER] or row[at.LOOK] != old[at.LOOK] or old[at.KIND] == at.GONE:
+        # A group that is faded as one must stay in one piece.
+        fits &= s.looks[row[at.LOOK]].layer == 0
+        for n in range(s.seal_count):
+            fits &= not s.seals[n, 0] <= row[at.ORDER] <= s.seals[n, 1]
+    return bool(fits or (kind == at.GONE and old[at.KIND] != at.GONE))
+
+
+@compiled
+def admits(s: Scene, draw: int) -> bool:
+    """Record the measured draft's row, and decide as the engine will."""
+    held = s.slots[s.slot]
+    s.trial[3] = s.measures[3] + s.slots[DRAFT].detail - held.detail
+    loss, parent_loss, same = 0, 0, True
+    for m in range(4):
+        loss, parent_loss = loss + s.weights[m] * s.trial[m], parent_loss + s.weights[m] * s.measures[m]
+        s.results[draw, m], same = s.trial[m], same and s.trial[m] == s.measures[m]
+    admitted = bool(survives(not screened_out(s.by_bytes != 0, False, same), loss, parent_loss))
+    s.names[draw], s.drawn_slots[draw] = held.name, s.slot
+    s.flags[VALID, draw], s.flags[ADMITTED, draw], s.flags[USED_DONOR, draw] = 1, admitted, s.used_donor
+    held.wasted = held.wasted // 2 if admitted else held.wasted + s.dirty_count
+    remember(s, admitted)
+    return admitted
+
+
+@compiled
+def keep(s: Scene) -> None:
+    change.keep_measures(s)
+    change.keep_shape(s, s.slot)
+    if s.slot == s.slot_count:
+        s.roster[s.roster_count] = s.slot
+        s.slot_count, s.roster_count, s.fresh = s.slot_count + 1, s.roster_count + 1, s.fresh + s.shares
