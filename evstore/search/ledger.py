@@ -31,7 +31,8 @@ class Ledger:
         self._store, self._contents = writer.path, contents
         self._journal = writer.journal(run)
         self._opening_seal = log.opening_seal(run)
-        self._checkpointed, self.position = self._restore(log)
+        with log.decoding(run):
+            self._checkpointed, self.position = self._restore(log)
         self.elapsed_s: float = log.query("elapsed", run=run)[0][0]
         self.held = dict(rebuild(log, run, contents, loop.alive(self.position.state)))
         self._whole = {id for (id,) in log.query("kept_ids", run=run)} & self.held.keys()

@@ -22,7 +22,10 @@ def rebuild(log: Log, run: str, contents: Contents[Any], ids: Iterable[int]) -> 
             edited = [id for id, *_ in stretch if id not in whole]
             last = max(round for _, round, _ in stretch)
             rows = log.query("ancestry", run=run, first=since, last=last, ids=edited) if edited else []
-            made = _made(log, run, contents, whole, {row[0]: row for row in rows}, [id for id, *_ in stretch])
+            with log.decoding(run):
+                made = _made(
+                    log, run, contents, whole, {row[0]: row for row in rows}, [id for id, *_ in stretch]
+                )
             yield from ((id, made.get(id)) for id, *_ in stretch)
 
 

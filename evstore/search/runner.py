@@ -56,7 +56,7 @@ def interrupts() -> Iterator[list[float]]:
 class Runner:
     def __init__(self, ledger: Ledger, workers: Workers, budget: Budget, interrupted: list[float]) -> None:
         self._ledger, self._workers, self._budget, self._interrupted = ledger, workers, budget, interrupted
-        self._abandoned = threading.Event()
+        self._published, self._abandoned = threading.Event(), threading.Event()
         self._began: float | None = None
         self._closing = False
         self._weights: list[float] = []
@@ -67,6 +67,9 @@ class Runner:
         """Search, publish and return the run's status. An error is raised once all before it is safe."""
         rounds = in_thread(self._search)
         try:
+            # Nothing is paid for until the store has the run that a saved answer would belong to.
+            writer.publish()
+            self._published.set()
             while not wait([rounds], _TICK_S).done and not self._out_of_patience():
                 self._ledger.append_answers()
                 writer.tick()
@@ -74,6 +77,7 @@ class Runner:
                     watch(self._progress())
         finally:
             self._abandoned.set()
+            self._published.set()
         error = rounds.exception() if rounds.done() else None
         reason, closing = rounds.result() if rounds.done() and error is None else (None, Batch())
         status = HALTED if error else FINISHED if reason else INTERRUPTED
@@ -91,6 +95,7 @@ class Runner:
     def _search(self) -> tuple[str | None, Batch]:
         ledger, loop = self._ledger, self._ledger.loop
         self._workers.warm()
+        self._published.wait()
         self._began = time.monotonic()
         while not (reason := self._reason()) and not (self._interrupted and ledger.position.round):
             self._weights = ledger.position.weights(ledger.spec)

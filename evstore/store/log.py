@@ -1,6 +1,7 @@
 """Reading runs back as batches of events, from any connection that shows the `log_*` tables."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from json import loads
@@ -10,7 +11,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from evstore.errors import BadInput, Damaged
+from evstore.errors import BadInput, Damaged, EvstoreError
 from evstore.events import KINDS, Event, Retuned, Started
 from evstore.events.base import schema, table_name
 from evstore.events.batch import Batch, as_events
@@ -90,10 +91,23 @@ class Log:
         opening = next(self.batches(run, last=self._opening(run).seq), None)
         if opening is None or Started not in opening.batch:
             raise Damaged(f"{self.label} is damaged: run {run!r} has no start.")
-        spec = Spec.of(opening.batch)
-        for retuned in self.events(Retuned, run, last=last):
-            spec = replace(spec, settings=loads(retuned.settings))
+        with self.decoding(run):
+            spec = Spec.of(opening.batch)
+            for retuned in self.events(Retuned, run, last=last):
+                spec = replace(spec, settings=loads(retuned.settings))
         return spec
+
+    @contextmanager
+    def decoding(self, run: str) -> Iterator[None]:
+        """What an edited log holds can fail its reader in any way."""
+        try:
+            yield
+        except EvstoreError:
+            raise
+        except Exception as error:
+            raise Damaged(
+                f"{self.label} is damaged: run {run!r} cannot be read back ({error!r}). `evstore replay` says where."
+            ) from error
 
     def batches(self, run: str, first: int = FIRST, last: int = LAST) -> Iterator[Logged]:
         """Every event in the range, batch by batch, in bounded memory."""

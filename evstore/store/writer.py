@@ -25,6 +25,7 @@ from evstore.store.spool import read_answers
 from evstore.store.views import sql_file
 from evstore.store.working import WorkingCopy
 
+_IDLE_INTERVAL_S = 0.5
 _LEAST_INTERVAL_S = 2.0
 _INTERVAL_PER_PUBLISH = 25
 _FLUSH_BYTES = 2**26
@@ -106,6 +107,7 @@ class Writer:
     def tick(self) -> None:
         """Call it often: it bounds the memory of waiting events, and publishes when that is due."""
         if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _IDLE_INTERVAL_S
             self._drain_records()
             self.publish()
         self.bound_memory()

@@ -148,3 +148,14 @@ def test_a_users_own_tables_survive_a_later_run(bits_copy):
 def test_a_plain_connection_left_open_for_writing_shuts_no_reader_out(bits_copy):
     with duckdb.connect(bits_copy):
         assert evstore.open(bits_copy).runs["rounds"].item() == 20
+
+
+@pytest.mark.parametrize(
+    "statement", ["update log_started set settings = '{'", "update log_checkpointed set state = '[]'"]
+)
+def test_an_edited_log_is_called_damaged_and_is_not_extended(bits_copy, statement):
+    edit(bits_copy, statement)
+    before = bits_copy.read_bytes()
+    with pytest.raises(evstore.Damaged, match="cannot be read back"):
+        evstore.resume(bits_copy, Bits(), draws=2000, workers=1)
+    assert bits_copy.read_bytes() == before
