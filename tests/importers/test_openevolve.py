@@ -145,8 +145,9 @@ def test_two_runs_in_one_folder_stay_apart(bench):
 
 
 def test_keys_never_reach_the_store(bench):
-    folder, plain_key = bench.fixture("openevolve"), "9f8e7d6c5b4a39281706"
-    (folder / "config.yaml").write_text(f"llm:\n  api_key: {plain_key}\n")
+    folder, plain_key = bench.folder / "openevolve_output", "9f8e7d6c5b4a39281706"
+    bench.fixture("openevolve").rename(folder)
+    (bench.folder / "config.yaml").write_text(f"llm:\n  api_key: {plain_key}\n")
     said = f"LLM generation failed: the server knows no {KEY} or unlisted-1234-5678"
     log_of(folder).write_text(LOG.replace("No valid diffs found in response", said), encoding="utf-8")
     for path in folder.glob("checkpoints/*/programs/*"):

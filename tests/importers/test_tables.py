@@ -62,6 +62,8 @@ REFUSED = [
     ("a.csv", "id,note\n1,x\n", "No column holds numbers"),
     ("a.jsonl", '{"id": 1, "loss": 2}\n{"id": 2, "lo', "line"),
     ("a.jsonl", "[" * 100_000, "JSON"),
+    ("a.csv", "1,0.5\n2,0.25\n", "row of column names"),
+    ("a.json", FRAME.to_pandas().to_json(), "column by column"),
     ("a.parquet", CLEAN, "damaged"),
     ("a.pkl", b"\x80\x04N.", "ends in .csv"),
 ]
@@ -129,6 +131,13 @@ def test_code_is_compared_by_its_tree_and_two_parents_give_a_donor(bench):
     path = bench.write("rows.jsonl", "\n".join(map(json.dumps, rows)))
     expected = [("a", None, None, None), ("b", 0, None, "no-op"), ("c", 1, 0, "changed")]
     assert drawn(path, "source_id", "parent", "donor", "verdict") == expected
+
+
+def test_odd_columns_of_a_parquet_file(bench):
+    columns = {"id": [b"\xff", b"a"], "fitness": [[1, 2], [3]], "^x.*$": [5, 6], "day": ["01.02.2024"] * 2}
+    pl.DataFrame(columns).write_parquet(path := bench.folder / "rows.parquet")
+    rows = drawn(path, "source_id", "loss", "measures", maximize="fitness_0")
+    assert rows == [("ff", -1, [1, 5, 2]), ("61", -3, [3, 6])]
 
 
 def test_named_columns_runs_and_settings(bench):

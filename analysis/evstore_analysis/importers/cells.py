@@ -6,6 +6,7 @@ from evstore.errors import BadInput
 
 _MISSING = r"(?i)^(|-|—|\?|na|n/a|<na>|nan|nat|null|none|nil|#(n/a|div/0|name|null|num|ref|value)[!?]?)$"
 _NUMBER_LIKE = r"^[-+−(]?[\d.,][\d\s.,']*([eE][-+]?\d+)?\s?[-%)]?$"  # noqa: RUF001
+_DATE_OR_VERSION = r"^\d+\.\d\d?\.\d+"
 _DECIMAL_COMMA = r"^[-+]?\d+,\d+([eE][-+]?\d+)?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _FLAGS = {
@@ -19,6 +20,8 @@ def text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested():
         wrapped = cells.alias("_").to_frame().to_struct().struct.json_encode().alias(cells.name)
         return wrapped.str.strip_prefix('{"_":').str.strip_suffix("}").replace("null", None)
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
     if cells.dtype == pl.Duration:
         return cells.dt.to_string("polars")
     return cells.cast(pl.String, strict=False).replace("", None)
@@ -68,6 +71,7 @@ def is_numeric(cells: pl.Series) -> bool:
     given = cells.filter(cells != "")
     sample = _present(given.gather_every(len(given) // 1000 + 1).str.strip_chars(' "\u00a0')).drop_nulls()
     looks = sample.str.contains(_NUMBER_LIKE) | sample.cast(pl.Float64, strict=False).is_not_null()
+    looks &= ~sample.str.contains(_DATE_OR_VERSION)
     return len(sample) > 0 and 2 * int(looks.sum()) >= len(sample)
 
 

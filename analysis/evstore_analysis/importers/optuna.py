@@ -5,6 +5,7 @@ from collections import Counter
 
 import polars as pl
 
+from evstore.errors import BadInput
 from evstore_analysis.importers import cells
 from evstore_analysis.importers.roles import plain
 
@@ -30,6 +31,8 @@ def as_candidates(trials: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, Cou
     """The table to read, the columns that are already as a source wants them, and what is left out."""
     states = cells.words(trials["state"]).str.to_uppercase().str.strip_prefix("TRIALSTATE.").fill_null("")
     ended = ~states.is_in(["RUNNING", "WAITING"])
+    if not ended.any():
+        raise BadInput("None of its trials has ended yet.")
     trials, states = trials.filter(ended), states.filter(ended)
     values = [name for name in trials.columns if name.startswith("value")]
     parameters = sorted(name for name in trials.columns if name.startswith(_PARAMETER))

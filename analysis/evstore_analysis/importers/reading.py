@@ -58,6 +58,8 @@ def parse_csv(text: str, is_column: Callable[[str], bool]) -> pl.DataFrame:
             body = plain.getvalue()
     except csv.Error as error:
         raise BadInput(f"It is no CSV file: {error}.") from None
+    if all(re.fullmatch(r"[-+.\deE\s]*\d\s*|\s*", name) for name in names):
+        raise BadInput("Its first row holds only numbers. Put a row of column names above it.")
     table = _rows(body.encode(), separator, len(names), start + 1)
     columns: dict[str, pl.Series] = {}
     for place, name in enumerate(name.strip() for name in names):
@@ -140,4 +142,6 @@ def _parse_json(text: str) -> pl.DataFrame:
         except duckdb.Error as error:
             said = re.sub(r' in file "[^"]*"|^[\w ]+ Error: ', "", str(error).splitlines()[0]).strip()
             raise BadInput(f"It must hold one JSON object a line, or one array of objects. {said}") from None
+    if len(frame) == 1 and all(c.dtype == pl.Struct and c.struct.fields[0].isdecimal() for c in frame):
+        raise BadInput('It holds a table column by column. Save it with to_json(orient="records").')
     return frame.with_columns(pl.nth(frame.columns.index(name)).str.json_path_match("$") for name in mixed)

@@ -20,6 +20,7 @@ from evstore_analysis.importers.roles import (
     plain,
     usual_objective,
 )
+from evstore_analysis.importers.tidying import tidy
 
 MOST_RUNS = 1000
 _ORIGINS = ["seed", "draw", "merge", "copy"]
@@ -32,14 +33,13 @@ _READERS = {
     "edit": cells.text,
     "evaluator": cells.numbers,
 }
-_TOTALS = r"(?i)^\s*(grand )?(totals?|sum|average|mean)\s*:?\s*$"
 _SECRET = re.compile(r"api_?key|secret|password|(^|_)token$")
 _DERIVED = {"verdict", "same_as_parent", "charged", "reward", "gain", "fingerprint", "bytes", "lane"}
 
 
 def read(path: Path, options: TableOptions) -> list[Source]:
     """A source for each run in the table."""
-    frame = _tidy(read_frame(path, options.encoding, options.is_column), options)
+    frame = tidy(read_frame(path, options.encoding, options.is_column), options)
     secrets = [
         key for c in frame if _SECRET.search(plain(c.name)) for key in cells.text(c).drop_nulls().unique()
     ]
@@ -80,32 +80,6 @@ def read(path: Path, options: TableOptions) -> list[Source]:
     )
     whole = replace(whole, notes=_notes(whole, roles, [c for c in roles.rest if c not in measures]))
     return _runs(whole, frame, roles)
-
-
-def _tidy(frame: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
-    """Nested fields become columns, and rows and unnamed columns that hold nothing go."""
-    columns, waiting = {}, frame.get_columns()
-    while waiting:
-        column = waiting.pop(0)
-        if column.dtype == pl.Struct and not options.is_content(column.name):
-            waiting[:0] = [part.alias(f"{column.name}.{part.name}") for part in column.struct.unnest()]
-        else:
-            # polars takes a name between ^ and $, or a lone star, for a pattern.
-            columns[re.sub(r"^(?=\^|\*$)", "_", column.name)] = column
-    frame = pl.DataFrame(columns)
-    filled = [
-        (c.str.strip_chars() != "").fill_null(False) if c.dtype == pl.String else c.is_not_null()
-        for c in frame
-    ]
-    unnamed = [used.name for used in filled if used.name.startswith("Unnamed: ") and not used.any()]
-    frame = frame.filter(pl.any_horizontal(False, *map(pl.lit, filled))).drop(unnamed)
-    if frame.is_empty():
-        raise BadInput("It has no rows.")
-    if len(frame) > 1 and cells.text(frame[:, 0].tail(2)).str.contains(_TOTALS).fill_null(
-        False
-    ).to_list() == [False, True]:
-        raise BadInput(f"Its last row, {frame[-1, 0]!r}, is a total and no candidate. Delete it.")
-    return frame
 
 
 def _roles(frame: pl.DataFrame, options: TableOptions) -> Roles:
@@ -207,6 +181,8 @@ def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
         "Not read": sorted(unread),
     }
     notes = [f"{title}: {listed(names)}." for title, names in lists.items() if names]
+    if not source.measures.width:
+        return notes
     if source.objective is not None:
         return [
             *notes,

@@ -55,12 +55,14 @@ def read(path: Path) -> list[Source]:
         run.programs[program.source_id] = program
     if not (runs := [run for run in runs if run.programs]):
         raise BadInput("Neither its checkpoints nor its logs hold a program.")
-    configs = [text for pattern in ("*.yaml", "*.yml", "*.json") for text in folder.texts(pattern)]
+    # By default the output folder is inside the task's, which gives the run its name and holds its config.
+    task = Folder(folder.path.parent) if folder.path.name == "openevolve_output" else folder
+    configs = [text for home in {folder, task} for text in home.texts("*.y*ml")]
     shared = {
         "secrets": secrets_in([*logs, *configs]),
         "suffix": next((p.suffix for p in best_files(folder)), None),
     }
-    name = (folder.path.parent if folder.path.name == "openevolve_output" else folder.path).name
+    name = task.path.name
     return [
         _source(run, name + f"-{number}" * (number > 1), unreadable if run is runs[-1] else Counter(), shared)
         for number, run in enumerate(runs, 1)
