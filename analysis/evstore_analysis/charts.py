@@ -197,7 +197,7 @@ def _along(field: str) -> alt.X:
 
 def _stacked_bars(rows: pl.DataFrame, bar: str, part: str, amount: str, colours: dict[str, str]) -> alt.Chart:
     place = pl.col(part).replace_strict(list(colours), range(len(colours)), return_dtype=pl.Int64)
-    return (
+    bars: alt.Chart = (
         alt.Chart(rows.with_columns(place=place if colours else pl.lit(0)))
         .mark_bar()
         .encode(
@@ -212,6 +212,7 @@ def _stacked_bars(rows: pl.DataFrame, bar: str, part: str, amount: str, colours:
             tooltip=[f"{bar}:N", f"{part}:N", f"sum({amount}):Q"],
         )
     )
+    return bars
 
 
 def _fates(store: Store, run: str | None) -> pl.DataFrame:

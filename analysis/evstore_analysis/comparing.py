@@ -17,8 +17,7 @@ from evstore_analysis.wording import Table, clipped, counted, figure
 _RESAMPLES = 4000
 _LEAST_SEEDS = 5
 """With fewer, all the seeds agree by chance too often to call a difference."""
-_MOST_COLUMNS = 4
-_LISTED = 6
+_MOST_COLUMNS, _MOST_SETTINGS_ACROSS = 4, 8
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class Comparison:
         if len(labels) <= _MOST_COLUMNS:
             tables = [*settings, Table(title, ["figure", *labels], [counts, *figures])]
         else:
-            tables = [table.turned("group") for table in settings] + [
+            tables = [_for_many_groups(table) for table in settings] + [
                 Table(
                     title + ", continued" * bool(at),
                     ["", *labels],
@@ -236,6 +235,19 @@ def _values(runs: Sequence[Run], before_after: pl.DataFrame) -> dict[str, dict[s
     return {name: own for name, own in values.items() if own}
 
 
+def _for_many_groups(settings: Table) -> Table:
+    if len(settings.rows) <= _MOST_SETTINGS_ACROSS:
+        return settings.turned("group")
+    holders: dict[tuple[str, str], list[str]] = {}
+    for name, *values in settings.rows:
+        for label, value in zip(settings.header[1:], values, strict=True):
+            holders.setdefault((name, value), []).append(label)
+    rows = [
+        [*key, _listed(labels, "; ", 3)] for key, labels in holders.items() if key[1] != setting_text(None)
+    ]
+    return Table(settings.title, ["setting", "value", "groups"], rows)
+
+
 def _distinct(group: Group) -> list[Run]:
     marks = (run["run"] if run["random_seed"] is None else run["digest"] for run in group.runs)
     return list(dict(zip(marks, group.runs, strict=True)).values())
@@ -265,6 +277,6 @@ def _interval(runs: int, median: Any, resampled: NDArray[np.float64]) -> Estimat
     return Estimate(runs, float(median), low, high)
 
 
-def _listed(names: Sequence[str], between: str = ", ") -> str:
-    more = f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
-    return between.join(clipped(name, 60) for name in names[:_LISTED]) + more
+def _listed(names: Sequence[str], between: str = ", ", most: int = 6) -> str:
+    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    return between.join(clipped(name, 60) for name in names[:most]) + more

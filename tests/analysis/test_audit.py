@@ -10,6 +10,7 @@ from evstore_analysis import audit, sql
 from evstore_analysis.auditing import FINDINGS
 
 import evstore
+from tests.toys import Bits
 
 
 def chain(run, losses, operator="step", content=lambda number: None):
@@ -187,6 +188,18 @@ def test_comment_only_edits_are_found_in_an_openevolve_run(imported):
         assert store.content(case.ids[0]) != store.content(parent)
     assert case.figures["evaluated"] > 0
     assert case.cost.tokens > 0
+
+
+def test_model_calls_that_stopped_paying_are_dead_spend(imported, games):
+    (case,) = (case for case in audited([imported, games]) if case.figures.get("part") == "calls")
+    assert "openevolve" in case.run
+    assert case.cost.tokens > 0
+
+
+@pytest.mark.parametrize(("draws", "parts"), [(1200, {"epochs", "stretch"}), (None, set())])
+def test_epochs_past_the_optimum_are_dead_spend_unless_the_run_stops_itself(tmp_path, draws, parts):
+    with evstore.run(Bits(8), tmp_path / "run.duckdb", draws=draws, patience=1, lanes=4, workers=1) as store:
+        assert {case.figures["part"] for case in audit(store) if case.finding == "dead-spend"} == parts
 
 
 def scripted_games(folder, winner):

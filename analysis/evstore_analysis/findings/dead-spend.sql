@@ -88,7 +88,7 @@ select
     run,
     'calls',
     format('{:,} of {:,} model calls never moved the best score, among them the last {:,}.', idle, calls, after_last),
-    'Lower --max-model-calls, or change the model or the prompt. The view model_calls shows what each call bought.',
+    'Cap the calls lower (--max-model-calls, in a run of evstore), or change the model or the prompt. The view model_calls shows what each call bought.',
     draws, seconds, tokens, ids
 from idle_calls
 -- Most calls of a sound search lead nowhere. It is a fault when they have stopped paying, or hardly ever did.

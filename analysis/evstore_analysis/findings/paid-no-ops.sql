@@ -38,13 +38,14 @@ totals as (
 )
 select
     run,
-    format('No-ops that were paid for: {:,}. Of those, ', draws) || concat_ws(
-        '; ',
-        if(admitted > 0, format('{:,} got in ({:.0f}% of all admissions)', admitted, 100 * admitted / all_admitted), null),
-        if(reward > 0, format('they took {:.0f}% of all reward', 100 * reward / all_reward), null),
-        if(evaluated > 0, format('{:,} went to the evaluator', evaluated), null),
-        format('they played {:,} games', games::bigint)
-    ) || '.' as evidence,
+    concat_ws(
+        ' ',
+        format('Draws that changed nothing and were paid for: {:,}.', draws),
+        if(admitted > 0, format('Admitted: {:,}, or {:.0f}% of all admissions.', admitted, 100 * admitted / all_admitted), null),
+        if(reward > 0, format('Rewarded with {:.0f}% of all reward.', 100 * reward / all_reward), null),
+        if(evaluated > 0, format('Sent to the evaluator: {:,}.', evaluated), null),
+        format('Games played: {:,}.', games::bigint)
+    ) as evidence,
     case
         when rules is not null then 'Run with --rules after, or ask what it would have changed: evstore fork DB --at ROUND --set screen=after --set reward=after.'
         when kind = 'recorded' then 'Admit and score a candidate only when its verdict is "changed". With content, run.is_no_op(parent, content) tells before you measure.'
