@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evstore.errors import BadInput, StoreBusy
+from evstore.problems import UNDRIVEN
 from evstore.store.files import is_being_written, spools, write_ahead_log
-from evstore.store.log import LAST
-from evstore.store.reader import Reader
+from evstore.store.reader import Cut, Reader
 
 Where = str | os.PathLike[str]
 
@@ -51,9 +51,10 @@ def open_reader(
             return reader
         with reader:
             run = reader.run_named(run)
-            return Reader(
-                paths, memory_limit, {run: LAST if at is None else reader.round_start(run, at)}, files
-            )
+            cut = Cut(run, round=at)
+            if at is not None and reader.spec(run).kind not in UNDRIVEN:
+                cut = Cut(run, reader.round_start(run, at))
+            return Reader(paths, memory_limit, cut, files)
 
 
 def _recovered(path: Path, folder: Path, warn: Callable[[str], None]) -> Path:

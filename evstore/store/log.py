@@ -105,9 +105,7 @@ class Log:
         except EvstoreError:
             raise
         except Exception as error:
-            raise Damaged(
-                f"{self.label} is damaged: run {run!r} cannot be read back ({error!r}). `evstore replay` says where."
-            ) from error
+            raise Damaged(f"{self.label} is damaged: run {run!r} cannot be read back ({error!r}).") from error
 
     def batches(self, run: str, first: int = FIRST, last: int = LAST) -> Iterator[Logged]:
         """Every event in the range, batch by batch, in bounded memory."""

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import duckdb
 import pyarrow as pa
 
 from evstore.errors import BadInput
+from evstore.events import Ended, Event
 from evstore.events.base import table_name
 from evstore.store import views
 from evstore.store.attach import attach, check_header, check_tables, connect, lock_down, reading
-from evstore.store.log import Log
-from evstore.store.schema import TABLES, literal
+from evstore.store.log import LAST, Log
+from evstore.store.schema import TABLES, Seal, literal
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 _USER_ERRORS = (
@@ -26,18 +27,34 @@ _USER_ERRORS = (
 )
 
 
+class Cut(NamedTuple):
+    """One run alone, up to a `seq`. A recorder's batches are not rounds, so its run is cut by `round`."""
+
+    run: str
+    seq: int = LAST
+    round: int | None = None
+
+    def condition(self, kind: type[Event]) -> str:
+        tests = [f"run = {literal(self.run)}", f"seq <= {self.seq:d}"]
+        if self.round is not None and kind in (Seal, Ended):
+            tests.append("occasion = 'start'" if kind is Seal else "false")
+        elif self.round is not None and "round" in kind.__struct_fields__:
+            tests.append(f"round < {self.round:d}")
+        return " and ".join(tests)
+
+
 class Reader(Log):
     """A snapshot: it never blocks a writer, and does not see what is published later.
 
-    A run whose name is in several of the stores is called `<store>:<name>`. With `upto`, which maps a
-    run to a `seq`, only those runs are shown, as they stood then. `files` has stand-ins for paths.
+    A run whose name is in several of the stores is called `<store>:<name>`. `files` has stand-ins
+    for paths.
     """
 
     def __init__(
         self,
         paths: Sequence[Path],
         memory_limit: str | None = None,
-        upto: Mapping[str, int] | None = None,
+        cut: Cut | None = None,
         files: Mapping[Path, Path] | None = None,
     ) -> None:
         self.paths = list({path.resolve(): path for path in paths}.values())
@@ -51,7 +68,7 @@ class Reader(Log):
             check_tables(self.connection, stores)
             with reading(self.label):
                 self.homes = self._homes(stores)
-                show_tables(self.connection, {alias: self._renamed(alias) for alias in stores}, upto)
+                show_tables(self.connection, {alias: self._renamed(alias) for alias in stores}, cut)
                 show_views(self.connection)
         except BaseException:
             self.close()
@@ -111,17 +128,17 @@ class Reader(Log):
 def show_tables(
     connection: duckdb.DuckDBPyConnection,
     renames: Mapping[str, Mapping[str, str]],
-    upto: Mapping[str, int] | None = None,
+    cut: Cut | None = None,
 ) -> None:
     """Give each table's name to the union of that table in the attached stores."""
     selects = []
     for alias, renamed in renames.items():
         cases = " ".join(f"when {literal(old)} then {literal(new)}" for old, new in renamed.items())
         selects.append((f"* replace (case run {cases} else run end as run)" if cases else "*", alias))
-    cuts = " or ".join(f"(run = {literal(run)} and seq <= {seq:d})" for run, seq in (upto or {}).items())
-    for table in map(table_name, TABLES):
+    for kind in TABLES:
+        table = table_name(kind)
         union = " union all ".join(f"select {fields} from {alias}.main.{table}" for fields, alias in selects)
-        _show(connection, table, f"from ({union}) where {cuts}" if cuts else union)
+        _show(connection, table, union if cut is None else f"from ({union}) where {cut.condition(kind)}")
 
 
 def show_views(connection: duckdb.DuckDBPyConnection) -> None:

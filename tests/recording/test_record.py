@@ -165,3 +165,10 @@ def test_a_call_that_returned_survives_kill_9(db, cli):
         path.write_bytes(data)
     cli("resume", db)
     assert evstore.open(db).candidates.height == 5000
+
+
+def test_a_recorded_run_can_be_seen_as_it_stood_at_a_round(db):
+    climb(db, 1, 100)
+    early, whole = evstore.open(db, at=2), evstore.open(db)
+    assert early.runs.select("draws", "digest").row(0) == (40, None)
+    assert early.stats.equals(whole.stats.head(2))

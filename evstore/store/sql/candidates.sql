@@ -11,7 +11,7 @@
 -- verdict: What the run's screen said: `changed`, `no-op` or `invalid`.
 -- same_as_parent: Whether it measures or parses as its parent, whatever the rules.
 -- charged: Whether it counted against its operator.
--- admitted: Whether it lived on.
+-- admitted: Whether it lived on. NULL in an imported run whose source does not say.
 -- reward: What its operator earned for it. NULL unless it was admitted.
 -- loss: What admission was decided on. Lower is better, so a score is negated.
 -- gain: Its parent's loss less its own.
@@ -23,16 +23,21 @@
 with places as (
     select run /* places */ from log_named group by run
 ),
+untold as (
+    select run from log_started where kind = 'imported' except select run from log_admitted
+),
 scored as (
     select run, id, case when min(score) = max(score) then min(score) else avg(score) end as score
     from log_scored group by run, id
 )
 select
     d.run, d.id, d.origin, d.parent, d.donor, d.round, d.lane, d.operator, d.element, d.edit,
-    d.verdict, d.same_as_parent, d.charged, a.id is not null as admitted, a.reward,
+    d.verdict, d.same_as_parent, d.charged,
+    case when a.id is not null then true when t.run is null then false end as admitted, a.reward,
     d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score, d.source_id
     /* values */
 from log_drawn as d
 left join places as p on p.run = d.run
+left join untold as t on t.run = d.run
 left join log_admitted as a on a.run = d.run and a.id = d.id
 left join scored as s on s.run = d.run and s.id = d.id

@@ -30,13 +30,15 @@ forked as (
     from log_forked qualify row_number() over (partition by run order by seq desc) = 1
 ),
 counted as (
-    select run, count(*) filter (origin = 'draw') as draws, max(round) + 1 as rounds from log_drawn group by run
+    select run, count(*) filter (origin = 'draw') as draws, max(round) + 1 as rounds, max(seq) as seq
+    from log_drawn group by run
 ),
 folded as (
     select run, max(round) + 1 as rounds, max(elapsed_s) as elapsed_s from log_folded group by run
 ),
 sealed as (
-    select run, arg_max(digest, seq) as digest, arg_max(seal, seq) as seal from log_seal group by run
+    select run, max(seq) as seq, arg_max(digest, seq) as digest, arg_max(seal, seq) as seal
+    from log_seal group by run
 )
 select
     run,
@@ -53,8 +55,8 @@ select
     bests.id as best,
     bests.score as best_score,
     s.higher_is_better,
-    sealed.digest,
-    sealed.seal,
+    case when sealed.seq >= coalesce(counted.seq, 0) then sealed.digest end as digest,
+    case when sealed.seq >= coalesce(counted.seq, 0) then sealed.seal end as seal,
     forked.origin as forked_from,
     forked.round as forked_at,
     launched.workers,
