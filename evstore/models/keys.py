@@ -18,7 +18,7 @@ _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 
 def _is_real(value: str) -> bool:
     # Local servers take any word for a key ("EMPTY", "anything"). Hiding that word would mangle code.
-    return len(value) >= 16 or (len(value) >= 8 and not value.isalpha())
+    return len(value) >= 16 or (len(value) >= 8 and not value.isalpha() and not value.isdigit())
 
 
 class Keys:

@@ -11,7 +11,7 @@ import pytest
 from evstore.errors import BadInput
 from evstore.problems.code import kind, openevolve
 from evstore.problems.code.program import Program, Source, Watch
-from evstore.problems.code.rig import Rig
+from evstore.problems.code.rig import Job, Rig
 from evstore.search.options import Options
 from tests.code.tasks import score_task, write
 
@@ -23,7 +23,7 @@ def rig_of(task, **options):
 
 def score(rig, text=None, seed=0):
     program = Program({} if text is None else {"initial_program.py": text.encode()})
-    return rig.score(program, Program(), seed, Event())
+    return rig.score(Job(program, Program(), seed), Event())
 
 
 def prepared(task, **options):
@@ -71,8 +71,9 @@ def returning(tmp_path_factory):
             2,
             "tip: go left",
         ),
-        ("{'a': 1, 'b': 2, 'flag': True, 'size': 900}", 1.5, "flag: True"),
+        ("{'a': 1, 'b': 2, 'flag': True, 'size': 900, 'each': {'x': 7}}", 1.5, "flag: True"),
         ("{'combined_score': 0.0, 'error': 'no run()'}", 0, "error: no run()"),
+        ("print('Traceback: oops', file=sys.stderr) or {'combined_score': 0}", 0, "error: Traceback: oops"),
         ("later({'combined_score': 7})", 7, ""),
         ("{'combined_score': arguments['level']}", 4, ""),
         ("open('litter', 'w') and {'combined_score': int(open('data/x.txt').read())}", 5, ""),

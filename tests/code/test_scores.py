@@ -5,6 +5,7 @@ import pytest
 
 import evstore
 from evstore.errors import Halted
+from evstore.problems.code import live
 from evstore.problems.code.pool import Member, survivors
 from tests.code.tasks import SCORE, log, one, rows, run, score_task, toml, write
 
@@ -94,3 +95,11 @@ def test_a_first_program_that_cannot_be_scored_stops_the_run_until_it_is_mended(
     with evstore.resume(tmp_path / "run.duckdb", task) as store:
         assert store.sql("select draws, best_score from runs").rows() == [(8, 1)]
     assert not (task / "__pycache__").exists()
+
+
+def test_an_endless_mutant_is_not_given_the_whole_time_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "_MUTANT_LEAST_S", 0.5)
+    monkeypatch.setattr(live, "_MUTANT_SLOWDOWN", 1)
+    task = score_task(tmp_path, "X = 0\nif X:\n    from signal import pause\n    pause()\n")
+    details = rows(run(task, lanes=4, draws=4), "select detail from results where outcome = 'crash'")
+    assert any("timed out" in detail and "300 s" not in detail for (detail,) in details)

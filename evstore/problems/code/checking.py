@@ -6,7 +6,7 @@ from threading import Event
 
 from evstore.errors import BadInput
 from evstore.problems.code.program import Program, Source
-from evstore.problems.code.rig import Outcome, Rig
+from evstore.problems.code.rig import Job, Outcome, Rig
 from evstore.problems.code.task import Task
 
 _BROKEN = b"this line was put here by evstore --check, so that the file cannot be loaded (\n"
@@ -18,12 +18,12 @@ def check_task(task: Task, source: Source) -> Iterator[str]:
     yield f"ok: watched files in {task.settings.source}: {len(source.first)}"
     with closing(Rig(task, source)) as rig:
         if task.settings.validates:
-            _passed(rig.validate(first, first, 0, never))
+            _passed(rig.validate(Job(first, first, 0), never))
             yield "ok: validate passes on the source as it is"
-        whole = _passed(step(rig, first, first, 0, never))
+        whole = _passed(step(rig, Job(first, first, 0), never))
         result = f"winner {whole.winner}" if whole.winner else f"score {whole.score:g}"
         yield f"ok: one {what} on the source as it is: {result}"
-        broken = step(rig, Program(dict.fromkeys(source.first, _BROKEN)), first, 0, never)
+        broken = step(rig, Job(Program(dict.fromkeys(source.first, _BROKEN)), first, 0), never)
     # An evaluator may catch the error and give a low score, or say what went wrong.
     if broken.winner or (
         broken.score is not None and (broken.score, broken.text) == (whole.score, whole.text)

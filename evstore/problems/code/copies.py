@@ -32,7 +32,7 @@ def listing(task: Path, source: str) -> dict[str, int]:
     sizes = {}
     total = 0
     for path, status in _walk(task, "" if source == "." else source, frozenset(), follow=True):
-        if "/" in path or ".duckdb" not in path or path == source:  # the run's own store may lie here
+        if source != "." or ".duckdb" not in path.partition("/")[0]:  # the run's own store may lie here
             sizes[path] = status.st_size
             total += status.st_size
         if total > MAX_COPY_MB * 2**20 or len(sizes) > MAX_COPY_FILES:

@@ -17,7 +17,7 @@ from evstore.problems.code.live import Live, Proposal, Step
 from evstore.problems.code.mutations import MUTATIONS
 from evstore.problems.code.program import Program, Source, dump, identity
 from evstore.problems.code.prompts import Brief
-from evstore.problems.code.rig import Outcome, Rig
+from evstore.problems.code.rig import Job, Outcome, Rig
 from evstore.problems.code.task import Settings
 from evstore.search import dice, rules
 from evstore.search.outside import Answer, Outside
@@ -55,6 +55,7 @@ class Lane:
     def __init__(self, search: "Search", outside: Outside, number: int) -> None:
         self._search, self.outside, self.number = search, outside, number
         self._steps = count()
+        self.mutated = False
 
     def step(self) -> int:
         return next(self._steps)
@@ -77,26 +78,26 @@ class Lane:
         step = self.step() if step is None else step
         return self.outside.ask(self.number, step, kind, request, answer_type, live)
 
-    def run(
-        self,
-        kind: str,
-        job: Step,
-        program: Program,
-        parent: Program,
-        seed: int,
-        step: int | None = None,
-        **about: Any,
-    ) -> Outcome:
-        request = {"program": identity(program), "parent": identity(parent), "seed": seed, **about}
+    def run(self, kind: str, action: Step, job: Job, step: int | None = None, **about: Any) -> Outcome:
+        request = {
+            "program": identity(job.program),
+            "parent": identity(job.parent),
+            "seed": job.seed,
+            **about,
+        }
         return self.ask(
-            kind, request, Outcome, lambda live: live.run(job, program, parent, seed, self.outside), step
+            kind,
+            request,
+            Outcome,
+            lambda live: live.run(action, job, self.outside, mutated=self.mutated),
+            step,
         ).value
 
     def invalid(self, program: Program, parent: Program) -> str | None:
         """What `validate` said, if it failed."""
         if not self._search.settings.validates:
             return None
-        return self.run("validate", Rig.validate, program, parent, self.seed("validate")).error
+        return self.run("validate", Rig.validate, Job(program, parent, self.seed("validate"))).error
 
 
 class Search:
@@ -210,11 +211,11 @@ class Search:
         self, lane: Lane, parent: Program, brief: Brief, attempts: int, seed: int, seen: Container[str] = ()
     ) -> Draft:
         """Each attempt starts from the parent again, and is told what was wrong with the one before."""
-        feedback, calls = "", []
+        feedback, calls, lane.mutated = "", [], brief.operator in MUTATIONS
         for attempt in range(attempts):
             answer = self._propose(lane, parent, brief, feedback, self.seed(seed, attempt))
             proposal = answer.value
-            calls += [] if brief.operator in MUTATIONS else [answer.key]
+            calls += [] if lane.mutated else [answer.key]
             stop, detail = self._objection(lane, proposal, parent, seen)
             if stop is None:
                 break

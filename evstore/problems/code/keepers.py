@@ -111,7 +111,7 @@ class Keeper:
             if printed > limits.output_mb * 2**20:
                 ran.fault = f"printed more than {limits.output_mb:g} MB"
             elif ran.status is None and elapsed_s > limits.timeout_s:
-                ran.fault = f"timed out after {limits.timeout_s:g} s"
+                ran.fault = f"timed out after {limits.timeout_s:.4g} s"
             elif abandoned.is_set():
                 self.close()
                 raise Stopped

@@ -1,7 +1,8 @@
 """Gets the answers that a live run lacks. Replay never comes here."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from importlib import import_module
 from threading import Event, Semaphore
 from time import monotonic
@@ -16,7 +17,7 @@ from evstore.problems.code.copies import pack
 from evstore.problems.code.edits import BadReply, apply_reply
 from evstore.problems.code.mutations import mutate
 from evstore.problems.code.program import Files, Program, Source, syntax_error
-from evstore.problems.code.rig import Outcome, Rig
+from evstore.problems.code.rig import Job, Outcome, Rig
 from evstore.problems.code.task import Settings, Task
 from evstore.search.options import Options
 from evstore.search.outside import Outside
@@ -25,13 +26,14 @@ _WAITS = (1, 4)
 """Between a command's three tries, in units of `retry_wait_s`."""
 _LEAST_WAIT_S = 2.0
 _CALLS_IN_FLIGHT = 32
+_MUTANT_LEAST_S, _MUTANT_SLOWDOWN = 10.0, 30
 _FAULTS = {
     "cut-off": "The reply was cut off at the token limit. Write less.",
     "refused": "The model refused.",
     "empty": "The reply was empty.",
 }
 
-Step = Callable[..., Outcome]
+Step = Callable[[Rig, Job, Event], Outcome]
 
 
 class Proposal(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,7 +65,7 @@ class Live:
         workers = options.workers or cpu_count()
         self._cores, self._agents = Semaphore(workers), Semaphore(workers)
         self._calls = Semaphore(max(settings.lanes, _CALLS_IN_FLIGHT))
-        self._longest_s = _LEAST_WAIT_S
+        self._slowest_s: dict[Step, float] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers get the rig alone: no model's address or key."""
@@ -74,18 +76,26 @@ class Live:
         if self._client is not None:
             self._client.close()
 
-    def run(self, step: Step, program: Program, parent: Program, seed: int, outside: Outside) -> Outcome:
+    def run(self, step: Step, job: Job, outside: Outside, *, mutated: bool = False) -> Outcome:
         """One of `Rig.validate`, `Rig.play` and `Rig.score`, once a worker is free."""
-        if self._remote:
-            return outside.work(_on_worker, step, program, parent, seed)
-        with _turn(self._cores, outside):
-            return step(self._rig, program, parent, seed, outside.abandoned)
+        with nullcontext() if self._remote else _turn(self._cores, outside):
+            if mutated and step in self._slowest_s:
+                # A blind mutation often makes an endless loop, and a whole round would wait for its time-out.
+                job = replace(job, most_s=max(_MUTANT_LEAST_S, _MUTANT_SLOWDOWN * self._slowest_s[step]))
+            began = monotonic()
+            if self._remote:
+                outcome = outside.work(_on_worker, step, job)
+            else:
+                outcome = step(self._rig, job, outside.abandoned)
+        if outcome.error is None:
+            self._took(step, began)
+        return outcome
 
     def listed_ideas(self, parent: Program, seed: int, outside: Outside) -> str:
-        return self._patiently(outside, Rig.ideas, parent, seed).text
+        return self._patiently(outside, Rig.ideas, Job(parent, parent, seed)).text
 
     def from_agent(self, parent: Program, prompt: str, seed: int, outside: Outside) -> Proposal:
-        outcome = self._patiently(outside, Rig.propose, parent, prompt, seed)
+        outcome = self._patiently(outside, Rig.propose, Job(parent, parent, seed, prompt))
         if outcome.program is None:
             return Proposal(error=outcome.text)
         return self.screened(Proposal(reply=outcome.text), parent, outcome.program)
@@ -140,19 +150,21 @@ class Live:
                 return msgspec.structs.replace(screened, error=f"{path} no longer parses. {error}")
         return screened
 
-    def _patiently(self, outside: Outside, step: Step, *arguments: Any) -> Outcome:
+    def _took(self, step: Step, began: float) -> None:
+        self._slowest_s[step] = max(self._slowest_s.get(step, 0.0), monotonic() - began)
+
+    def _patiently(self, outside: Outside, step: Step, job: Job) -> Outcome:
         """A command that fails is most often rate-limited. One that takes minutes is given minutes."""
         for wait in (*_WAITS, None):
             with _turn(self._agents, outside):
                 began = monotonic()
-                outcome = step(self._rig, *arguments, outside.abandoned)
+                outcome = step(self._rig, job, outside.abandoned)
             if outcome.error is None:
-                self._longest_s = max(self._longest_s, monotonic() - began)
+                self._took(step, began)
                 return outcome
             if wait is not None:
-                wait_s = wait * (
-                    self._longest_s if self._task.retry_wait_s is None else self._task.retry_wait_s
-                )
+                usual_s = max(_LEAST_WAIT_S, self._slowest_s.get(step, 0.0))
+                wait_s = wait * (usual_s if self._task.retry_wait_s is None else self._task.retry_wait_s)
                 self.warn(f"{outcome.error.splitlines()[0]}. Trying again in {wait_s:.0f} s.")
                 until = monotonic() + wait_s
                 while monotonic() < until and outside.may_start():
@@ -180,5 +192,5 @@ class _Cancelled(Event):
         return job is None or job.state == "cancelled"
 
 
-def _on_worker(rig: Rig, step: Step, program: Program, parent: Program, seed: int) -> Outcome:
-    return step(rig, program, parent, seed, _Cancelled())
+def _on_worker(rig: Rig, step: Step, job: Job) -> Outcome:
+    return step(rig, job, _Cancelled())

@@ -6,7 +6,7 @@ from itertools import count
 from evstore.events.games import Judged, Played
 from evstore.problems.code.drafting import CRASH, Lane
 from evstore.problems.code.program import Program
-from evstore.problems.code.rig import Rig
+from evstore.problems.code.rig import Job, Rig
 
 FITNESS, REGRESSION = "fitness", "regression"
 PASS, CLOSE, FAIL = "fitness-pass", "fitness-close", "fitness-fail"
@@ -66,7 +66,7 @@ def play_match(lane: Lane, id: int, phase: str, program: Program, parent: Progra
         seed, *steps = plan
         for replayed, step in zip((False, True), steps, strict=True):
             result = lane.run(
-                "game", Rig.play, program, parent, seed, step, id=id, phase=phase, replayed=replayed
+                "game", Rig.play, Job(program, parent, seed), step, id=id, phase=phase, replayed=replayed
             )
             if result.winner is not None:
                 return Played(

@@ -9,7 +9,7 @@ from evstore.events.batch import Batch
 from evstore.problems.code.drafting import Lane
 from evstore.problems.code.pool import SEED, Member, leader, ranked, surely_better
 from evstore.problems.code.program import Program
-from evstore.problems.code.rig import Outcome, Rig
+from evstore.problems.code.rig import Job, Outcome, Rig
 
 REPEATS = 3
 _PROVEN = 9
@@ -22,7 +22,7 @@ def repeated(lane: Lane, programs: Mapping[int, Program], check: int) -> list[tu
     def score(plan: tuple[int, int]) -> tuple[int, Outcome]:
         id, step = plan
         return id, lane.run(
-            "score", Rig.score, programs[id], Program(), lane.seed("check", check, step), step
+            "score", Rig.score, Job(programs[id], Program(), lane.seed("check", check, step)), step
         )
 
     return lane.outside.lanes(score, [(id, lane.step()) for id in programs for _ in range(REPEATS)])

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -25,13 +25,23 @@ from evstore.problems.code.contents import write_file
 from evstore.problems.code.copies import Copier, Parcel, TooLarge, stamps, unpack
 from evstore.problems.code.keepers import Keeper, Keepers, Ran
 from evstore.problems.code.program import Program, Source
-from evstore.problems.code.task import Task
+from evstore.problems.code.task import Evaluator, Task
 
 Winner = Literal["candidate", "parent", "draw"]
 
 DETAIL_CHARS = 8000
 MAX_MEASURES = 200
 _SCRATCH = r"(?:/[\w.@+-]+)*/evstore-[0-9a-f]{12}/(?:(?:job\w+|tmp)/)?(?:candidate/)?"
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Program
+    parent: Program
+    seed: int
+    stdin: str = ""
+    most_s: float = math.inf
+    """A time-out below the task's own."""
 
 
 class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -72,44 +82,43 @@ class Rig:
         self._plain.close()
         self._warm.close()
 
-    def ideas(self, parent: Program, seed: int, abandoned: Event) -> Outcome:
-        with self._copies("ideas", parent, parent, abandoned) as (keeper, job):
-            ran = self._run("ideas", keeper, job, seed, abandoned)
-        return self._failure("ideas", ran) or Outcome(text=self._clean(ran.stdout))
+    def ideas(self, job: Job, abandoned: Event) -> Outcome:
+        ran = self._command("ideas", job, abandoned)
+        return self._failure("ideas", ran) or Outcome(
+            text=self._keys.scrub(ran.stdout.decode(errors="replace"))
+        )
 
-    def propose(self, parent: Program, prompt: str, seed: int, abandoned: Event) -> Outcome:
-        with self._copies("propose", parent, parent, abandoned) as (keeper, job):
-            before = stamps(job / "candidate", backdate=True)
-            ran = self._run("propose", keeper, job, seed, abandoned, prompt)
+    def propose(self, job: Job, abandoned: Event) -> Outcome:
+        with self._copies("propose", job, abandoned) as (keeper, folder):
+            before = stamps(folder / "candidate", backdate=True)
+            ran = self._run("propose", job, keeper, folder, abandoned)
             if failure := self._failure("propose", ran):
                 return failure
             try:
-                changes, originals = self._copier.read_back(job / "candidate", before)
+                changes, originals = self._copier.read_back(folder / "candidate", before)
             except TooLarge as error:
                 return Outcome(text=str(error))
         changes = {path: data and self._keys.scrub_bytes(data) for path, data in changes.items()}
         originals = {path: self._keys.scrub_bytes(data) for path, data in originals.items()}
-        return Outcome(text=self._clean(ran.stdout), program=self._source.edited(parent, changes, originals))
+        return Outcome(
+            text=self._clean(ran.stdout), program=self._source.edited(job.program, changes, originals)
+        )
 
-    def validate(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
-        with self._copies("validate", program, parent, abandoned) as (keeper, job):
-            ran = self._run("validate", keeper, job, seed, abandoned)
-        return self._failure("validate", ran) or Outcome()
+    def validate(self, job: Job, abandoned: Event) -> Outcome:
+        return self._failure("validate", self._command("validate", job, abandoned)) or Outcome()
 
-    def play(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
+    def play(self, job: Job, abandoned: Event) -> Outcome:
         began = time.monotonic()
-        with self._copies("fitness", program, parent, abandoned) as (keeper, job):
-            ran = self._run("fitness", keeper, job, seed, abandoned)
+        ran = self._command("fitness", job, abandoned)
         winner = _last_line(ran).get("winner")
         if winner not in get_args(Winner):
             ran.fault = ran.fault or 'did not end with a line of {"winner": "candidate" | "parent" | "draw"}'
         return self._failure("fitness", ran) or Outcome(winner=winner, seconds=time.monotonic() - began)
 
-    def score(self, program: Program, parent: Program, seed: int, abandoned: Event) -> Outcome:
+    def score(self, job: Job, abandoned: Event) -> Outcome:
         if self._task.evaluator is not None:
-            return self._evaluate(program, seed, abandoned)
-        with self._copies("fitness", program, parent, abandoned) as (keeper, job):
-            ran = self._run("fitness", keeper, job, seed, abandoned)
+            return self._evaluate(self._task.evaluator, job, abandoned)
+        ran = self._command("fitness", job, abandoned)
         printed = _last_line(ran)
         numbers = {
             name: value for name, value in printed.items() if type(value) is float and math.isfinite(value)
@@ -120,28 +129,28 @@ class Rig:
         notes = "\n".join(f"{name}: {value}" for name, value in printed.items() if isinstance(value, str))
         return self._failure("fitness", ran) or self._scored(numbers.pop("score"), numbers, notes)
 
-    def _evaluate(self, program: Program, seed: int, abandoned: Event) -> Outcome:
-        task, evaluator = self._task, self._task.evaluator
-        assert evaluator is not None
-        limits = task.limits("fitness")
+    def _evaluate(self, evaluator: Evaluator, job: Job, abandoned: Event) -> Outcome:
+        name, limits = self._task.settings.source, self._task.limits("fitness", job.most_s)
         with _halting(), self._warm.one(limits, abandoned) as keeper:
             # Evaluators read data by relative paths. In this folder of links, what they create stays ours.
             folder = keeper.scratch / "task"
             if not folder.exists():
-                folder.mkdir()
-                for entry in task.folder.iterdir():
-                    if entry.name != task.settings.source and ".duckdb." not in entry.name:
+                write_file(folder / name, self._source.first[name])
+                for entry in self._task.folder.iterdir():
+                    if entry.name != name:
                         (folder / entry.name).symlink_to(entry)
-                write_file(folder / task.settings.source, self._source.first[task.settings.source])
             # A new name each time: Python would take one program's byte code for the next one's.
-            path = keeper.scratch / "tmp" / f"job{next(self._jobs)}_{task.settings.source}"
-            path.write_bytes(self._source.files(program)[task.settings.source])
-            request = {"folder": str(folder), "program": str(path), "seed": seed, **vars(evaluator)}
+            path = keeper.scratch / "tmp" / f"job{next(self._jobs)}_{name}"
+            path.write_bytes(self._source.files(job.program)[name])
+            request = {"folder": str(folder), "program": str(path), "seed": job.seed, **vars(evaluator)}
             ran = keeper.run(request, limits, abandoned)
             path.unlink(missing_ok=True)
         result = ran.result or {}
         if "score" in result:
-            return self._scored(result["score"], result["measures"], result["notes"])
+            # Many evaluators catch a candidate's error, print it, and give a score of 0.
+            caught = b"Traceback" in ran.stderr and not result["notes"]
+            notes = f"error: {self._clean(ran.stderr)[-DETAIL_CHARS // 4 :]}" if caught else result["notes"]
+            return self._scored(result["score"], result["measures"], notes)
         if "error" in result:
             return Outcome(error=self._clean(result["error"]))
         ran.fault = ran.fault or "exited before it gave a result"
@@ -155,34 +164,39 @@ class Rig:
     def _copier(self) -> Copier:
         return Copier(self._task.folder, self._task.settings.source, self._source)
 
+    def _command(self, step: str, job: Job, abandoned: Event) -> Ran:
+        with self._copies(step, job, abandoned) as (keeper, folder):
+            return self._run(step, job, keeper, folder, abandoned)
+
     @contextmanager
-    def _copies(
-        self, step: str, program: Program, parent: Program, abandoned: Event
-    ) -> Iterator[tuple[Keeper, Path]]:
+    def _copies(self, step: str, job: Job, abandoned: Event) -> Iterator[tuple[Keeper, Path]]:
         with (
             _halting(),
             self._plain.one(self._task.limits(step), abandoned) as keeper,
-            tempfile.TemporaryDirectory(prefix="job", dir=keeper.scratch, ignore_cleanup_errors=True) as job,
+            tempfile.TemporaryDirectory(
+                prefix="job", dir=keeper.scratch, ignore_cleanup_errors=True
+            ) as folder,
         ):
-            self._copier.make(program, Path(job, "candidate"))
+            self._copier.make(job.program, Path(folder, "candidate"))
             if commands.names(self._task.commands[step], "parent"):
-                self._copier.make(parent, Path(job, "parent"))
-            yield keeper, Path(job)
+                self._copier.make(job.parent, Path(folder, "parent"))
+            yield keeper, Path(folder)
 
-    def _run(self, step: str, keeper: Keeper, job: Path, seed: int, abandoned: Event, stdin: str = "") -> Ran:
-        places = {"candidate": job / "candidate", "parent": job / "parent", "task": self._task.folder}
-        (job / "stdin").write_text(stdin, encoding="utf-8")
+    def _run(self, step: str, job: Job, keeper: Keeper, folder: Path, abandoned: Event) -> Ran:
+        copy = str(folder / "candidate")
+        places = {"candidate": copy, "parent": folder / "parent", "task": self._task.folder}
+        (folder / "stdin").write_text(job.stdin, encoding="utf-8")
         own = {**self._quiet, "TMPDIR": str(keeper.scratch / "tmp")}
         environment = os.environ if step in ("ideas", "propose") else own
         request = {
             "words": commands.filled(
-                self._task.commands[step], {**places, "seed": seed, "python": self._python}
+                self._task.commands[step], {**places, "seed": job.seed, "python": self._python}
             ),
-            "folder": str(job / "candidate"),
-            "stdin": str(job / "stdin"),
-            "environment": {**environment, "PYTHONDONTWRITEBYTECODE": "1", "PWD": str(job / "candidate")},
+            "folder": copy,
+            "stdin": str(folder / "stdin"),
+            "environment": {**environment, "PYTHONDONTWRITEBYTECODE": "1", "PWD": copy},
         }
-        return keeper.run(request, self._task.limits(step), abandoned)
+        return keeper.run(request, self._task.limits(step, job.most_s), abandoned)
 
     def _failure(self, step: str, ran: Ran) -> Outcome | None:
         if ran.fault is None:

@@ -19,7 +19,7 @@ from evstore.problems.code.mutations import MUTATIONS
 from evstore.problems.code.pool import SEED, Member, parents, ranked, survivors
 from evstore.problems.code.program import Program
 from evstore.problems.code.prompts import COMBINE, Brief
-from evstore.problems.code.rig import MAX_MEASURES, Outcome, Rig
+from evstore.problems.code.rig import MAX_MEASURES, Job, Outcome, Rig
 from evstore.search import rules
 from evstore.search.outside import Outside
 
@@ -87,7 +87,7 @@ class ScoreLoop:
         def score(step: int) -> Outcome:
             seed = lane.seed("seed", step)
             return lane.ask(
-                "score", seed, Outcome, lambda live: _first_score(live, seed, outside), step
+                "score", seed, Outcome, lambda live: _first_score(live, seed, outside, warns=not step), step
             ).value
 
         outcomes = outside.lanes(score, range(noise.REPEATS))
@@ -148,7 +148,7 @@ class ScoreLoop:
             if new and any(made[earlier].result() == new for earlier in lanes if earlier < number):
                 draft = dataclasses.replace(draft, stop=REPEAT)
             if draft.stop is None:
-                outcome = lane.run("score", Rig.score, draft.program, program, lane.seed("score"))
+                outcome = lane.run("score", Rig.score, Job(draft.program, program, lane.seed("score")))
             return _Draw(lane, parent, donor, ideas[number], draft, outcome)
 
         draws = outside.lanes(draw, lanes)
@@ -290,16 +290,16 @@ class ScoreLoop:
         return self._search.exhausted(state.calls, state.rounds_without_draws)
 
 
-def _first_score(live: Live, seed: int, outside: Outside) -> Outcome:
+def _first_score(live: Live, seed: int, outside: Outside, *, warns: bool) -> Outcome:
     """A failure is raised, and so not saved: a resume tries again, once the task is mended."""
-    outcome = live.run(Rig.score, Program(), Program(), seed, outside)
-    if outcome.error is not None:
-        hint = (
-            " Name an interpreter that has it with --python."
-            if "ModuleNotFoundError" in outcome.error
-            else ""
-        )
-        raise Halted(f"The first program cannot be scored: {outcome.error}\nNothing was spent.{hint}")
+    outcome = live.run(Rig.score, Job(Program(), Program(), seed), outside)
+    said = outcome.error or outcome.text
+    lacking = "No module named" in said and (outcome.error or not outcome.score)
+    if outcome.error is not None or lacking:
+        hint = " Name an interpreter that has it with --python." if lacking else ""
+        raise Halted(f"The first program cannot be scored: {said}\nNothing was spent.{hint}")
+    if warns and said.startswith("error"):
+        live.warn(f"The first program scores {outcome.score:g}, with {said[:1000]}")
     return outcome
 
 

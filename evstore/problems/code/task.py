@@ -1,5 +1,6 @@
 """A task as the user gave it. `Task` runs things and is never stored. `Settings` decide, and are stored."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -81,5 +82,5 @@ class Task:
     config_name: str | None = None
     default_draws: int | None = None
 
-    def limits(self, step: str) -> Limits:
-        return Limits(self.timeouts_s[step], self.memory_mb, self.output_mb)
+    def limits(self, step: str, most_s: float = math.inf) -> Limits:
+        return Limits(min(self.timeouts_s[step], most_s), self.memory_mb, self.output_mb)

@@ -24,6 +24,8 @@ from pathlib import Path
 from typing import Any, Callable, Iterator  # noqa: UP035
 
 NOTE_CHARS = 20_000
+_NESTED = "\0"
+"""Marks the numbers of an inner dict, which are kept but are no part of a mean."""
 
 
 @dataclass
@@ -141,7 +143,7 @@ def cascade(module: types.ModuleType, request: dict[str, Any]) -> dict[str, Any]
     total = score(measures, request["features"])
     if total is None or not math.isfinite(total):
         return {"error": f"the evaluator gave {'no score' if total is None else total}\n{text}".strip()}
-    kept = {name: value for name, value in measures.items() if math.isfinite(value)}
+    kept = {name.replace(_NESTED, "."): value for name, value in measures.items() if math.isfinite(value)}
     return {"score": total, "measures": kept, "notes": text}
 
 
@@ -160,6 +162,8 @@ def absorb(result: Any, measures: dict[str, float], notes: dict[str, str]) -> No
             notes.update((str(key), as_text(item)) for key, item in value.items())
         elif name != "error" and is_number(value):
             measures[str(name)] = float(value)
+        elif isinstance(value, dict) and value and all(map(is_number, value.values())):
+            measures.update((f"{name}{_NESTED}{key}", float(item)) for key, item in value.items())
         elif name == "combined_score":
             measures[name] = math.nan if value is None else float(value)
         elif value is not None and as_text(value):
@@ -181,6 +185,8 @@ def as_text(value: Any) -> str:
 def score(measures: dict[str, float], features: list[str]) -> float | None:
     if "combined_score" in measures:
         return measures["combined_score"]
-    numbers = {name: value for name, value in measures.items() if not math.isnan(value)}
+    numbers = {
+        name: value for name, value in measures.items() if not math.isnan(value) and _NESTED not in name
+    }
     values = [value for name, value in numbers.items() if name not in features] or list(numbers.values())
     return sum(values) / len(values) if values else None
