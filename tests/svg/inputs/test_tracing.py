@@ -11,7 +11,7 @@ from PIL import Image
 from skimage import data
 
 from evstore.problems.svg.images import read_image
-from evstore.problems.svg.tracing import trace
+from evstore.problems.svg.tracing import shapes, trace
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
 
 WHITE = '<rect width="96" height="96" fill="#fff"/>'
@@ -117,6 +117,12 @@ def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, va
     assert root.get("viewBox") == f"0 0 {pixels.shape[1]} {pixels.shape[0]}"
     for path in root.iter("{*}path"):
         assert re.fullmatch(r"(M[-\d. ]+([LHVC][-\d. ]+)+Z)+", path.get("d"))
+
+
+def test_the_number_of_shapes_is_capped(monkeypatch):
+    monkeypatch.setattr(shapes, "MAX_SHAPES", 50)
+    squares = (np.indices((120, 120)) // 6).sum(axis=0) % 2 * 255
+    assert len(fills(trace(resaved(squares.astype(np.uint8), "PNG")))) <= 52
 
 
 def test_a_picture_one_pixel_high():

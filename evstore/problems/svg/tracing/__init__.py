@@ -9,7 +9,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.tracing import segments
 from evstore.problems.svg.tracing.shapes import draw
 
@@ -29,7 +29,10 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
     """
     coarseness = (1.0, 2.5, 0.6)[variant] if variant < 3 else 0.7 * 5 ** (variant * 0.6180339887 % 1)
     colours = _reduced(pixels, DRAWING_PIXELS)
-    texture, smooth_share = segments.texture(colours)
+    # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
+    codes = colours.view(np.uint32)
+    mostly_flat = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) > 0.7 * codes[::4].size
+    texture, smooth_share = segments.texture(colours if mostly_flat else _reduced(pixels, PHOTO_PIXELS))
     photo = texture > PHOTO_TEXTURE
     if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
         photo, coarseness = not photo, 1.0
@@ -54,7 +57,9 @@ def warm() -> None:
 
 def _reduced(pixels: Pixels, most: int) -> Pixels:
     """Premultiplied, and averaged down by a whole factor, which keeps anti-aliased edges sharp."""
-    image = Image.fromarray(pixels).convert("RGBa")
+    image = Image.frombuffer("RGBX", pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
+    if not is_opaque(pixels):
+        image = Image.fromarray(pixels).convert("RGBa")
     factor = math.ceil(math.sqrt(image.width * image.height / most))
     size = math.ceil(image.width / factor), math.ceil(image.height / factor)
     return np.array(image.resize(size, Image.Resampling.BOX))

@@ -8,7 +8,14 @@ import numpy as np
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
-from evstore.problems.svg.tracing.paints import GRADIENT_WORTH, Paint, best_paint, flat, prevailing_paint
+from evstore.problems.svg.tracing.paints import (
+    GRADIENT_WORTH,
+    Paint,
+    best_paint,
+    flat,
+    is_blend,
+    prevailing_paint,
+)
 from evstore.problems.svg.tracing.regions import connected, merge
 
 STEP = 6
@@ -33,6 +40,10 @@ class Fields:
 
     def palette(self) -> Floats:
         return np.array([paint.stops.mean(axis=0) for paint in self.paints]).reshape(-1, 4)
+
+    def main_colours(self) -> Floats:
+        """Those of the first paints, which went to the largest fields."""
+        return np.array([paint.stops[0] for paint in self.paints[:24]])
 
 
 @compiled
@@ -84,7 +95,7 @@ def smooth_areas(colours: Pixels) -> tuple[Labels, Labels]:
     return np.where(is_thick, areas, none), np.where(level & ~is_thick, areas, none)
 
 
-def solid_strips(colours: Pixels, between: Mask) -> Labels:
+def solid_strips(colours: Pixels, between: Mask, known: Floats) -> Labels:
     """Numbered by colour, the pixels of strips that are too thin for a field and yet are not mixtures.
 
     Anti-aliasing repeats a colour along a row, a column or a diagonal, and seldom round a corner.
@@ -93,9 +104,11 @@ def solid_strips(colours: Pixels, between: Mask) -> Labels:
     across = np.pad((codes[:, 1:] == codes[:, :-1]) & between[:, 1:], ((0, 0), (1, 1)))
     down = np.pad((codes[1:] == codes[:-1]) & between[1:], ((1, 1), (0, 0)))
     cornered = (across[:, 1:] | across[:, :-1]) & (down[1:] | down[:-1])
-    _, numbers, counts = np.unique(codes[between], return_inverse=True, return_counts=True)
+    found, numbers, counts = np.unique(codes[between], return_inverse=True, return_counts=True)
     corners = np.bincount(numbers, cornered[between], len(counts))
     solid = (corners >= 4) & (corners >= 0.35 * counts)
+    doubtful = np.flatnonzero(solid & (corners < 16))[:500]
+    solid[doubtful] = ~is_blend(found[doubtful].view(np.uint8).reshape(-1, 4).astype(np.float64), known)
     strips = np.full(codes.shape, -1, np.int32)
     strips[between] = np.where(solid[numbers] & cornered[between], numbers, -1)
     return strips
@@ -141,6 +154,10 @@ class Painter:
         """An area that no one paint fits is cut into bands, unless `band_price` is 0."""
         shaded = np.full(areas.shape, -1, np.int32)
         for number, indices in enumerate(members(areas)):
+            if band_price and (flats := self._flats_in(indices)):
+                for part, colour in flats:
+                    self.fill(part, flat(colour))
+                continue
             paint, error = self._choose(indices)
             excess = error - 2 * self._noise - (0 if paint.flat else BAND_MISS)
             if band_price and excess * len(indices) > SHADING_WORTH:
@@ -154,6 +171,20 @@ class Painter:
             rows, columns = np.arange(len(areas)) // skip, np.arange(areas.shape[1]) // skip
             agree = shaded == shaded[::skip, ::skip][rows][:, columns]
             self.paint(np.where(agree, bands[rows][:, columns], np.int32(-1)), 0)
+
+    def _flats_in(self, indices: Ints) -> list[tuple[Ints, Floats]]:
+        """The parts of an area that is really a few flat colours, with faint edges between them."""
+        codes = self._colours.view(np.uint32).ravel()[indices]
+        if len(codes) < 100 or np.count_nonzero(codes == codes[len(codes) // 2]) > len(codes) - 30:
+            return []
+        found, counts = np.unique(codes, return_counts=True)
+        main = found[counts >= max(30, 0.01 * len(codes))]
+        colours = main.view(np.uint8).reshape(-1, 4).astype(np.float64)
+        if not 1 < len(main) < 6 or counts[np.isin(found, main)].sum() < 0.9 * len(codes):
+            return []
+        if np.count_nonzero(np.abs(colours[:, None] - colours).max(axis=2) < 4) > len(main):
+            return []  # the steps of a slow gradient, or noise
+        return [(indices[codes == code], colour) for code, colour in zip(main, colours, strict=True)]
 
     def _peel(self, indices: Ints) -> Ints:
         """Paint the parts of an area that follow one gradient, like a sky round a glow. Return the rest."""

@@ -7,15 +7,18 @@ from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.fields import Painter
-from evstore.problems.svg.tracing.paints import flat
+from evstore.problems.svg.tracing.paints import flat, is_blend
 from evstore.problems.svg.tracing.unmix import nearest_labelled, unmix
 
 MAX_INKS = 24
 FAINTEST = 0.6
 """The least share of a pixel that a line covers where it is strongest. A fainter one needs a paler ink."""
 STRONGEST = 1.07
+THINNESS_COST = 0.03
 DISTINCT = 32.0
 """In a thin line, colours closer than this are taken for one."""
+BLEND_PRICE = 6
+"""How many times more a colour must save if it lies between two known ones, as in a tapering tip."""
 INK_WORTH = 500.0
 """The summed error that a new colour must save."""
 
@@ -29,11 +32,8 @@ def add_inks(colours: Pixels, painter: Painter, slack: float, ringing: float) ->
         return
     papers = fields.tones.reshape(-1, 4)[nearest_labelled(fields.labels).ravel()[strays]].astype(np.float64)
     peaks = _peaks(colours, fields.labels, strays, papers)
-    areas = np.bincount(fields.labels[fields.labels >= 0], minlength=len(fields.paints))
-    known = [fields.paints[label] for label in np.argsort(-areas, kind="stable")[:MAX_INKS]]
-    inks = np.vstack([paint.stops[0] for paint in known])
-    inks = _discover(inks, peaks, papers, slack, DISTINCT + 100 * ringing)
-    misses = _misses(inks, peaks, papers, 0.03)
+    inks = _discover(fields.main_colours(), peaks, papers, slack, DISTINCT + 100 * ringing)
+    misses = _misses(inks, peaks, papers)
     rows = np.full(fields.labels.shape, -1, np.int32)
     rows.ravel()[strays] = np.arange(len(strays))
     choices = _agree(misses, rows)
@@ -67,7 +67,7 @@ def _peaks(colours: Pixels, labels: Labels, strays: Ints, papers: Floats) -> Flo
 
 
 @compiled
-def _misses(inks: Floats, peaks: Floats, papers: Floats, thinness_cost: float) -> NDArray[np.float32]:
+def _misses(inks: Floats, peaks: Floats, papers: Floats) -> NDArray[np.float32]:
     """Inks by pixels: how far each pixel is from any line of that ink on its paper."""
     misses = np.empty((len(inks), len(peaks)), np.float32)
     for ink in range(len(inks)):
@@ -78,7 +78,7 @@ def _misses(inks: Floats, peaks: Floats, papers: Floats, thinness_cost: float) -
                 full, seen, both = full + a * a, seen + b * b, both + a * b
             share = min(max(both / (full + 1e-9), FAINTEST), STRONGEST)
             miss = np.sqrt(max(seen - 2 * share * both + share * share * full, 0.0))
-            misses[ink, row] = miss + thinness_cost * abs(1 - share) * np.sqrt(full)
+            misses[ink, row] = miss + THINNESS_COST * abs(1 - share) * np.sqrt(full)
     return misses
 
 
@@ -111,16 +111,21 @@ def _discover(inks: Floats, peaks: Floats, papers: Floats, slack: float, distinc
     skip = -(-len(peaks) // 3000)
     peaks, papers = np.ascontiguousarray(peaks[::skip]), np.ascontiguousarray(papers[::skip])
     floor = slack / 3
-    left = np.maximum(_misses(inks, peaks, papers, 0.0).min(axis=0), floor)
-    offers, counts = np.unique(peaks[left > slack / 2], axis=0, return_counts=True)
-    if not len(offers):
+    left = np.maximum(_misses(inks, peaks, papers).min(axis=0), floor)
+    rows = np.flatnonzero(left > slack / 2)
+    if not len(rows):
         return inks
-    common = np.argsort(-counts, kind="stable")[:60]
-    offers = np.vstack([offers[common], offers[:: -(-len(offers) // 120)]])
-    misses = np.maximum(_misses(offers, peaks, papers, 0.0), floor)
+    _, firsts, counts = np.unique(peaks[rows], axis=0, return_index=True, return_counts=True)
+    rows = rows[
+        np.hstack([firsts[np.argsort(-counts, kind="stable")[:60]], firsts[:: -(-len(firsts) // 120)]])
+    ]
+    offers = peaks[rows]
+    blends = is_blend(offers, inks)
+    misses = np.maximum(_misses(offers, peaks, papers), floor)
     for _ in range(MAX_INKS):
         gains = np.maximum(left - misses, 0).sum(axis=1, dtype=np.float64) * skip
         gains[np.linalg.norm(offers[:, None] - inks, axis=2).min(axis=1) < distinct] = 0
+        gains[blends] /= BLEND_PRICE
         best = gains.argmax()
         if gains[best] < INK_WORTH * slack / 20:
             break

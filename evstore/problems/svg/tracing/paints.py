@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask
 
 KNOTS = 13
 NEARLY_ROUND = 0.04
@@ -52,6 +52,14 @@ class Paint:
 
 def flat(colour: Floats) -> Paint:
     return Paint(np.rint(colour).reshape(1, 4))
+
+
+def is_blend(colours: Floats, palette: Floats) -> Mask:
+    """Which colours lie between two of a palette's, as those of anti-aliased pixels do."""
+    low, high = np.triu_indices(len(palette))
+    spans, offsets = palette[high] - palette[low], colours[:, None] - palette[low]
+    shares = np.clip((offsets * spans).sum(axis=2) / (np.square(spans).sum(axis=1) + 1e-9), 0, 1)
+    return np.asarray(np.abs(offsets - shares[..., None] * spans).max(axis=2).min(axis=1) < 4)
 
 
 def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tuple[Paint, float]:

@@ -192,8 +192,9 @@ def despeckle(
         thin = (2 * areas < SLIVER_PX * scale * perimeters)[small[best]]
         seen = np.where(thin, contrast[best] - SLIVER_CONTRAST, contrast[best] + 10)
         losses = np.where(alike[best], 0, areas[small[best]] * seen / scale**2)
-        limit = max(worth, np.sort(losses)[-most]) if len(losses) > most else worth
-        specks = best[losses < limit]
+        doomed = losses < worth
+        doomed[np.argsort(losses, kind="stable")[:-most]] = True
+        specks = best[doomed]
         if not len(specks):
             break
         roots = np.arange(len(areas), dtype=np.int32)

@@ -17,7 +17,7 @@ from evstore.problems.svg.tracing.fields import (
     solid_strips,
 )
 from evstore.problems.svg.tracing.inks import add_inks
-from evstore.problems.svg.tracing.paints import flat
+from evstore.problems.svg.tracing.paints import flat, is_blend
 from evstore.problems.svg.tracing.regions import merge
 from evstore.problems.svg.tracing.unmix import enlarge, nearest_labelled, unmix
 
@@ -64,7 +64,9 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     painter.paint(thick, band_price=120 * coarseness)
     if not fields.paints:
         painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
-    painter.paint(solid_strips(colours, _foreign(colours, fields, ringing)), band_price=0)
+    painter.paint(
+        solid_strips(colours, _foreign(colours, fields, ringing), fields.main_colours()), band_price=0
+    )
     between = np.flatnonzero(fields.labels < 0)
     solid = fields.labels.copy()
     add_inks(colours, painter, slack, ringing)
@@ -74,7 +76,9 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     specks = np.where(unexplained, thin, np.int32(-1))
     if specks.max() >= 0:
         for indices in members(specks):
-            painter.fill(indices, flat(colours.reshape(-1, 4)[indices[0]].astype(np.float64)))
+            colour = colours.reshape(-1, 4)[indices[:1]].astype(np.float64)
+            if not is_blend(colour, fields.main_colours())[0]:
+                painter.fill(indices, flat(colour))
         mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, ringing)
     blur = _blur(solid, between, mixes, shares)
     sharp = 0.04 < blur < 0.3 and noise < 1.3
