@@ -13,13 +13,14 @@ from typing import Any
 
 from evstore import Store
 from evstore_analysis import sql
+from evstore_analysis.grouping import Group, grouped
 from evstore_analysis.wording import clipped, counted, duration
 
 FINDINGS = (
     "paid-no-ops", "plateau", "idle-favourite", "repeats", "proxy-drift", "dead-spend", "lucky-pass",
     "suspect-zero",
 )  # fmt: skip
-_CASES_SHOWN = 5
+_CASES_SHOWN, _GROUPS_SHOWN = 4, 8
 _WIDTH = 100
 
 
@@ -64,7 +65,7 @@ class Cases:
     """The costliest cases of one finding."""
 
     shown: list[Finding]
-    runs: int
+    where: str
     left_out: int
 
     @property
@@ -75,14 +76,17 @@ class Cases:
 class Audit(list[Finding]):
     """The findings that fired. Those of one name are together, the costliest first."""
 
-    def __init__(self, findings: Iterable[Finding], runs: Iterable[str]) -> None:
+    def __init__(self, findings: Iterable[Finding], groups: Iterable[Group]) -> None:
         super().__init__(findings)
-        self.runs = list(runs)
+        self._groups = {group.label: [run["run"] for run in group.runs] for group in groups}
+        self.runs = [run for runs in self._groups.values() for run in runs]
 
     def by_name(self) -> dict[str, Cases]:
         named = ((name, list(cases)) for name, cases in groupby(self, lambda case: case.finding))
         return {
-            name: Cases(cases[:_CASES_SHOWN], len({case.run for case in cases}), len(cases[_CASES_SHOWN:]))
+            name: Cases(
+                cases[:_CASES_SHOWN], self._where({case.run for case in cases}), len(cases[_CASES_SHOWN:])
+            )
             for name, cases in named
         }
 
@@ -106,9 +110,7 @@ class Audit(list[Finding]):
                 lines.append(_field("Cost", str(case.cost), 4))
                 lines += [_field("Look at", f"candidate {', '.join(map(str, case.ids))}", 4)] * bool(case.ids)
             if cases.left_out:
-                lines.append(
-                    f"  And {cases.left_out:,} more, in {counted(cases.runs, 'run')} in all. --json has each."
-                )
+                lines.append(_field("And", f"{cases.left_out:,} more, which --json lists. {cases.where}"))
             lines += [_field("Change", change) for change in cases.changes]
             query = "\n" + textwrap.indent(cases.shown[0].query, "    ")
             lines += [
@@ -117,19 +119,29 @@ class Audit(list[Finding]):
             ]
         return "\n".join([*lines, textwrap.fill(self.summary(), _WIDTH, break_on_hyphens=False)])
 
+    def _where(self, runs: set[str]) -> str:
+        """In a sweep, the settings under which it fired say more than the runs' names."""
+        if not 1 < len(self._groups) <= _GROUPS_SHOWN or len(self._groups) == len(self.runs):
+            return f"It fired in {len(runs):,} of {counted(len(self.runs), 'run')}."
+        counts = (
+            f"{len(runs.intersection(own)):,} of {len(own):,} with {label}"
+            for label, own in self._groups.items()
+        )
+        return f"The runs in which it fired: {'; '.join(counts)}."
+
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(self.text())}</pre>"
 
 
 def audit(store: Store) -> Audit:
     """Run every finding's query over the store's runs."""
-    runs = {run["run"]: run for run in store.sql("select run, draws, seconds from runs").to_dicts()}
+    runs = {run["run"]: run for run in sql.query(store, "run_figures").to_dicts()}
     found: list[Finding] = []
     for name in FINDINGS:
         meaning, query = sql.source("findings", name)
         rows = store.sql(query).sort(["draws", "run", "evidence"], descending=[True, False, False])
         found += [_finding(name, meaning, query, row, runs[row["run"]]) for row in rows.to_dicts()]
-    return Audit(found, runs)
+    return Audit(found, grouped(list(runs.values())))
 
 
 def _finding(name: str, meaning: str, query: str, row: dict[str, Any], run: dict[str, Any]) -> Finding:

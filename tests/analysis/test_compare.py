@@ -3,7 +3,7 @@ import shutil
 import statistics
 
 import pytest
-from evstore_analysis import compare
+from evstore_analysis import charts, compare
 
 import evstore
 from tests.analysis.loops import ending_at
@@ -38,6 +38,12 @@ def test_groups_ignore_the_seed_and_give_medians_within_intervals(sweep):
         "no clear difference",
     ]
     assert comparison.frame.equals(compared(sweep).frame)
+
+
+def test_a_groups_curve_ends_at_its_median(sweep):
+    with evstore.open(sweep) as store:
+        points = charts.group_curves(store, compare(store)).data
+    assert points.filter(candidate=1)["value"].to_list() == list(map(statistics.median, LOSSES.values()))
 
 
 def test_a_confounded_comparison_says_so(sweep, cli):

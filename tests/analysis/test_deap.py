@@ -26,4 +26,4 @@ def test_sixty_deap_runs_from_a_pool_are_compared_and_audited(tmp_path, cli):
     paying = {case["run"] for case in found if case["finding"] == "paid-no-ops"}
     assert paying >= set(timid["runs"])
     assert len(paying & set(wild["runs"])) < 20
-    assert len(cli("audit", db).stdout.splitlines()) < 150
+    assert "20 of 20 with rate=0.002" in " ".join(cli("audit", db).stdout.split())

@@ -71,8 +71,8 @@ from tails as t
 join drawn using (run)
 join runs using (run)
 left join (select run, sum(tokens) as tokens from calls where late group by run) using (run)
--- A run that stops by itself must first see a stretch without a gain.
-where t.draws >= 30 and t.draws >= 0.5 * all_draws
+-- In a short run, gains are far apart by chance. A run that stops by itself must first see a stretch without a gain.
+where t.draws >= 30 and t.draws >= all_draws * if(t.draws >= 1000, 1 / 2, 2 / 3)
     and not coalesce(regexp_matches(reason, '(bought|gained|promoted) nothing$'), false)
 union all
 select

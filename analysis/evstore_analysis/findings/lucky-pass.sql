@@ -68,4 +68,4 @@ select
     ),
     'Score the leaders more often and choose by the mean, or make the evaluator less noisy.',
     1, null, ids, null
-from leads where lead < 1.645 * error
+from leads where isfinite(error) and lead < 1.645 * error

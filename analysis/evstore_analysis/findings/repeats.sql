@@ -7,8 +7,10 @@ with called as (
 -- to be worth remembering.
 known as (
     select
-        run, id, origin, same_as_parent, loss,
-        coalesce(fingerprint::hugeint, if(edit is not null, hash(parent, donor, operator, element, edit, loss), null)) as mark
+        run, id, origin, same_as_parent,
+        -- An imported table may have measures and no loss, if it does not say which way is better.
+        loss is not null or verdict is null as measured,
+        coalesce(fingerprint::hugeint, if(edit is not null and loss is not null, hash(parent, donor, operator, element, edit, loss), null)) as mark
     from candidates
     where run in (select run from run_settings where kind != 'svg') and mark is not null
 ),
@@ -27,7 +29,7 @@ paid as (
     where origin = 'draw' and (
         called.id is not null
         or (run, id) in (select run, id from games)
-        or (loss is not null and (run, id) not in (select run, id from results where outcome = 'repeat'))
+        or (measured and (run, id) not in (select run, id from results where outcome = 'repeat'))
     )
 ),
 counted as (
@@ -38,12 +40,12 @@ counted as (
 )
 select
     run,
-    format('{:,} of {:,} paid draws ({:.0f}%) made one of {:,} candidates that the run already had.', draws, paid, 100 * draws / paid, candidates) as evidence,
+    format('{:,} of {:,} paid draws ({:.0f}%) made a candidate that the run already had.', draws, paid, 100 * draws / paid) as evidence,
     if(
         kind in ('games', 'scores'),
         'The proposer keeps returning to the same programs. Give it more varied ideas, another model or a higher temperature.',
         'Keep each score under a hash of the content and look there before measuring. If repeats come late, the search has converged: restart it or make larger edits.'
     ) as change,
-    draws, tokens, ids, draws / paid as share
+    draws, tokens, ids, draws / paid as share, candidates
 from counted join run_settings using (run)
 where draws >= 3 and draws >= 0.1 * paid

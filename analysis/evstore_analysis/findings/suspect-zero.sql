@@ -36,7 +36,7 @@ select
         '{:,} of {:,} values of {} are exactly 0', zeros.readings, zeroed.readings,
         case position when 0 then 'the objective' when -1 then 'the evaluator''s score' else 'the measure ' || name end
     ) || coalesce(
-        ', though the nearest others are ' || array_to_string([format('{:.4g}', v) for v in lowest[:3]], ', '), ''
+        ', though the nearest others are ' || array_to_string([format('{:.4g}', if(higher_is_better, -v, v)) for v in lowest[:3]], ', '), ''
     ) || '.' as evidence,
     'Record None or NaN for a value that is missing, so that it is NULL and never wins. Check the result: it may be a failure that scored 0.' as change,
     zeros.readings as draws, list_sort(list_distinct([first_id, last_id])) as ids, name as measure, nearest

@@ -31,6 +31,7 @@ _LINEAGES_BYTES = 2_400_000
 @dataclass(frozen=True)
 class Section:
     run: Run
+    group: str
     lineage: Lineage
     charts: list[Picture]
     ideas: Table | None
@@ -45,6 +46,7 @@ def page(store: Store, comparison: Comparison, audit: Audit, names: Sequence[str
         raise BadInput(
             f"A report shows {MOST_IN_FULL} runs in full, not {len(in_full)}. Name fewer, or write two."
         )
+    labels = {run["run"]: group.label for group in comparison.groups if group.settings for run in group.runs}
     script = _asset("slider.js")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -65,7 +67,10 @@ def page(store: Store, comparison: Comparison, audit: Audit, names: Sequence[str
         comparison_tables=tables.groups(comparison),
         overview=easel.draw(_overview(store, comparison, in_full)),
         audit=audit,
-        sections=[_section(store, run, _LINEAGES_BYTES // len(in_full), easel) for run in in_full],
+        sections=[
+            _section(store, run, labels.get(run["run"], ""), _LINEAGES_BYTES // len(in_full), easel)
+            for run in in_full
+        ],
     )
 
 
@@ -86,10 +91,13 @@ def _representatives(comparison: Comparison) -> list[Run]:
 
 
 def _overview(store: Store, comparison: Comparison, in_full: list[Run]) -> Iterator[charts.Chart]:
+    shown = comparison.runs if comparison.repeated else in_full
+    on_one_scale = len({(run["kind"], run["objective"], run["objective_rises"]) for run in shown}) == 1
     if comparison.repeated:
         yield charts.group_spread(comparison)
-    scales = {(run["kind"], run["objective"], run["objective_rises"]) for run in in_full}
-    if len(in_full) > 1 and len(scales) == 1:
+        if on_one_scale:
+            yield charts.group_curves(store, comparison)
+    elif len(in_full) > 1 and on_one_scale:
         yield from _curves(store, in_full)
 
 
@@ -101,7 +109,7 @@ def _curves(store: Store, runs: list[Run]) -> Iterator[charts.Chart]:
         yield checks
 
 
-def _section(store: Store, run: Run, most_bytes: int, easel: Easel) -> Section:
+def _section(store: Store, run: Run, group: str, most_bytes: int, easel: Easel) -> Section:
     name = run["run"]
     shown = list(_curves(store, [run]))
     if run["kind"] == "games":
@@ -115,7 +123,7 @@ def _section(store: Store, run: Run, most_bytes: int, easel: Easel) -> Section:
     settings = json.dumps(json.loads(run["settings"]), ensure_ascii=False, sort_keys=True)
     ideas = tables.ideas(store, name) if run["kind"] == "games" else None
     drawn = easel.draw(shown)
-    return Section(run, lineage(store, run, most_bytes), drawn, ideas, clipped(settings, 4000))
+    return Section(run, group, lineage(store, run, most_bytes), drawn, ideas, clipped(settings, 4000))
 
 
 def _data(chart: charts.Chart) -> pl.DataFrame:

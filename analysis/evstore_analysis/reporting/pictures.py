@@ -47,7 +47,9 @@ def address(data: bytes, kind: str) -> str:
 
 def drawing(svg: str, most_bytes: int) -> str | None:
     """The drawing itself if it fits, and otherwise its pixels. None if it cannot be drawn."""
-    data = svg.encode(errors="replace")
+    # A browser draws nothing without the namespace, which people and models often leave out.
+    named = svg if "xmlns=" in svg else svg.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
+    data = named.encode(errors="replace")
     if len(whole := address(data, "svg+xml")) <= most_bytes:
         return whole
     from evstore.problems.svg.markup import fit, read, render

@@ -1,0 +1,71 @@
+"""What the charts share: colours, axes, legends and size."""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from evstore_analysis.wording import clipped
+
+Chart = alt.Chart | alt.LayerChart
+
+_WIDTH, HEIGHT = 380, 270
+MOST_ROWS = 4000
+INK, _MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
+BLUE, GREEN, RED = "#2f6fde", "#23966b", "#d1453b"
+COLOURS = (
+    BLUE, "#f08c2e", GREEN, RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7",
+    "#a9c5f2", "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794",
+    "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
+)  # fmt: skip
+_FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+_CONFIG: dict[str, Any] = {
+    "font": _FONT,
+    "view": {"stroke": None},
+    "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": _MUTED, "offset": 10},
+    "axis": {
+        "labelColor": _MUTED, "titleColor": _MUTED, "titleFontWeight": "normal", "gridColor": _LINE,
+        "domainColor": _LINE, "tickColor": _LINE, "labelFontSize": 11, "labelLimit": 150,
+    },
+    "legend": {"orient": "bottom", "labelColor": INK, "labelFontSize": 11, "title": None, "offset": 8},
+    "range": {"category": list(COLOURS)},
+}  # fmt: skip
+
+
+def along(field: str) -> alt.X:
+    axis = alt.Axis(format=",d", tickCount=4, tickMinStep=1, grid=False, labelOverlap=True)
+    return alt.X(f"{field}:Q", title=field, axis=axis, scale=alt.Scale(nice=False))
+
+
+def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    return rows.with_columns(pl.Series(column, [clipped(name, 40) for name in rows[column]], pl.String))
+
+
+def legend(names: pl.Series) -> alt.Legend:
+    return alt.Legend(columns=_legend_columns(names), labelLimit=280, symbolOpacity=1)
+
+
+def legend_height(names: pl.Series) -> int:
+    return 14 * (names.n_unique() // _legend_columns(names))
+
+
+def rows_height(names: pl.Series) -> int:
+    return 125 + 16 * max(names.n_unique(), 3)
+
+
+def direction(rises: bool) -> str:
+    return f"{'Higher' if rises else 'Lower'} is better"
+
+
+def styled(chart: Chart, title: str, subtitle: str, height: int = HEIGHT) -> Chart:
+    sized: Chart = chart.properties(
+        title=alt.Title(title, subtitle=subtitle, frame="bounds"),
+        width=_WIDTH,
+        height=height,
+        autosize=alt.AutoSizeParams(type="fit", contains="padding"),
+    ).configure(**_CONFIG)
+    return sized
+
+
+def _legend_columns(names: pl.Series) -> int:
+    return max(1, min(4, 300 // (24 + 6 * max(map(len, names), default=0))))
