@@ -65,12 +65,10 @@ def test_a_drawing_is_taken_out_of_its_wrapping_and_fitted(reply):
 
 
 def test_a_reply_may_not_embed_the_picture():
-    data = base64.b64encode(to_png(rendered(LOGO))).decode()
+    data = "data:image/png;base64," + base64.b64encode(to_png(rendered(LOGO))).decode()
     with pytest.raises(BadInput, match="bitmap"):
         drawing_in(
-            svg(
-                f'<rect width="1" height="1"/><image width="96" height="96" href="data:image/png;base64,{data}"/>'
-            ),
+            svg(f'<rect width="1" height="1"/><image width="96" height="96" href="{data}"/>'),
             96,
             96,
         )

@@ -31,9 +31,9 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
     colours = _reduced(pixels, DRAWING_PIXELS)
     # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
     codes = colours.view(np.uint32)
-    mostly_flat = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) > 0.7 * codes[::4].size
-    texture, smooth_share = segments.texture(colours if mostly_flat else _reduced(pixels, PHOTO_PIXELS))
-    photo = texture > PHOTO_TEXTURE
+    flat_share = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) / codes[::4].size
+    texture, smooth_share = segments.texture(colours if flat_share > 0.7 else _reduced(pixels, PHOTO_PIXELS))
+    photo = texture > (PHOTO_TEXTURE if flat_share > 0.25 else PHOTO_TEXTURE / 3)
     if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
         photo, coarseness = not photo, 1.0
     if photo:
