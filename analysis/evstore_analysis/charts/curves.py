@@ -55,7 +55,7 @@ def group_curves(store: Store, comparison: Comparison) -> Chart:
     colour = alt.Color("group:N", legend=style.legend(rows["group"]))
     base = alt.Chart().encode(x=style.along("candidate"), color=colour)
     band = base.mark_area(opacity=0.15).encode(y=_height(rows, "low"), y2="high:Q")
-    layers = alt.LayerChart(rows, layer=[band, base.mark_line().encode(y=_height(rows, "value"))])
+    layers = alt.LayerChart(data=rows, layer=[band, base.mark_line().encode(y=_height(rows, "value"))])
     return style.styled(
         layers, title, f"Median of each group. {direction}", style.HEIGHT + style.legend_height(rows["group"])
     )
