@@ -24,7 +24,7 @@ arrivals as (
             + 0.001 * least(abs(min(badness) over whole), max(badness) over whole - min(badness) over whole)
     ) group by run
     union all
-    select run, best from runs where kind = 'games'
+    select run, id from bests join run_settings using (run) where kind = 'games'
 ),
 last_gains as (
     select run, max(id) as last_gain from arrivals group by run
@@ -69,7 +69,7 @@ select
     t.draws, null::double as seconds, tokens, [last_gain] as ids
 from tails as t
 join drawn using (run)
-join runs using (run)
+left join (select run, arg_max(reason, seq) as reason from log_ended group by run) using (run)
 left join (select run, sum(tokens) as tokens from calls where late group by run) using (run)
 -- In a short run, gains are far apart by chance. A run that stops by itself must first see a stretch without a gain.
 where t.draws >= 30 and t.draws >= all_draws * if(t.draws >= 1000, 1 / 2, 2 / 3)

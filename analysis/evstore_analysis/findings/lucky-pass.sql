@@ -44,9 +44,9 @@ leads as (
         n.run, deviation, [a.id, b.id] as ids, b.mean - a.mean as lead, b.scores,
         deviation * sqrt(1 / a.scores + 1 / b.scores) as error
     from noise as n
-    join runs as r on r.run = n.run
+    join bests as r on r.run = n.run
     join scored as a on a.run = n.run and a.id = first_id
-    join scored as b on b.run = n.run and b.id = r.best and b.id != a.id
+    join scored as b on b.run = n.run and b.id = r.id and b.id != a.id
 )
 select
     run,
