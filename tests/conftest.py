@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from evstore_cli.main import main
 from hypothesis import HealthCheck, settings
 
 import evstore
+from evstore_cli.main import main
 from tests.toys import BITS_DRAWS, Bits
 
 settings.register_profile(

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,7 +25,10 @@ def connect(memory_limit: str | None = None) -> duckdb.DuckDBPyConnection:
         "temp_directory": str(Path(tempfile.gettempdir(), f"evstore-spill-{uuid4().hex}")),
     }
     connection = duckdb.connect(config=config | ({"memory_limit": memory_limit} if memory_limit else {}))
-    connection.execute("set python_enable_replacements = false; set enable_progress_bar = false")
+    connection.execute("set python_enable_replacements = false")
+    # In a notebook without ipywidgets there is no bar, and DuckDB refuses even to turn it off.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("set enable_progress_bar = false")
     return connection
 
 

@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from evstore.errors import BadInput
 from evstore.events import Ended, Event
-from evstore.events.base import table_name
+from evstore.events.base import columns, table_name
 from evstore.store import views
 from evstore.store.attach import attach, check_header, check_tables, connect, lock_down, reading
 from evstore.store.log import LAST, Log
 from evstore.store.schema import TABLES, Seal, literal
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
+_FEW_STORES, _FEW_ROWS = 3, 500_000
 _USER_ERRORS = (
     duckdb.ProgrammingError,
     duckdb.DataError,
@@ -135,10 +136,17 @@ def show_tables(
     for alias, renamed in renames.items():
         cases = " ".join(f"when {literal(old)} then {literal(new)}" for old, new in renamed.items())
         selects.append((f"* replace (case run {cases} else run end as run)" if cases else "*", alias))
+    many = len(selects) > _FEW_STORES
+    rows = dict(connection.execute(views.sql_file("queries/table_rows")).fetchall()) if many else {}
     for kind in TABLES:
         table = table_name(kind)
         union = " union all ".join(f"select {fields} from {alias}.main.{table}" for fields, alias in selects)
-        _show(connection, table, union if cut is None else f"from ({union}) where {cut.condition(kind)}")
+        select = union if cut is None else f"from ({union}) where {cut.condition(kind)}"
+        # Planning a wide union at each mention of a table takes longer than copying its few rows once.
+        if many and rows[table] <= (0 if any(column.packed for column in columns(kind)) else _FEW_ROWS):
+            connection.execute(f"create table {table} as {select}")
+        else:
+            _show(connection, table, select)
 
 
 def show_views(connection: duckdb.DuckDBPyConnection) -> None:

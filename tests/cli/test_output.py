@@ -8,10 +8,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from evstore_cli.main import COMMANDS
 
 import evstore
 from evstore.store import views
+from evstore_cli.main import COMMANDS
 
 HOSTILE = [
     "=1+1",

@@ -115,7 +115,9 @@ def test_many_stores_are_one_set_of_runs_even_when_names_collide(bits_copy, tmp_
     both = evstore.open([tmp_path / "*.duckdb", bits_copy])
     assert sorted(both.runs["run"]) == [f"{tmp_path}/it's:after", f"{tmp_path}/run:after"]
     assert both.candidates.height == 2 * evstore.open(bits_copy).candidates.height
-    assert len(evstore.replay(tmp_path / "*.duckdb")) == 2
+    for number in range(3):
+        shutil.copy(bits_copy, tmp_path / f"{number}.duckdb")
+    assert [run.digest for run in evstore.replay(tmp_path / "*.duckdb")] == [digest(bits_copy)] * 5
 
 
 def test_a_second_writer_is_told_who_holds_the_store(bits_copy):

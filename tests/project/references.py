@@ -6,11 +6,11 @@ from pathlib import Path
 from textwrap import fill
 
 import click
-from evstore_cli.main import COMMANDS, main
 
 from evstore.events import KINDS
 from evstore.events.base import columns, table_name
 from evstore.store import views
+from evstore_cli.main import COMMANDS, main
 
 DOCS = Path(__file__).parents[2] / "docs"
 paragraph = partial(fill, width=116, break_on_hyphens=False)
