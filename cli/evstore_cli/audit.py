@@ -25,10 +25,9 @@ def command(dbs: tuple[Path, ...], run: str | None, queries: bool, as_json: bool
     Example:
       evstore audit run.duckdb
     """
-    from evstore_analysis.auditing import audit
-
     from evstore.frames import Store
     from evstore.opening import open_reader
+    from evstore_analysis.auditing import audit
 
     with Store(open_reader(dbs, say, run)) as store:
         found = audit(store)

@@ -23,10 +23,9 @@ def command(dbs: tuple[Path, ...], by: tuple[str, ...], as_json: bool) -> None:
     Example:
       evstore compare runs/*.duckdb --by screen
     """
-    from evstore_analysis.comparing import compare
-
     from evstore.frames import Store
     from evstore.opening import open_reader
+    from evstore_analysis.comparing import compare
 
     with Store(open_reader(dbs, say)) as store:
         comparison = compare(store, by)

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from evstore_analysis.importers import import_runs
 
 import evstore
 from evstore.examples import FOLDER
+from evstore_analysis.importers import import_runs
 from tests.analysis.loops import HOSTILE, climb
 
 IMPORTED = Path(__file__).parents[1] / "importers" / "fixtures"

@@ -6,10 +6,10 @@ from random import Random
 
 import duckdb
 import pytest
-from evstore_analysis import audit, sql
-from evstore_analysis.auditing import FINDINGS
 
 import evstore
+from evstore_analysis import audit, sql
+from evstore_analysis.auditing import FINDINGS
 from tests.toys import Bits
 
 

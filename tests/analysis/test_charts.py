@@ -1,10 +1,10 @@
 import pytest
 import vl_convert
 from altair.utils.schemapi import debug_mode
-from evstore_analysis import charts, compare
 from PIL import Image
 
 import evstore
+from evstore_analysis import charts, compare
 
 OF_A_STORE = [
     charts.error_curve, charts.evaluator_curve, charts.operator_weights, charts.draw_fates,

@@ -3,9 +3,9 @@ import shutil
 import statistics
 
 import pytest
-from evstore_analysis import charts, compare
 
 import evstore
+from evstore_analysis import charts, compare
 from tests.analysis.loops import ending_at
 
 LOSSES = {0.1: [10, 14, 11, 90, 12], 0.5: [5, 6, 4, 8, 7], 2: [9, 15, 13, 80, 11]}

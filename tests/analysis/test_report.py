@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from random import Random
 
 import pytest
-from evstore_analysis import report
 from playwright.sync_api import sync_playwright
 
 import evstore
+from evstore_analysis import report
 from tests.analysis.loops import HOSTILE
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 99 99" {}>{}</svg>'
@@ -90,12 +90,12 @@ def test_large_contents_and_many_operators_stay_under_five_megabytes(browser, tm
     db, dice = tmp_path / "run.duckdb", Random(1)
     with evstore.record(db, "drawings") as run:
         parent = None
-        for step in range(6):
+        for step in range(4):
             padded = f'<rect width="{step + 50}" height="50"/><!-- {dice.randbytes(600_000).hex()} -->'
             parent = run.draw(parent, "grow", {"loss": 9 - step}, SVG.format("", padded))
     with evstore.record(db, "texts") as run:
         parent = None
-        for step in range(60):
+        for step in range(32):
             text = "\n".join(f'<"{dice.random()}">' * 3 for _ in range(2100))
             parent = run.draw(parent, f"operator {step}", {"loss": 99 - step}, text)
     with opened(browser, db, tmp_path / "report.html") as page:

@@ -17,11 +17,15 @@ def report(store: Store, path: str | PathLike[str] | None = None, runs: str | Se
     """
     names = (Path("report.html" if n == 1 else f"report-{n}.html") for n in count(1))
     target = next(name for name in names if not name.exists()) if path is None else Path(path).expanduser()
-    text = _page(store, [runs] if isinstance(runs, str) else runs)
     try:
         if _is_store(target):
             raise BadInput(f"{target} is a store, and the report would replace it. Choose another name.")
+        if target.is_dir():
+            raise BadInput(
+                f"Cannot write {target}: it is a folder. Name a file, such as {target / 'report.html'}."
+            )
         target.parent.mkdir(parents=True, exist_ok=True)
+        text = _page(store, [runs] if isinstance(runs, str) else runs)
         target.write_text(text, encoding="utf-8", errors="replace")
     except OSError as error:
         raise BadInput(f"Cannot write {target}: {error.strerror}.") from None
