@@ -83,7 +83,7 @@ def _decode(file: io.BufferedIOBase, name: str) -> Pixels:
                 raise BadInput(too_large)
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            pixels = np.array(_in_srgb(image))
+            return _as_pixels(_in_srgb(image))
     except Image.DecompressionBombError as error:
         raise BadInput(too_large) from error
     except UnidentifiedImageError as error:
@@ -95,8 +95,15 @@ def _decode(file: io.BufferedIOBase, name: str) -> Pixels:
         raise BadInput(f"{name} has a colour profile that is damaged. Save it again as sRGB.") from error
     except _DAMAGE as error:
         raise BadInput(f"{name} is damaged or cut off ({error}). Save or copy it again.") from error
-    # Editors leave any colour beneath a transparent pixel.
-    pixels[pixels[..., 3] == 0] = 0
+
+
+def _as_pixels(image: Image.Image) -> Pixels:
+    """A strip at a time: all at once takes three more copies of a large picture."""
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    for top in range(0, image.height, 256):
+        strip = pixels[top : top + 256]
+        strip[:] = image.crop((0, top, image.width, top + len(strip))).convert("RGBA")
+        strip[strip[..., 3] == 0] = 0  # editors leave any colour beneath a transparent pixel
     return pixels
 
 
@@ -105,22 +112,21 @@ def _in_srgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     if image.mode == "LAB":
-        return image.convert("RGB").convert("RGBA")
-    plain = image.convert("RGBA")
+        return image.convert("RGB")
     if not profile:
-        return plain
+        return image
     source = ImageCms.getOpenProfile(io.BytesIO(profile))
     mode = {"GRAY": "L", "CMYK": "CMYK", "RGB": "RGB"}.get(source.profile.xcolor_space.strip())
     # Converters often keep the profile of a colour space that the pixels have left. Viewers ignore it.
     if mode is None or (mode == "CMYK") != (image.mode == "CMYK"):
-        return plain
+        return image
     if mode == "L" and image.mode not in ("1", "L", "LA"):
-        return plain
-    colours = image if mode == "CMYK" else plain.convert(mode)
+        return image
     transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
     if mode != "CMYK" and _changes_nothing(transform, mode):
-        return plain
-    converted = transform.apply(colours)
+        return image
+    plain = image.convert("RGBA")
+    converted = transform.apply(image if mode == "CMYK" else plain.convert(mode))
     converted.putalpha(plain.getchannel("A"))
     return converted
 
