@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from evstore.errors import BadInput, Halted
-from evstore.models.keys import Keys
+from evstore.models.keys import HIDDEN, Keys
 
 if TYPE_CHECKING:
     import openai
@@ -21,6 +21,8 @@ Fault = Literal["cut-off", "refused", "empty", "timed-out", "rejected"]
 
 MAX_REPLY_CHARS = 2_000_000
 FAILURES_IN_A_ROW = 3
+_PATIENT_RETRIES = 9
+"""More tries after a rate limit. Without Retry-After they fill the minute that most limits count."""
 _OPENAI = "https://api.openai.com/v1"
 
 
@@ -135,17 +137,20 @@ class Client:
                 )
             return self._api
 
-    def _call(self, model: str, messages: list[dict[str, Any]], tuning: dict[str, Any]) -> Reply:
+    def _call(
+        self, model: str, messages: list[dict[str, Any]], tuning: dict[str, Any], *, patient: bool = False
+    ) -> Reply:
         import openai
 
         unsupported = self._unsupported.get(model, frozenset())
         if "max_tokens" in unsupported and "max_tokens" in tuning:
             tuning["max_completion_tokens"] = tuning["max_tokens"]
         tuning = {name: value for name, value in tuning.items() if name not in unsupported}
+        api = self._connect().with_options(max_retries=_PATIENT_RETRIES) if patient else self._connect()
         try:
             # The typed `chat.completions.create` costs more CPU than the rest of a draw, and takes
             # whatever a server sends on trust. `post` keeps the retries and Retry-After.
-            body = self._connect().post(
+            body = api.post(
                 "/chat/completions", cast_to=bytes, body={"model": model, "messages": messages, **tuning}
             )
         except openai.APITimeoutError:
@@ -153,7 +158,10 @@ class Client:
         except openai.APIConnectionError as error:
             raise self._halt(f"no connection ({error.__cause__}). Start it, or mend --base-url.") from None
         except openai.APIStatusError as error:
-            said = self._keys.scrub(_complaint(error))[:500]
+            if error.status_code == 429 and error.code != "insufficient_quota" and not patient:
+                return self._call(model, messages, tuning, patient=True)
+            said = self._keys.scrub(_complaint(error))
+            said = (said.replace(self._key, HIDDEN) if len(self._key) > 3 else said)[:500]
             if error.status_code not in (400, 413, 422):
                 raise self._halt(f"{error.status_code}, {said} {_next_step(error, model)}") from None
             # Reasoning models take no temperature, and some servers no seed.

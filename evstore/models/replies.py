@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)")
+_FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 
 

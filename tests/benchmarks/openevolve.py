@@ -1,7 +1,8 @@
 """evstore beside OpenEvolve, on one task, one instant model server and one instant evaluator.
 
 EVSTORE_OPENEVOLVE_PYTHON names an interpreter that has `openevolve`. Without it only evstore is measured.
-One reply in five changes only a comment. Each tool has two workers.
+One reply in five changes only a comment. Each tool has two workers. Only the model can gain, so evstore's
+built-in mutations fall to their floor; their time is counted, and their draws are not.
 """
 
 import json
@@ -23,7 +24,7 @@ PROGRAM = '''"""Fits a damped wave to samples."""
 import numpy as np
 
 # EVOLVE-BLOCK-START
-WEIGHT = 1
+WEIGHT = "1", []
 
 
 def wave(t, height, pace, decay):
@@ -59,7 +60,7 @@ def evaluate(path):
         log.write("null\\n" if "# a note" in text else "real\\n")
     names = {}
     exec(text, names)
-    return {"combined_score": float(np.log1p(abs(names["WEIGHT"])))}
+    return {"combined_score": float(np.log1p(int(names["WEIGHT"][0])))}
 """
 CONFIG = """max_iterations: {iterations}
 log_level: WARNING
@@ -82,7 +83,7 @@ def reply(request, most_terms=60):
         new = f"{line.partition('  #')[0]}  # a note, {request.number}"
     else:
         terms = [dice.randrange(100) for _ in range(int(dice.random() * most_terms))]
-        new = f"WEIGHT = {dice.randrange(1000 + 10 * request.number)} + 0 * sum({terms})"
+        new = f"WEIGHT = '{dice.randrange(1000 + 10 * request.number)}', {terms}"
     return f"<<<<<<< SEARCH\n{line}\n=======\n{new}\n>>>>>>> REPLACE"
 
 
@@ -130,7 +131,7 @@ def trial(iterations, most_terms, peer=None):
         began, cpu_before_s = time.perf_counter(), children_cpu_s()
         subprocess.run(words, cwd=task, env=environment, check=True, capture_output=True)
         whole_s, cpu_s = time.perf_counter() - began, children_cpu_s() - cpu_before_s
-        if not peer:  # built-in mutations are quicker than any model, so their draws are not counted
+        if not peer:
             query = "select count(distinct id) as n from model_calls"
             iterations = json.loads(evstore("sql", query, db, "--format", "json"))[0]["n"]
         return Trial(iterations, whole_s, max(times) - min(times), cpu_s, log.read_text().count("null"))
@@ -142,7 +143,7 @@ def children_cpu_s():
 
 def measure(quick):
     peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
-    iterations, repeats = (200, 1) if quick else (1000, 3)
+    iterations, repeats = (200, 1) if quick else (2000, 3)
     for case, most_terms in (("varied edits", 60), ("edits of one number", 0)):
         ours, theirs = [], []
         for _ in range(repeats):

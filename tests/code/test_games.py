@@ -177,7 +177,7 @@ def test_a_proposer_that_is_down_evicts_nothing_and_loses_nothing(tmp_path):
         run(task)
     db = tmp_path / "run.duckdb"
     assert rows(db, "select distinct status, retry_count from improvements") == [("active", 0)]
-    assert rows(db, "select id, winner, pending from games") == [(2, "parent", True)] * 4
+    assert rows(db, "select improvement, winner, pending from games") == [(twice, "parent", True)] * 4
     assert rows(db, "select prompt, pending from model_calls") == [(f"{twice}\n", True)]
     (task / "morning").touch()
     evstore.resume(db, task).close()

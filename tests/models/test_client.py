@@ -64,9 +64,9 @@ def test_a_call_that_buys_nothing_says_why(answer, fault):
 
 
 def test_rate_limits_and_overloads_are_waited_out():
-    with ModelServer.saying(fails(429, retry_after_ms=200), OVERLOADED, "Hi") as server:
+    with ModelServer.saying(fails(429, retry_after_ms=200), OVERLOADED, *[RATE_LIMIT] * 8, "Hi") as server:
         reply = Client(server.url).complete("m", HELLO)
-    assert (reply.text, len(server.requests)) == ("Hi", 3)
+    assert (reply.text, len(server.requests)) == ("Hi", 11)
     assert reply.seconds >= 0.2
 
 

@@ -26,7 +26,7 @@ from evstore.search.spec import Spec
 T = TypeVar("T")
 
 AGENT = "propose"
-NULL, CRASH, NO_REPLY, REPEAT = "screen-null-diff", "crash", "no-reply", "repeat"
+NULL, CRASH, NO_REPLY, REPEAT, SCORED = "screen-null-diff", "crash", "no-reply", "repeat", "scored"
 WHOLE_ROUND = -1
 """The lane of questions that belong to no draw."""
 _IDEA_CHARS = 2000

@@ -11,6 +11,7 @@ from importlib.util import decode_source
 # On Python 3.11, two threads that build syntax trees at once can corrupt the parser's depth count.
 _PARSING = threading.Lock()
 _DEFINITION = re.compile(r"(?<=\n\n)(?=def |class |@)")
+_REMEMBERED_CHARS = 8000
 _COSMETIC = {"kind", "type_comment", "type_ignores", "ctx"}
 _FIELDS: dict[type, tuple[str, ...]] = {}
 
@@ -46,7 +47,10 @@ def examine(source: str | bytes) -> tuple[str, str | None]:
         try:
             # An edit leaves most definitions as they were, and those are not parsed again. A cut that falls
             # inside a string or a statement leaves a piece that does not parse.
-            statements = "".join(map(_remembered, _DEFINITION.split(text)))
+            statements = "".join(
+                _remembered(piece) if len(piece) < _REMEMBERED_CHARS else _statements(piece)
+                for piece in _DEFINITION.split(text)
+            )
         except SyntaxError:
             statements = _statements(text)
         return _hash(b"tree", statements), None

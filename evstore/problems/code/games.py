@@ -101,14 +101,12 @@ class GameLoop:
             brief = Brief(operator=operators[number], idea=idea.improvement)
             seed = search.seed("idea", idea.number) if brief.operator in MUTATIONS else lane.seed("draft")
             draft = search.draft(lane, parent, brief, allowances[number], seed)
-            if draft.stop is not None:
-                return _Trial(number, idea, draft, Match(round, id, FITNESS, draft.stop, draft.detail))
-            return _Trial(
-                number,
-                idea,
-                draft,
-                play_match(lane, id, FITNESS, draft.program, parent, self._settings.games),
-            )
+            match = Match(round, id, idea.improvement, FITNESS)
+            if draft.stop is None:
+                play_match(lane, match, draft.program, parent, self._settings.games)
+            else:
+                match.outcome, match.detail = draft.stop, draft.detail
+            return _Trial(number, idea, draft, match)
 
         trials = outside.lanes(trial, [number for number, attempts in enumerate(allowances) if attempts])
         self._settle(state, lane, parent, trials, events)
@@ -148,10 +146,10 @@ class GameLoop:
                 gain=gains.get(own.id),
             )
             after = reviewed(idea, outcomes.get(own.id, own.outcome), self._settings)
-            events.add(*own.games, own.judged(idea.improvement), replace(after, round=round, id=own.id))
+            events.add(*own.games, own.judged(), replace(after, round=round, id=own.id))
         events.add(*later.events(Drawn), *later.events(Kept), *later.events(Judged))
         if match is not None:
-            events.add(*match.games, match.judged(" + ".join(trial.idea.improvement for trial in stacked)))
+            events.add(*match.games, match.judged())
         if match is not None and promoted:
             rewards = {id: int(rules.reward(search.rules, gain, 1.0)) for id, gain in gains.items()}
             events.add(
@@ -193,7 +191,8 @@ class GameLoop:
                 events, both, round=round, id=id, origin="merge", operator="stack", parent=below, donor=donor
             )
             stacked.append(trial)
-        return stacked, conflicts, play_match(lane, id, REGRESSION, program, parent, self._settings.games)
+        match = Match(round, id, " + ".join(trial.idea.improvement for trial in stacked), REGRESSION)
+        return stacked, conflicts, play_match(lane, match, program, parent, self._settings.games)
 
     def _stack(self, lane: Lane, parent: Program, below: Program, above: Program) -> Proposal:
         def joined(live: Live) -> Proposal:

@@ -68,7 +68,7 @@ class Keeper:
         for end in (*theirs, their_stdout, their_stderr):
             os.close(end)
         ours = (self._replies, self._stdout, self._stderr)
-        self.close = weakref.finalize(self, _end, guard, (lifeline, self._requests, *ours))
+        self.close = weakref.finalize(self, _end, guard, lifeline, (self._requests, *ours))
         self._poll = select.poll()
         for end in ours:
             self._poll.register(end, select.POLLIN)
@@ -163,8 +163,10 @@ class Keepers:
             self._idle.pop().close()
 
 
-def _end(guard: subprocess.Popen[bytes], ends: Sequence[int]) -> None:
-    for end in ends:
+def _end(guard: subprocess.Popen[bytes], lifeline: int, ends: Sequence[int]) -> None:
+    with contextlib.suppress(BrokenPipeError):  # closing is not enough if this process has forked
+        os.write(lifeline, b".")
+    for end in (lifeline, *ends):
         os.close(end)
     guard.wait()
 

@@ -35,6 +35,7 @@ def games_needed(phase: str, wins: int, played: int, games: int) -> int:
 class Match:
     round: int
     id: int
+    improvement: str
     phase: str
     outcome: str = CRASH
     detail: str | None = None
@@ -43,11 +44,11 @@ class Match:
     def won_by(self, winner: str) -> int:
         return sum(game.winner == winner for game in self.games)
 
-    def judged(self, improvement: str) -> Judged:
+    def judged(self) -> Judged:
         return Judged(
             round=self.round,
             id=self.id,
-            improvement=improvement,
+            improvement=self.improvement,
             phase=self.phase,
             outcome=self.outcome,
             games=len(self.games),
@@ -57,17 +58,16 @@ class Match:
         )
 
 
-def play_match(lane: Lane, id: int, phase: str, program: Program, parent: Program, games: int) -> Match:
-    match = Match(lane.outside.round, id, phase)
+def play_match(lane: Lane, match: Match, program: Program, parent: Program, games: int) -> Match:
+    id, phase = match.id, match.phase
+    about = {"id": id, "improvement": match.improvement, "phase": phase}  # for the view of pending games
     # Seeds in a row let a task take turns at moving first.
     first_seed = lane.seed(phase) // 2
 
     def game(plan: tuple[int, int, int]) -> Played | str:
         seed, *steps = plan
         for replayed, step in zip((False, True), steps, strict=True):
-            result = lane.run(
-                "game", Rig.play, Job(program, parent, seed), step, id=id, phase=phase, replayed=replayed
-            )
+            result = lane.run("game", Rig.play, Job(program, parent, seed), step, replayed=replayed, **about)
             if result.winner is not None:
                 return Played(
                     round=match.round,

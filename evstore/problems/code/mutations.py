@@ -3,8 +3,8 @@
 import ast
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from importlib.util import decode_source
 from io import BytesIO
 from random import Random
@@ -35,6 +35,9 @@ _FAMILIES = (
     ("True", "False"),
 )
 _SWAPS = {word: tuple(sorted(set(family) - {word})) for family in reversed(_FAMILIES) for word in family}
+_LEFT_ALONE = (ast.JoinedStr, ast.Assert, ast.Raise, ast.arg, ast.expr_context, ast.operator, ast.cmpop)
+_LEAVES = (ast.Constant, ast.Name)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Continue, ast.Break)
 
 
@@ -49,10 +52,14 @@ def mutate(operator: str, files: Files, seed: int, donor: Files | None = None) -
     dice = Random(seed)
     if operator == "crossover":
         return _crossover(files, donor or files, dice)
-    places = [(path, site) for path, data in _open(files) for site in _sites(data)[1].get(operator, ())]
-    if not places:
+    unseen = _open(files)
+    while unseen:
+        path, data = unseen.pop(int(dice.random() * len(unseen)))
+        if sites := _sites(data)[1].get(operator):
+            break
+    else:
         return {}
-    path, site = _pick(dice, places)
+    site = _pick(dice, sites)
     text = _sites(files[path])[0]
     new = (text[: site.start] + site.write(dice).encode() + text[site.end :]).decode()
     encoding = detect_encoding(BytesIO(files[path]).readline)[0]
@@ -61,7 +68,11 @@ def mutate(operator: str, files: Files, seed: int, donor: Files | None = None) -
 
 def usable(operators: tuple[str, ...], files: Files) -> tuple[str, ...]:
     """The operators that find something to change in these files."""
-    found = {operator for _, data in _open(files) for operator in _sites(data)[1]}
+    found: set[str] = set()
+    for _, data in _open(files):
+        found |= _sites(data)[1].keys()
+        if found >= set(operators) - {"crossover"}:
+            break
     return tuple(name for name in operators if name in found or (found and name == "crossover"))
 
 
@@ -71,7 +82,7 @@ def _open(files: Files) -> list[tuple[str, bytes]]:
     return [(path, data) for path, data in python if b"EVOLVE-BLOCK-START" in data] or python
 
 
-def _pick(dice: Random, options: "list[T] | tuple[T, ...]") -> T:
+def _pick(dice: Random, options: Sequence[T]) -> T:
     # Of Random's methods, only `random` is promised to stay the same across Python versions.
     return options[int(dice.random() * len(options))]
 
@@ -89,7 +100,7 @@ def _crossover(files: Files, donor: Files, dice: Random) -> Files:
     return {path: b"".join([*ours[:start], *put, *ours[end:]])}
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _sites(data: bytes) -> tuple[bytes, dict[str, list[_Site]]]:
     """The text as the parser counts it (UTF-8, with \\n), and each operator's places in it."""
     try:
@@ -112,22 +123,25 @@ def _sites(data: bytes) -> tuple[bytes, dict[str, list[_Site]]]:
 class _Finder:
     def __init__(self, text: str) -> None:
         self.text = text.encode()
+        self._variables = cache(_variables)
         self.starts = [0]
         for line in self.text.split(b"\n"):
             self.starts.append(self.starts[-1] + len(line) + 1)
 
     def sites(self, tree: ast.Module) -> Iterator[tuple[str, _Site]]:
-        queue: list[tuple[ast.AST, tuple[str, ...]]] = [(tree, ())]
-        for node, names in queue:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                names = _variables(node)
-            if isinstance(node, ast.JoinedStr | ast.Assert | ast.Raise | ast.arg) or _is_main_guard(node):
+        queue: list[tuple[ast.AST, ast.AST | None]] = [(tree, None)]
+        for node, function in queue:
+            if isinstance(node, _LEFT_ALONE) or (type(node) is ast.If and _is_main_guard(node)):
                 continue
-            queue += [(child, names) for child in ast.iter_child_nodes(node)]
-            yield from self._in_statements(node)
-            yield from self._in_node(node, names)
+            if isinstance(node, _FUNCTIONS):
+                function = node
+            if not isinstance(node, _LEAVES):
+                queue += [(child, function) for child in ast.iter_child_nodes(node)]
+            if isinstance(node, ast.stmt) and not isinstance(node, ast.ClassDef):
+                yield from self._in_statements(node)
+            yield from self._in_node(node, function)
 
-    def _in_node(self, node: ast.AST, names: tuple[str, ...]) -> Iterator[tuple[str, _Site]]:
+    def _in_node(self, node: ast.AST, function: ast.AST | None) -> Iterator[tuple[str, _Site]]:
         match node:
             case ast.Constant(value=bool()) | ast.Name(id="min" | "max" | "any" | "all", ctx=ast.Load()):
                 yield from self._swap(*self._span(node))
@@ -139,9 +153,10 @@ class _Finder:
                 )
                 yield "nudge-number", _Site(start, end, lambda dice: _written(_nudged(number, dice), bare))
                 yield "scale-number", _Site(start, end, lambda dice: _written(_scaled(number, dice), bare))
-            case ast.Name(id=name, ctx=ast.Load()) if name in names and len(names) > 1:
-                others = tuple(other for other in names if other != name)
-                yield "swap-name", _Site(*self._span(node), lambda dice: _pick(dice, others))
+            case ast.Name(id=name, ctx=ast.Load()) if function is not None:
+                names = self._variables(function)
+                if name in names and (others := tuple(other for other in names if other != name)):
+                    yield "swap-name", _Site(*self._span(node), lambda dice: _pick(dice, others))
             case (
                 ast.BinOp(left=left, right=right)
                 | ast.AugAssign(target=left, value=right)
@@ -158,8 +173,6 @@ class _Finder:
                 yield "flip-condition", _Site(*self._span(test), lambda _: flipped)
 
     def _in_statements(self, node: ast.AST) -> Iterator[tuple[str, _Site]]:
-        if isinstance(node, ast.Module | ast.ClassDef | ast.expr):
-            return
         for body in (getattr(node, "body", ()), getattr(node, "orelse", ())):
             simple = [one if isinstance(one, _SIMPLE) and not _is_docstring(one) else None for one in body]
             for one, following in zip(simple, [*simple[1:], None], strict=False):

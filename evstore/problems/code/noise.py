@@ -11,6 +11,8 @@ from evstore.problems.code.pool import SEED, Member, leader, ranked, surely_bett
 from evstore.problems.code.program import Program
 from evstore.problems.code.rig import Job, Outcome, Rig
 
+CHECKS = -2
+"""The lane of evaluator checks."""
 REPEATS = 3
 _PROVEN = 9
 """The fresh scores that a program needs before it can be the result."""
@@ -53,6 +55,9 @@ def check(
         again([top.id])
     if top.id != SEED and (len(members[SEED].checks) < _PROVEN or not surely_better(top, members[SEED])):
         again([SEED])
-    chosen = top if top.id != SEED and surely_better(top, members[SEED]) else members[SEED]
+    seed = members[SEED]
+    chosen = leader(
+        [seed, *(m for m in members.values() if len(m.checks) >= _PROVEN and surely_better(m, seed))]
+    )
     events.add(Chosen(round=round, id=chosen.id, score=chosen.score, root=SEED))
     return events

@@ -18,6 +18,8 @@ Changes = dict[str, bytes | None]
 
 CACHES = frozenset({"__pycache__", "node_modules"})
 _EDIT_CHARS = 2000
+_MOST_COMPARED_LINES = 20_000
+"""difflib can be quadratic. A longer stretch between a file's first and last change is one hunk."""
 
 
 class Program(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -68,6 +70,7 @@ class Source:
     def __init__(self, files: Files, watch: Watch) -> None:
         self.first = files
         self.watch = watch
+        self._identity = identity(files)
 
     def files(self, program: Program) -> Files:
         everything = self.first | program.changes
@@ -98,11 +101,12 @@ class Source:
         return {path: pair for path, pair in versions.items() if pair[0] != pair[1]}
 
     def fingerprint(self, program: Program) -> int:
-        """Equal for two programs just when the diff between them is null."""
-        lines = "".join(
-            f"{path}\0{_examined(path, data)[0]}\0" for path, data in self.watched(program).items()
-        )
-        return int.from_bytes(blake2b(lines.encode(), digest_size=8).digest(), signed=True)
+        """Equal for two programs of this source just when the diff between them is null."""
+        hasher = blake2b(self._identity.encode(), digest_size=8)
+        for path, data in sorted(program.changes.items()):
+            if self.watch(path) and (meaning := _meaning(path, data)) != _meaning(path, self.first.get(path)):
+                hasher.update(f"{path}\0{meaning}\0".encode())
+        return int.from_bytes(hasher.digest(), signed=True)
 
     def describe(self, old: Program, new: Program) -> tuple[str | None, str | None]:
         """A candidate's `element` and `edit`: the files that changed, and each change as `old -> new`."""
@@ -130,7 +134,7 @@ def hunks(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int, Se
     head = _shared(old, new)
     tail = _shared(reversed(old[head:]), reversed(new[head:]))
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(before) <= 1 and len(after) <= 1:
+    if max(len(before), len(after)) <= 1 or min(len(before), len(after)) > _MOST_COMPARED_LINES:
         return [(head, head + len(before), after)] if before or after else []
     steps = SequenceMatcher(None, before, after).get_opcodes()
     return [(head + a, head + b, after[c:d]) for step, a, b, c, d in steps if step != "equal"]
@@ -163,6 +167,10 @@ def syntax_error(path: str, data: bytes) -> str | None:
     return _examined(path, data)[1]
 
 
-@lru_cache(maxsize=1024)
+def _meaning(path: str, data: bytes | None) -> str | None:
+    return None if data is None else _examined(path, data)[0]
+
+
+@lru_cache(maxsize=128)
 def _examined(path: str, data: bytes) -> tuple[str, str | None]:
     return examine(data) if path.endswith(".py") else (verbatim(data), None)

@@ -8,25 +8,22 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from evstore.errors import Halted, Stopped
+from evstore.errors import Stopped
 from evstore.events import Admitted, Called, Chosen, Drawn, Evicted, Named, Scored
 from evstore.events.batch import Batch
 from evstore.events.games import Judged
 from evstore.problems.code import noise
-from evstore.problems.code.drafting import CRASH, REPEAT, WHOLE_ROUND, Draft, Lane, Search
-from evstore.problems.code.live import Live
+from evstore.problems.code.drafting import CRASH, REPEAT, SCORED, WHOLE_ROUND, Draft, Lane, Search
 from evstore.problems.code.mutations import MUTATIONS
+from evstore.problems.code.opening import measures_of, opening
 from evstore.problems.code.pool import SEED, Member, parents, ranked, survivors
 from evstore.problems.code.program import Program
 from evstore.problems.code.prompts import COMBINE, Brief
-from evstore.problems.code.rig import MAX_MEASURES, Job, Outcome, Rig
+from evstore.problems.code.rig import Job, Outcome, Rig
 from evstore.search import rules
 from evstore.search.outside import Outside
 
-SCORED = "scored"
 _SETBACKS, _SETBACK_CHARS = 3, 1500
-_CHECKS = -2
-"""The lane of evaluator checks."""
 
 
 class State(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,10 +62,9 @@ class ScoreLoop:
         return State()
 
     def play(self, state: State, weights: Sequence[float], outside: Outside) -> Batch:
-        events = Batch()
         if not state.next_id:
-            self._open(state, outside, events)
-            return events
+            return opening(self._search, outside)
+        events = Batch()
         draws = self._draws(state, weights, outside, events)
         self._admit(state, draws, outside.round, events)
         if state.noisy and outside.round % self._settings.check_rounds == 0:
@@ -80,34 +76,6 @@ class ScoreLoop:
             events.add(*checked.events(Scored), *checked.events(Chosen))
             events.add(*(Evicted(round=outside.round, id=id, reason="failed a check") for id in failed))
         return events
-
-    def _open(self, state: State, outside: Outside, events: Batch) -> None:
-        round, lane = outside.round, Lane(self._search, outside, _CHECKS)
-
-        def score(step: int) -> Outcome:
-            seed = lane.seed("seed", step)
-            return lane.ask(
-                "score", seed, Outcome, lambda live: _first_score(live, seed, outside, warns=not step), step
-            ).value
-
-        outcomes = outside.lanes(score, range(noise.REPEATS))
-        scores = tuple(outcome.score or 0.0 for outcome in outcomes)
-        mean, first = Member(SEED, scores[0], scores).score, outcomes[0]
-        measures = _measures(replace(first, score=mean), list(state.names), events)
-        self._search.first(outside, events, measures=measures, loss=0.0 - mean)
-        events.add(*(Scored(round=round, epoch=0, check_number=0, id=SEED, score=score) for score in scores))
-        events.add(
-            Judged(
-                round=round,
-                id=SEED,
-                improvement=None,
-                phase="seed",
-                outcome=SCORED,
-                detail=first.text or None,
-            ),
-            Admitted(round=round, id=SEED),
-            Chosen(round=round, id=SEED, score=mean, root=SEED),
-        )
 
     def _draws(self, state: State, weights: Sequence[float], outside: Outside, events: Batch) -> list[_Draw]:
         search, settings, pool = self._search, self._settings, ranked(state.pool)
@@ -175,7 +143,7 @@ class ScoreLoop:
                 lane=draw.lane.number,
                 parent=parent.id,
                 donor=draw.donor and draw.donor.id,
-                measures=_measures(draw.outcome, names, events),
+                measures=measures_of(draw.outcome, names, events),
                 loss=None if score is None else 0.0 - score,
                 gain=gain,
             )
@@ -210,7 +178,7 @@ class ScoreLoop:
         events.add(*(Evicted(round=round, id=id, reason="crowded out") for id in gone))
 
     def _check(self, state: State, outside: Outside, programs: dict[int, Program]) -> Batch:
-        lane = Lane(self._search, outside, _CHECKS)
+        lane = Lane(self._search, outside, noise.CHECKS)
         return noise.check(lane, state.pool, state.best, programs, state.checks, self._settings.front_size)
 
     def fold(self, state: State, events: Batch) -> State:
@@ -288,29 +256,3 @@ class ScoreLoop:
         elif not budgeted and state.rounds_without_gain >= settings.patience * settings.check_rounds:
             return f"{state.rounds_without_gain} rounds gained nothing"
         return self._search.exhausted(state.calls, state.rounds_without_draws)
-
-
-def _first_score(live: Live, seed: int, outside: Outside, *, warns: bool) -> Outcome:
-    """A failure is raised, and so not saved: a resume tries again, once the task is mended."""
-    outcome = live.run(Rig.score, Job(Program(), Program(), seed), outside)
-    said = outcome.error or outcome.text
-    lacking = "No module named" in said and (outcome.error or not outcome.score)
-    if outcome.error is not None or lacking:
-        hint = " Name an interpreter that has it with --python." if lacking else ""
-        raise Halted(f"The first program cannot be scored: {said}\nNothing was spent.{hint}")
-    if warns and said.startswith("error"):
-        live.warn(f"The first program scores {outcome.score:g}, with {said[:1000]}")
-    return outcome
-
-
-def _measures(outcome: Outcome, names: list[str], events: Batch) -> list[float | None] | None:
-    """The score and the other measures by position. A new name joins `names`, with its event."""
-    if outcome.score is None:
-        return None
-    # An evaluator's own `score` need not be the one that decides.
-    values = {"own_score" if name == "score" else name: value for name, value in outcome.measures.items()}
-    for name in values:
-        if name not in names and len(names) <= MAX_MEASURES:
-            names.append(name)
-            events.add(Named(position=len(names), name=name))
-    return [outcome.score, *map(values.get, names[1:])]

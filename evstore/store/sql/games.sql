@@ -1,6 +1,7 @@
 -- One finished game. While its round goes on it is pending.
 -- round: The round that played it.
 -- id: The candidate that played its parent.
+-- improvement: Its idea. Those of a stack are joined by ` + `.
 -- phase: `fitness` for one idea, or `regression` for the stack of those that passed.
 -- seed: What `{seed}` was.
 -- winner: `candidate`, `parent` or `draw`.
@@ -9,13 +10,15 @@
 -- pending: Its round is not whole yet.
 
 with whole as (
-    select run, round, id, phase, seed, winner, seconds, replayed, false as pending, seq from log_played
+    select run, round, id, improvement, phase, seed, winner, seconds, replayed, false as pending, p.seq
+    from log_played as p join log_judged using (run, round, id, phase)
 ),
 waiting as (
     select
         run,
         round,
         (request ->> 'id')::bigint,
+        request ->> 'improvement',
         request ->> 'phase',
         (request ->> 'seed')::bigint,
         answer ->> 'winner' as winner,

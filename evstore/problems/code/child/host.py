@@ -66,7 +66,7 @@ def libraries(*paths: Path) -> Iterator[str]:
     for path in paths:
         try:
             statements = ast.parse(path.read_bytes()).body
-        except (SyntaxError, ValueError, OSError):
+        except (SyntaxError, ValueError):
             continue
         for statement in statements:
             if isinstance(statement, ast.Import):
@@ -81,14 +81,15 @@ def libraries(*paths: Path) -> Iterator[str]:
 
 def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str, Any]]:
     folder = Path(evaluator).parent
+    files = [path for path in (Path(evaluator), Path(program)) if path.is_file()]
     stand_in_for_openevolve()
-    for name in libraries(Path(evaluator), Path(program)):
+    for name in libraries(*files):
         top = name.partition(".")[0]
         if not (folder / top).exists() and not (folder / f"{top}.py").exists():
             # A library that does not load will say why when the evaluator imports it.
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
-    if "numpy" in sys.modules:
+    if "numpy" in sys.modules and any(b"random" in path.read_bytes() for path in files):
         importlib.import_module("numpy.random")
     sys.path.insert(0, str(folder))
     sys.argv[:] = [evaluator]
