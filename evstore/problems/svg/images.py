@@ -102,7 +102,7 @@ def _as_pixels(image: Image.Image) -> Pixels:
     pixels = np.empty((image.height, image.width, 4), np.uint8)
     for top in range(0, image.height, 256):
         strip = pixels[top : top + 256]
-        strip[:] = image.crop((0, top, image.width, top + len(strip))).convert("RGBA")
+        strip[:] = np.asarray(image.crop((0, top, image.width, top + len(strip))).convert("RGBA"))
         strip[strip[..., 3] == 0] = 0  # editors leave any colour beneath a transparent pixel
     return pixels
 

@@ -13,7 +13,7 @@ from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.tracing import segments
 from evstore.problems.svg.tracing.shapes import draw
 
-DRAWING_PIXELS = 4_200_000
+DRAWING_PIXELS = 3_800_000
 PHOTO_PIXELS = 300_000
 """A larger picture is averaged down to these before it is traced."""
 FINEST_PHOTO = 0.85
