@@ -4,6 +4,7 @@ import io
 import struct
 import warnings
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +70,7 @@ def shrink(pixels: Pixels, longest_side: int) -> Pixels:
     return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BOX))
 
 
-def _decode(file: io.BufferedIOBase, name: str) -> Pixels:
+def _decode(file: IO[bytes], name: str) -> Pixels:
     too_large = (
         f"{name} is larger than the limit of {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} px a side."
         " Scale it down: the drawing can be shown at any size."
