@@ -7,7 +7,7 @@ from typing import Any
 
 from evstore.driving import Outcome
 from evstore.exporting import Exporter
-from evstore.search.runner import FINISHED
+from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
 from evstore_cli.terminal import cell, show, show_table
 
@@ -53,9 +53,13 @@ def finish(db: Path, outcomes: Sequence[Outcome], output: Path | None) -> None:
                 path = exporter.free_path((output or db).parent, f"{(output or db).stem}-{outcome.run}")
                 path = output if output and outcome is outcomes[-1] else path
                 show(f"Result: {exporter.write(row['best'], path)}")
-    last = rows[outcomes[-1].run]
+        last = rows[outcomes[-1].run]
+        (waiting,) = reader.query("pending_count", run=last["run"])[0]
     again = f"resume {shlex.quote(str(db))}" + " TASK" * (last["kind"] in ("games", "scores"))
-    show(f"Next: evstore {f'replay {shlex.quote(str(db))}' if last['status'] == FINISHED else again}")
+    if waiting and last["reason"] == TIME_IS_SPENT:
+        show(f"{waiting} paid answers belong to an unfinished round.\nNext: evstore {again} --time SECONDS")
+    else:
+        show(f"Next: evstore {f'replay {shlex.quote(str(db))}' if last['status'] == FINISHED else again}")
 
 
 def _ending(row: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ from evstore.store.hashes import CLOSING, NOTE
 from evstore.store.writer import Writer
 
 FINISHED, INTERRUPTED, HALTED = "finished", "interrupted", "halted"
+TIME_IS_SPENT = "its time is spent"
 _TICK_S = 0.1
 _GRACE_S = 5.0
 """How long a round may go on after Ctrl-C. A second Ctrl-C does not wait."""
@@ -103,7 +104,7 @@ class Runner:
             try:
                 events = loop.play(ledger.position.state, self._weights, outside)
             except Stopped:
-                reason = None if self._interrupted else "its time is spent"
+                reason = None if self._interrupted else TIME_IS_SPENT
                 break
             ledger.append_round(events, outside.contents, self._elapsed_s())
             self._note(events)
@@ -119,7 +120,7 @@ class Runner:
         position = self._ledger.position
         spent = self._budget.spent(self._elapsed_s() if position.round else 0, position.draws, position.round)
         if spent is not None:
-            return "its time is spent" if spent == "time" else f"its {spent} are spent"
+            return TIME_IS_SPENT if spent == "time" else f"its {spent} are spent"
         return self._ledger.loop.ended(position.state, bool(self._budget))
 
     def _outside(self) -> Outside:

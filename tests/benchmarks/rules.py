@@ -1,0 +1,34 @@
+"""The before/after experiment on each case, and an ablation that turns off one rule at a time."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+import evstore
+from evstore.examples import EXPERIMENT_DRAWS
+from evstore.search.rules import Rules
+from tests.benchmarks.figures import SHARED, Figure
+from tests.benchmarks.figures import evstore as command
+
+
+def experiments():
+    yield "bundled", ()
+    for target in sorted(SHARED.glob("data/refine/*/target.png")):
+        arms = ("--rules", "before", "--rules", "after", "--draws", EXPERIMENT_DRAWS)
+        yield target.parent.name, (target, "--from", target.with_name("seeds"), *arms)
+
+
+def measure(quick):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, words in experiments():
+            command("run", *words, "--db", db := Path(folder, f"{name}.duckdb"))
+            with evstore.open(db) as store:
+                for run, figure, value in store.before_after.drop_nulls().sort("measure", "run").rows():
+                    yield Figure(f"{name}: {figure}, {run}", [value])
+        db = Path(folder, "ablation.duckdb")
+        for seed in range(1, 3 if quick else 6):
+            command("run", "--rules", "after", "--rules", "before", "--random-seed", seed, "--db", db)
+            for rule in Rules.__struct_fields__:
+                command("run", "--set", f"{rule}=before", "--random-seed", seed, "--db", db)
+        click.echo("\n" + command("compare", db))
