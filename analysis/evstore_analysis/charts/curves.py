@@ -90,7 +90,7 @@ def _lines(points: pl.DataFrame, runs: list[Run]) -> alt.Chart:
 
 def _height(rows: pl.DataFrame, field: str) -> alt.Y:
     low, high = rows.select(low=pl.col("value").min(), high=pl.col("value").max()).row(0)
-    is_steep = low is not None and 0 < 30 * low < high
+    is_steep = low is not None and 0 < 10 * low < high
     return alt.Y(
         f"{field}:Q",
         title=None,

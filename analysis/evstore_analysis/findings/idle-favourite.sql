@@ -1,7 +1,7 @@
 -- An operator has far more of the draws than of the gain.
 
 with spans as (
-    select run, max(id) // 20 + 1 as width from candidates group by run
+    select run, least(max(id) // 20 + 1, 5000) as width from candidates group by run
 ),
 stretches as (
     select
@@ -11,7 +11,7 @@ stretches as (
     where origin = 'draw' and operator is not null
     group by all
 ),
--- Early gains dwarf late ones, so an operator is also judged by its share of each twentieth of the run.
+-- Early gains dwarf late ones, so an operator is also judged by its share of each stretch of the run.
 judged as (
     select *, gain / nullif(sum(gain) over (partition by run, stretch), 0) as part from stretches
 ),

@@ -1,6 +1,6 @@
 -- Many candidates differ from their parent and score the same.
 
-with measured as (
+with measured as not materialized (
     select run, id, operator, gain = 0 as level
     from candidates
     where origin = 'draw' and not same_as_parent and loss is not null and gain is not null
@@ -19,7 +19,7 @@ flat as (
 ),
 spent as (
     select run, sum(tokens) as tokens
-    from model_calls semi join (from measured where level) using (run, id)
+    from model_calls semi join (from measured where level and run in (select run from flat)) using (run, id)
     group by run
 )
 select
