@@ -1,6 +1,8 @@
 """A language model draws the seeds of an epoch, for as long as that pays and the cap on calls allows."""
 
 import os
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -81,13 +83,20 @@ class Artist:
     max_calls: int
     base_url: str | None
     own_server: bool
+    warn: Callable[[str], None] = warnings.warn
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # Workers make no calls, so they are sent neither the address nor the terminal.
+        return Artist, (self.models, self.goal, self.max_calls, None, self.own_server)
 
     @classmethod
     def of(cls, spec: Spec, options: Options) -> "Artist | None":
         if not spec.settings.get("models"):
             return None
         models, goal, cap = (spec.settings[name] for name in ("models", "goal", "max_model_calls"))
-        return cls(tuple(models), goal, cap, options.base_url, bool(spec.about.get("own_server")))
+        return cls(
+            tuple(models), goal, cap, options.base_url, bool(spec.about.get("own_server")), options.warn
+        )
 
     def calls(self, seeding: Seeding[Any]) -> int:
         """How many calls an epoch opens with: none once a reseeding has failed to give the best drawing."""
@@ -128,9 +137,12 @@ class Artist:
             return Seed(content=content, edit=f"drawn by {model}", call=answer.key)
 
         try:
-            return outside.lanes(draw, range(calls))
+            seeds = outside.lanes(draw, range(calls))
         finally:
             client.close()
+        if wasted := sum(seed.content is None for seed in seeds):
+            self.warn(f"{wasted} of {calls} model replies held no drawing. `model_calls.error` says why.")
+        return seeds
 
 
 def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes | None) -> str:

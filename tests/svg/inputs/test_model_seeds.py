@@ -121,6 +121,7 @@ def test_a_model_draws_the_seeds_and_replay_calls_nothing(search, tmp_path):
 
 def test_each_bad_reply_costs_one_call_and_says_why(search, tmp_path, monkeypatch):
     monkeypatch.setattr(model_seeds, "Client", partial(Client, timeout_s=1.5, retries=0))
+    told = []
     replies = [
         REFUSAL,
         FILTERED,
@@ -134,12 +135,13 @@ def test_each_bad_reply_costs_one_call_and_says_why(search, tmp_path, monkeypatc
     ]
     with (
         ModelServer.saying(*replies, cut_off(f"{ROUGH}\nIt shows")) as server,
-        search(server, seeds=10) as store,
+        search(server, seeds=10, warn=told.append) as store,
     ):
         errors = store.sql("select error from model_calls")["error"].to_list()
         assert store.runs["status"].item() == "finished"
     assert len(server.requests) == 10
     assert errors.count(None) == 1
+    assert told[-1].startswith("9 of 10 model replies")
     for cause in (
         "refused",
         "empty",
