@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evstore import BadInput, Store
+from evstore.figures import figure
 from evstore_analysis.grouping import RULES, Group, Run, grouped, runs_named, setting_text
-from evstore_analysis.wording import Table, clipped, counted, figure
+from evstore_analysis.wording import Table, clipped, counted
 
 _RESAMPLES = 4000
 _LEAST_SEEDS = 5

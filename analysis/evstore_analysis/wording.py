@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_SHARES = ("measured_as_parent", "no_op_draws", "no_op_reward", "reorder_weight")
-
 
 @dataclass(frozen=True)
 class Table:
@@ -15,20 +13,6 @@ class Table:
     def turned(self, corner: str) -> "Table":
         header, *rows = zip([corner, *self.header[1:]], *self.rows, strict=True)
         return Table(self.title, header, rows)
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    is_count = abs(value) < 1e15 and (value == round(value) or abs(value) >= 1e4)
-    return f"{value + 0:,.0f}" if is_count else f"{value:.5g}"
-
-
-def figure(name: str, value: float | None) -> str:
-    """A figure of a run, such as one of `before_after`."""
-    if value is not None and name in _SHARES:
-        return f"{value:.1%}"
-    return number(value if value is None or name != "seconds" else float(f"{value:.3g}"))
 
 
 def duration(seconds: float) -> str:

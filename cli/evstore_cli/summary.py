@@ -7,11 +7,11 @@ from typing import Any
 
 from evstore.driving import Outcome
 from evstore.exporting import Exporter
+from evstore.figures import figure, number
 from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
-from evstore_cli.terminal import cell, show, show_table
+from evstore_cli.terminal import show, show_table
 
-_SHARES = ("measured_as_parent", "no_op_draws", "no_op_reward", "reorder_weight")
 _MOST_COLUMNS = 6
 
 
@@ -29,7 +29,7 @@ def show_figures(by_run: dict[str, dict[str, float | None]]) -> None:
     )
     table = [
         ["measure", *by_run],
-        *([m, *(_figure(m, row.get(m)) for row in by_run.values())] for m in measures),
+        *([m, *(figure(m, row.get(m)) for row in by_run.values())] for m in measures),
     ]
     if len(by_run) > _MOST_COLUMNS:
         table[0][0] = "run"
@@ -64,13 +64,5 @@ def finish(db: Path, outcomes: Sequence[Outcome], output: Path | None) -> None:
 
 def _ending(row: dict[str, Any]) -> str:
     why = f" ({row['reason']})" if row["reason"] else ""
-    score = "" if row["best_score"] is None else f", best score {cell(row['best_score'])}"
+    score = "" if row["best_score"] is None else f", best score {number(row['best_score'])}"
     return f"Run {row['run']} {row['status']}{why}: {row['draws']:,} draws in {row['seconds']:.1f} s{score}."
-
-
-def _figure(measure: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    if measure in _SHARES:
-        return f"{value:.1%}"
-    return cell(value) if measure == "evaluator_score" else f"{value:,.0f}"

@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
-from evstore_analysis.importers import TableOptions, import_runs
 
 import evstore
+from evstore_analysis.importers import TableOptions, import_runs
 from tests.importers.peers import FIXTURES
 
 

@@ -3,10 +3,10 @@ import re
 import shutil
 
 import pytest
-from evstore_analysis import audit
-from evstore_analysis.importers import import_runs
 
 import evstore
+from evstore_analysis import audit
+from evstore_analysis.importers import import_runs
 from tests.importers.peers import FIXTURES, KEY
 
 OUTPUT = FIXTURES / "openevolve"

@@ -4,14 +4,14 @@ import json
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from evstore_analysis.importers import TableOptions, tables
-from evstore_cli.main import main
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evstore
 from evstore.events import Drawn
 from evstore.importing.telling import Telling
+from evstore_analysis.importers import TableOptions, tables
+from evstore_cli.main import main
 from tests.importers.conftest import Bench
 
 CLEAN = """id,parent,operator,loss,size,admitted,note

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from evstore import Drawing, Store
+from evstore.figures import number
 from evstore_analysis import sql
 from evstore_analysis.grouping import Run
 from evstore_analysis.reporting import diffs, pictures
-from evstore_analysis.wording import clipped, number
+from evstore_analysis.wording import clipped
 
 _MOST_STEPS, _LEAST_STEPS = 30, 4
 _EXTRA_PICTURES = 5

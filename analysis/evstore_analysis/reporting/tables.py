@@ -1,10 +1,11 @@
 """The page's tables, each of a bounded size."""
 
 from evstore import Store
+from evstore.figures import figure, number
 from evstore_analysis import sql
 from evstore_analysis.comparing import Comparison
 from evstore_analysis.grouping import Run
-from evstore_analysis.wording import Table, clipped, figure, number
+from evstore_analysis.wording import Table, clipped
 
 MOST_SIDE_BY_SIDE = 6
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TABLES = 100, 13, 10
