@@ -1,6 +1,7 @@
 """A worker's scene. It goes from one drawing to the next by their difference, which changes no result."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from evstore.errors import BadInput
 from evstore.problems.svg import frames
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, unpack
+from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, read_frame, unpack
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.kernel import lane, scene
 from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
@@ -39,13 +40,12 @@ class Canvas:
         borders[:, -1] += 1
         borders[-1] += 2
         s["spans"][:rows, 0], s["first_row"], s["last_row"] = columns, rows, -1
-        self._tables = lru_cache(maxsize=8)(
-            lambda packed: frames.tables(Drawing(packed, {}, 0).frame, width, height)
-        )
+        self._tables = lru_cache(maxsize=8)(lambda packed: frames.tables(read_frame(packed), width, height))
         self._shown: Drawing | None = None
         self._slots: dict[int, int] = {}
         # One process compiles the kernel; the others wait, and load it from the cache.
-        with FileLock(Path(lane.run.stats.cache_path, "compile.lock")):
+        cache = Path(lane.run.stats.cache_path)
+        with nullcontext() if any(cache.glob("lane.*.nbc")) else FileLock(cache / "compile.lock"):
             lane.run(s, lane.UPDATE, *_NOTHING)
 
     @property
@@ -121,9 +121,9 @@ class Canvas:
         s["top"][:tiles] = s["errors"][:tiles] = s["measures"] = 0
         s["free_entry"] = s["free_blocks"] = s["overflowed"] = 0
         s["entry_count"] = s["block_count"] = s["blank"] = 1
-        s["slot_count"], s["node_count"] = scene.FIRST_SLOT, 2 * at.MOST_PATH_NODES
+        s["slot_count"], s["node_count"] = scene.FIRST_SLOT, scene.FIRST_SLOT * at.MOST_PATH_NODES
         s["slots"]["room"][: scene.FIRST_SLOT] = at.MOST_PATH_NODES
-        s["slots"]["start"][scene.BASE] = at.MOST_PATH_NODES
+        s["slots"]["start"][: scene.FIRST_SLOT] = np.arange(scene.FIRST_SLOT) * at.MOST_PATH_NODES
         self._slots = {}
         return Drawing(drawing.packed_frame, {}, 0)
 

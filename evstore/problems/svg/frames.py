@@ -39,7 +39,7 @@ def tables(frame: Frame, width: int, height: int) -> Tables:
         held["outer"] = (np.array(look.outer) * zoom / unit)[:4]
         a, b, c, d = held["matrix"][:4]
         held["scale"], held["plane"] = abs(a * d - b * c) ** 0.5, plane_of.get(look.plane or "", 0)
-        for name in ("digits", "freedom", "layer", "layer_opacity", "miter_limit"):
+        for name in ("digits", "freedom", "layer", "layer_opacity", "miter_limit", "other_font"):
             held[name] = getattr(look, name)
         held["dashes"][: len(look.dashes)] = np.array(look.dashes) * unit
         held["dash_count"], held["dash_offset"] = len(look.dashes), look.dash_offset * unit

@@ -1,12 +1,11 @@
 """What the engine calls to run an SVG search, and to read one back."""
 
-import math
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evstore.errors import BadInput
-from evstore.problems.svg.drawing import edits, genome
+from evstore.problems.svg.drawing import edits, storing
 from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.operators import OPERATORS
@@ -16,12 +15,10 @@ from evstore.search.spec import Spec, given
 from evstore.search.walks.settings import walk_settings
 
 if TYPE_CHECKING:
-    from evstore.problems.svg.images import Pixels
     from evstore.problems.svg.walker import SvgWalker
 
 EXECUTES = True
 MEASURES = ("colour", "edge", "shape", "detail")
-PIXEL_WEIGHTS = (4, 1, 2)
 
 
 def prepare(options: Options) -> Spec:
@@ -29,6 +26,7 @@ def prepare(options: Options) -> Spec:
     from evstore.problems.svg.markup.files import read_seeds
     from evstore.problems.svg.markup.read import to_bytes
     from evstore.problems.svg.markup.render import load_cairo
+    from evstore.problems.svg.settings import constants
     from evstore.problems.svg.walker import SEED, SSIM
 
     if options.target is None:
@@ -43,22 +41,15 @@ def prepare(options: Options) -> Spec:
     height, width = pixels.shape[:2]
     target = given("target", images.to_png(pixels), width.to_bytes(4) + pixels.tobytes())
     seeds = [given(f"{SEED}{number}", to_bytes(root)) for number, (_, root) in enumerate(files, 1)]
-    weights = (*PIXEL_WEIGHTS, _price(pixels))
-    settings = walk_settings(
-        options,
-        loss_weights=weights,
-        lane_draws=512,
-        halving_rounds=5 if files or options.models else 1,
-        check_rounds=3,
-    )
+    shapes = max((sum(1 for _ in root.iter()) for _, root in files), default=0 if options.models else None)
+    origin = sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12] if seeds else "traces"
+    settings = walk_settings(options, **constants(width, height, shapes))
     settings |= model_seeds.settings(options) | {
         "width": width,
         "height": height,
         "evaluator": options.evaluator or SSIM,
         "target": target.identity[:12],
-        "from": sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12]
-        if seeds
-        else "traces",
+        "from": origin,
     }
     return Spec(
         kind="svg",
@@ -70,13 +61,6 @@ def prepare(options: Options) -> Spec:
         about={"target": str(options.target), "seed_files": [name for name, _ in files]}
         | model_seeds.about(options),
     )
-
-
-def _price(pixels: "Pixels") -> int:
-    """What one number of detail must win. An edge's error grows with its length, and so with the target's side."""
-    from evstore.problems.svg.target import working_size
-
-    return max(500, round(2.0 * math.sqrt(math.prod(working_size(*pixels.shape[1::-1])))))
 
 
 def problem(spec: Spec, options: Options) -> "SvgWalker":
@@ -94,8 +78,8 @@ def loop(spec: Spec, problem: Any | None) -> Loop[Any]:
 
 class Drawings:
     suffix = ".svg"
-    dump = staticmethod(genome.dump)
-    load = staticmethod(genome.load)
+    dump = staticmethod(storing.dump)
+    load = staticmethod(storing.load)
     apply = staticmethod(edits.apply)
 
     def value(self, content: Drawing) -> str:

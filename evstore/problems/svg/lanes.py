@@ -21,7 +21,9 @@ from evstore.search.walks.walker import Lane, Walk
 _NAMED_COLOURS = (
     "black white red green blue yellow cyan magenta gray orange purple brown pink navy teal olive maroon lime"
 )
-PACES = [0.08, 0.02]
+PACES = [0.08, 0.03]
+"""The next stage opens when so many draws a shape win no more than this share of the loss."""
+_DRAWS_A_SHAPE = 150
 _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
 """Lanes divide a drawing that is larger than this by region, and a smaller one by shape."""
 
@@ -40,7 +42,9 @@ class Lanes:
         s, count, parent = self.canvas.scene, len(lane.operators), lane.parent
         s["operators"][:count], s["draws"], s["dice"] = lane.operators, count, lane.random_seed
         s["share"], s["shares"], s["round"] = lane.share, lane.shares, lane.round
-        s["stage"] = sum(lane.pace <= limit for limit in PACES)
+        # In a large drawing one round reaches few of the shapes, and gains little however far out they are.
+        pace = lane.pace * max(1, _DRAWS_A_SHAPE * len(parent.shapes) / (count * lane.shares))
+        s["stage"] = sum(pace <= limit for limit in PACES)
         s["by_region"] = sum(map(len, parent.shapes.values())) > _LARGE_BYTES
         changes = self.canvas.walk(parent, lane.donor, lane.round + lane.lane)
         valid, used_donor, admitted = s["flags"][:, :count] != 0

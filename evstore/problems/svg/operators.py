@@ -7,24 +7,27 @@ PLACING, RESHAPING, GROWING = range(3)
 """A drawing that is still improving fast only has its numbers changed. Anything added to it would patch
 errors that are about to go, and anything removed may only have been out of place."""
 
+AS_IS, TUNED = range(2)
+"""Whether a draft that loses narrowly has its numbers tuned before it is judged."""
+
 OPERATORS = {
-    "colour": (AREA, PLACING),
-    "outline": (EDGE, RESHAPING),
-    "move": (EDGE, PLACING),
-    "node": (SEGMENT, PLACING),
-    "size": (EDGE, PLACING),
-    "reorder": (SHAPE, PLACING),
-    "remove": (SHAPE, RESHAPING),
-    "take": (EDGE, RESHAPING),
-    "fit_colour": (AREA, PLACING),
-    "opacity": (AREA, PLACING),
-    "gradient": (AREA, PLACING),
-    "repeat": (NOTHING, PLACING),
-    "seek": (EDGE, PLACING),
-    "snap": (EDGE, PLACING),
-    "convert": (EDGE, RESHAPING),
-    "split": (SEGMENT, RESHAPING),
-    "simplify": (SEGMENT, RESHAPING),
-    "restack": (AREA, PLACING),
-    "add": (PIXEL, GROWING),
+    "colour": (AREA, PLACING, AS_IS),
+    "outline": (EDGE, RESHAPING, AS_IS),
+    "move": (EDGE, PLACING, AS_IS),
+    "node": (SEGMENT, PLACING, AS_IS),
+    "size": (EDGE, PLACING, AS_IS),
+    "reorder": (SHAPE, PLACING, AS_IS),
+    "remove": (SHAPE, GROWING, AS_IS),
+    "take": (EDGE, RESHAPING, TUNED),
+    "fit_colour": (AREA, PLACING, AS_IS),
+    "opacity": (AREA, PLACING, AS_IS),
+    "gradient": (AREA, PLACING, AS_IS),
+    "repeat": (NOTHING, PLACING, AS_IS),
+    "seek": (EDGE, PLACING, AS_IS),
+    "snap": (EDGE, PLACING, AS_IS),
+    "convert": (EDGE, RESHAPING, TUNED),
+    "split": (SEGMENT, RESHAPING, TUNED),
+    "simplify": (SEGMENT, RESHAPING, TUNED),
+    "restack": (AREA, PLACING, AS_IS),
+    "add": (PIXEL, GROWING, TUNED),
 }

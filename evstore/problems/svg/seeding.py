@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evstore.problems.svg.drawing.genome import Drawing, unpack
-from evstore.problems.svg.drawing.layout import ORDER
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing.genome import Drawing, pack, unpack
 from evstore.problems.svg.markup import pathdata
 from evstore.problems.svg.markup.fit import fit
 from evstore.problems.svg.markup.normalize import normalize
@@ -27,11 +27,29 @@ def drawing_from(svg: bytes, name: str, width: int, height: int, normalized: boo
 
 
 def pruned(drawing: Drawing, random_seed: int) -> Drawing:
-    """Without some of its lesser shapes, so that the search can find a better use for what they hid."""
-    by_order = sorted(drawing.shapes, key=lambda name: (unpack(drawing.shapes[name])[0][ORDER], name))
-    tickets = np.random.PCG64(random_seed).random_raw(len(by_order)) / 2**64
-    # Later names were added later, to patch what the first shapes had not yet fitted.
-    lateness = np.argsort(np.argsort(by_order)) / max(len(by_order), 1)
-    share = min(0.5, 20 / max(len(by_order), 1))
-    doomed = np.array(by_order)[tickets < share * lateness**2 * 2]
-    return drawing.with_shapes(dict.fromkeys(doomed.tolist()))
+    """The drawing made plainer at random, and so worse, for the search to mend in a better way."""
+    names = sorted(drawing.shapes)
+    dice = np.random.PCG64(random_seed)
+    share = min(0.6, 30 / max(len(names), 1))
+    changes: dict[int, bytes | None] = {}
+    for place, name in enumerate(names):
+        doom, plainer = dice.random_raw(2) / 2**64
+        # Later names were added later, often to patch what the first shapes had not yet fitted.
+        if doom < 2 * share * (place / len(names)) ** 2:
+            changes[name] = None
+        elif plainer < share:
+            changes[name] = _plainer(drawing.shapes[name], dice)
+    return drawing.with_shapes(changes)
+
+
+def _plainer(shape: bytes, dice: np.random.PCG64) -> bytes:
+    """Without an outline in its own fill, or letter spacing, and with some added nodes dropped."""
+    row, nodes = unpack(shape)
+    if row[at.STROKE] == row[at.FILL]:
+        row[at.STROKE] = at.NO_PAINT
+    if row[at.KIND] == at.TEXT:
+        row[at.HEIGHT] = 0
+    kept = (nodes[:, at.KEY] % at.ONE == 0) | (dice.random_raw(len(nodes)) % 2 == 0)
+    if kept.sum() >= 3:
+        nodes = nodes[kept]
+    return pack(row, nodes)

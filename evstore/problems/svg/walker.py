@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evstore.errors import BadInput
 from evstore.problems.svg import images
-from evstore.problems.svg.drawing import genome
+from evstore.problems.svg.drawing import genome, storing
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
@@ -93,10 +93,10 @@ class SvgWalker:
         return seeds
 
     def dump(self, content: Drawing) -> bytes:
-        return genome.dump(content)
+        return storing.dump(content)
 
     def load(self, data: bytes) -> Drawing:
-        return genome.load(data)
+        return storing.load(data)
 
     def measure(self, content: Drawing) -> Measured:
         self._lanes.canvas.show(content)

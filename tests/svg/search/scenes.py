@@ -18,10 +18,13 @@ from evstore.search.walks.walker import Lane
 WIDTH, HEIGHT = 67, 60
 WEIGHTS = (4, 1, 2, 100)
 DEFINITIONS = """<defs>
-<linearGradient id="a"><stop stop-color="#fc0"/><stop offset="1" stop-color="#03a" stop-opacity=".6"/></linearGradient>
-<radialGradient id="b" fx=".4"><stop offset=".2" stop-color="#fff"/><stop offset="1" stop-color="#a03"/></radialGradient>
+<linearGradient id="a"><stop stop-color="#fc0"/>
+  <stop offset="1" stop-color="#03a" stop-opacity=".6"/></linearGradient>
+<radialGradient id="b" fx=".4"><stop offset=".2" stop-color="#fff"/>
+  <stop offset="1" stop-color="#a03"/></radialGradient>
 <clipPath id="c"><circle cx="30" cy="30" r="22"/></clipPath>
-<pattern id="p" width="8" height="8" patternUnits="userSpaceOnUse"><rect width="4" height="4" fill="#070"/></pattern>
+<pattern id="p" width="8" height="8" patternUnits="userSpaceOnUse">
+  <rect width="4" height="4" fill="#070"/></pattern>
 </defs>"""
 PIECES = (
     '<rect width="67" height="60" fill="#f4efe6"/>',
@@ -31,9 +34,9 @@ PIECES = (
     '<line x1="5" y1="50" x2="60" y2="8" stroke="#222" stroke-width="3" stroke-linecap="round"/>',
     '<path d="M6 6h40v40H6zM16 16h20v20H16z" fill="#2a7" fill-rule="evenodd" fill-opacity=".8"/>',
     '<path d="m10 30c5-25 30-25 40 0q-10 25-25 20a12 9 15 0 1-15-20z" fill="#e93"/>',
-    '<polyline points="5,20 25,45 40,15 62,40" fill="none" stroke="#609" stroke-width="3" stroke-dasharray="9 4"/>',
+    '<polyline points="5,20 25,45 40,15 62,40" fill="none" stroke="#609" stroke-dasharray="9 4"/>',
     '<polygon points="-20,10 50,-15 90,50" fill="#59d" stroke="#000" stroke-linejoin="bevel"/>',
-    '<g id="faded" opacity=".5"><circle cx="20" cy="20" r="12" fill="#00f"/><circle cx="30" cy="22" r="12"/></g>',
+    '<g opacity=".5"><circle cx="20" cy="20" r="12" fill="#00f"/><circle cx="30" cy="22" r="12"/></g>',
     '<g clip-path="url(#c)"><rect x="20" y="5" width="40" height="30" fill="#0aa"/></g>',
     '<g id="words"><text x="33" y="40" font-size="18" text-anchor="middle" fill="#113">Ab &lt;</text></g>',
     '<rect x="40" y="32" width="24" height="24" fill="url(#p)"/>',
@@ -45,7 +48,7 @@ random_seeds = st.integers(0, 2**64 - 1)
 
 
 def markup(body):
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}">{DEFINITIONS}{body}</svg>'.encode()
+    return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}">{DEFINITIONS}{body}</svg>'.encode()
 
 
 def drawing(body, arm="after"):

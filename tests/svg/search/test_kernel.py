@@ -3,9 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evstore.errors import Damaged
 from evstore.problems.svg.canvas import Canvas
-from evstore.problems.svg.drawing import genome
+from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing import storing
 from evstore.problems.svg.drawing.edits import apply
+from evstore.problems.svg.drawing.genome import pack, unpack
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render_premultiplied
@@ -38,7 +41,7 @@ def test_every_draw_measures_as_its_edit_drawn_afresh(body, lent, random_seed):
         canvas.show(child)
         assert canvas.measures.tolist() == walked.measures[step].tolist(), walked.edit[step]
         if step == walked.head_step:
-            assert child == walked.head == genome.load(genome.dump(child))
+            assert child == walked.head == storing.load(storing.dump(child))
             assert walked.size[step] == len(to_svg(child))
 
 
@@ -120,3 +123,14 @@ def test_a_drawing_that_was_exported_keeps_its_names_as_a_seed():
     head = walk(lanes_for(), drawing("".join(PIECES[:7])), draws=400).head
     again = scenes.drawing_from(to_svg(head), "seed", WIDTH, HEIGHT)
     assert again.shapes.keys() == head.shapes.keys()
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [(at.LOOK, 10**6), (at.KIND, -1), (at.STOPS, 99), (at.FILL, at.SHADED)]
+)
+def test_a_stored_drawing_with_an_index_out_of_range_is_damage(field, value):
+    whole = drawing(PIECES[2])
+    row, nodes = unpack(whole.shapes[1])
+    row[field] = value
+    with pytest.raises(Damaged, match="out of range"):
+        storing.load(storing.dump(whole.with_shapes({1: pack(row, nodes)})))

@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def edits(operator, body=EVERYTHING, arm="after", **options):
 
 
 def settled(wanted, body, rounds=4):
-    """The elements of a drawing after a few lanes towards `wanted`, at first with nothing added or removed."""
+    """A drawing's elements after a few lanes towards `wanted`, at first with nothing added or removed."""
     head = drawing(body)
     for round in range(rounds):
         head = walk(lanes_for(wanted), head, round, draws=1500, pace=float(round < rounds // 2)).head or head
@@ -41,7 +42,7 @@ def test_each_operator_finds_something_to_do(operator):
 def test_repeat_takes_a_step_again_or_the_other_way():
     walked = walk(lanes_for(), drawing(PIECES[2]), operators=["move", "repeat"])
     steps = [tuple(map(float, edit.split(" ")[1].split(","))) for edit in walked.edit.drop_null().to_pylist()]
-    pairs = list(zip(steps, steps[1:], strict=False))
+    pairs = pairwise(steps)
     assert any(second == (-first[0], -first[1]) for first, second in pairs)
 
 
@@ -137,7 +138,9 @@ def test_a_gradient_is_fitted():
     assert etree.QName(found[0][0]).localname.endswith("Gradient")
 
 
-@pytest.mark.parametrize("edit", ["fill: #000 -> #nope", "node 99 +1,0", "take s77", "spin 3", "merge s1:f999"])
+@pytest.mark.parametrize(
+    "edit", ["fill: #000 -> #nope", "node 99 +1,0", "take s77", "spin 3", "merge s1:f999"]
+)
 def test_an_edit_that_does_not_fit_is_damage(edit):
     with pytest.raises(Damaged, match="does not fit"):
         apply(drawing(PIECES[6]), "s1", edit, drawing(PIECES[6]))

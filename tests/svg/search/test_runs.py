@@ -32,7 +32,7 @@ def logo_run(tmp_path_factory):
 
 def test_a_flat_logo_comes_out_in_its_exact_colours(logo_run):
     result = logo_run[2]
-    assert {element.get("fill") for element in etree.fromstring(result)} | {"#ffffff"} == {
+    assert {element.get("fill") for element in etree.fromstring(result)} == {
         "#ffffff",
         "#d62839",
         "#003049",
@@ -45,7 +45,7 @@ def test_a_flat_logo_comes_out_in_its_exact_colours(logo_run):
 
 
 def test_lineage_names_the_operator_that_coloured_a_shape(logo_run):
-    query = "select operator, edit from lineage where element = 'sun' and edit like '%fill: %' order by id desc limit 1"
+    query = "select operator, edit from lineage where element = 'sun' and edit like '%fill: %' order by -id"
     operator, edit = logo_run[1].sql(query).row(0)
     assert operator in ("colour", "fit_colour", "opacity", "take")
     assert "-> #d62839" in edit
@@ -55,6 +55,10 @@ def test_a_later_epoch_opens_with_the_asked_number_of_seeds(logo_run):
     query = "select count(*) from candidates where origin = 'seed' group by round order by round"
     first, *later = logo_run[1].sql(query).to_series()
     assert (first, set(later)) == (1, {3})
+
+
+def test_a_white_background_stays(logo_run):
+    assert etree.fromstring(logo_run[2])[0].get("fill") == "#ffffff"
 
 
 def test_export_needs_no_numba(logo_run, tmp_path):

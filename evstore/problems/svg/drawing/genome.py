@@ -1,13 +1,11 @@
 """A drawing: the shapes that the search edits, inside a frame that it does not."""
 
-import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import msgspec
 import numpy as np
 
-from evstore.errors import Damaged
 from evstore.problems.svg.drawing.layout import FIELDS, FREE, NODE_FIELDS, Nodes, Row
 
 Matrix = tuple[float, float, float, float, float, float]
@@ -36,7 +34,7 @@ class Group(msgspec.Struct, frozen=True, array_like=True):
     """It changes nothing in the picture, so any shape may stand inside it."""
 
 
-class Look(msgspec.Struct, frozen=True, omit_defaults=True):
+class Look(msgspec.Struct, frozen=True, cache_hash=True, omit_defaults=True):
     """What no operator changes about a shape. Shapes that are alike in all this share one."""
 
     matrix: Matrix
@@ -56,6 +54,8 @@ class Look(msgspec.Struct, frozen=True, omit_defaults=True):
     dashes: tuple[float, ...] = ()
     dash_offset: float = 0.0
     font: Font | None = None
+    other_font: int = 0
+    """How many looks on is the next in a ring of looks that differ only in their font."""
     plane: str | None = None
     """Markup for CairoSVG to draw: a picture, or a white sheet under the shape's clips and masks."""
     layer: int = 0
@@ -96,7 +96,7 @@ class Drawing:
 
     @property
     def frame(self) -> Frame:
-        return _frame(self.packed_frame)
+        return read_frame(self.packed_frame)
 
     def changed_from(self, other: "Drawing") -> list[int]:
         """The names of the shapes that were edited, added or removed, in order."""
@@ -119,7 +119,7 @@ class Drawing:
 
 
 @lru_cache(maxsize=32)
-def _frame(packed: bytes) -> Frame:
+def read_frame(packed: bytes) -> Frame:
     return msgspec.msgpack.decode(packed, type=Frame)
 
 
@@ -132,33 +132,13 @@ def unpack(shape: bytes) -> tuple[Row, Nodes]:
     return numbers[:FIELDS], numbers[FIELDS:].reshape(-1, NODE_FIELDS)
 
 
-_Dumped = tuple[bytes, list[tuple[int, bytes]], int, list[tuple[int, tuple[str, ...]]]]
-_MOST_DUMPED_BYTES = 200_000_000
-
-
-def dump(drawing: Drawing) -> bytes:
-    shapes, translates = sorted(drawing.shapes.items()), sorted(drawing.translates.items())
-    return zlib.compress(msgspec.msgpack.encode((drawing.packed_frame, shapes, drawing.fresh, translates)), 3)
-
-
-def load(data: bytes) -> Drawing:
-    try:
-        packed = zlib.decompressobj().decompress(data, _MOST_DUMPED_BYTES)
-        frame, shapes, fresh, translates = msgspec.msgpack.decode(packed, type=_Dumped)
-    except (zlib.error, msgspec.DecodeError) as error:
-        raise Damaged(
-            f"A drawing in the store cannot be read ({error}). Restore the file from a copy."
-        ) from error
-    return Drawing(frame, dict(shapes), fresh, dict(translates))
-
-
 @lru_cache(maxsize=64)
 def lent_looks(own: bytes, donors: bytes) -> tuple[int, ...]:
     """For each look in a donor's frame, the one in our own that draws a shape alike, or -1."""
     if own == donors:
-        return tuple(range(len(_frame(own).looks)))
-    ours = {look: index for index, look in reversed(list(enumerate(_portable(_frame(own))))) if look}
-    return tuple(ours.get(look, -1) if look else -1 for look in _portable(_frame(donors)))
+        return tuple(range(len(read_frame(own).looks)))
+    ours = {look: index for index, look in reversed(list(enumerate(_portable(read_frame(own))))) if look}
+    return tuple(ours.get(look, -1) if look else -1 for look in _portable(read_frame(donors)))
 
 
 def _portable(frame: Frame) -> list[Look | None]:

@@ -43,7 +43,7 @@ NODE_FIELDS = 10
 STRAIGHT, QUADRATIC, CUBIC, ELLIPTIC = range(4)
 SEGMENTS = ("L", "Q", "C", "A")
 
-# To draw it, a segment becomes a line or a cubic: flags, then four points. A glyph's has the glyph's number after them.
+# A segment is drawn as a line or a cubic: flags, then four points. In text its letter's number follows.
 CURVED, OPENS, CLOSED, UNSTROKED = 1, 2, 4, 8
 
 FREE, PINNED, RIGID = range(3)

@@ -6,9 +6,11 @@ from html import escape
 from itertools import groupby
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, Frame, Look, unpack
+from evstore.problems.svg.drawing.genome import Drawing, Frame, Look, read_frame, unpack
 
 Numbers = list[int]
+_Written = tuple[int, int, tuple[int, ...], str, str]
+"""A shape's order, name, groups, line and gradient."""
 _SHADE = "\0"
 _GEOMETRY = {
     at.RECT: (at.X, at.Y, at.WIDTH, at.HEIGHT),
@@ -26,28 +28,49 @@ def document(frame: Frame, body: str) -> bytes:
 
 
 def to_svg(drawing: Drawing) -> bytes:
-    frame = drawing.frame
+    frame, written, stack = drawing.frame, _writer(drawing.packed_frame), drawing.translates.get
     shades: dict[str, str] = {}
     lines = []
-    heads = {name: memoryview(shape)[: 4 * at.FIELDS].cast("i") for name, shape in drawing.shapes.items()}
-    for name in sorted(heads, key=lambda name: (heads[name][at.ORDER], name)):
-        look = frame.looks[heads[name][at.LOOK]]
-        line, shade = _element(
-            drawing.shapes[name], look, frame.element(name), drawing.translates.get(name, ())
-        )
+    for _, _, groups, line, shade in sorted(
+        [written(name, shape, stack(name, ())) for name, shape in drawing.shapes.items()]
+    ):
         if shade:
             line = line.replace(_SHADE, shades.setdefault(shade, f"{frame.prefix}{len(shades) + 1}"))
-        lines.append((look.groups, line))
+        lines.append((groups, line))
     listed = "".join(shade.replace(_SHADE, id) for shade, id in shades.items())
     return document(frame, (f"<defs>\n{listed}</defs>\n" if shades else "") + "".join(_grouped(frame, lines)))
 
 
+@lru_cache(maxsize=8)
+def _writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], _Written]:
+    """A search writes out many drawings that differ in a few shapes, so it remembers their lines."""
+    frame = read_frame(packed_frame)
+
+    @lru_cache(maxsize=16_384)
+    def written(name: int, shape: bytes, translates: tuple[str, ...]) -> _Written:
+        numbers, nodes = unpack(shape)
+        row = numbers.tolist()
+        look = frame.looks[row[at.LOOK]]
+        return (
+            row[at.ORDER],
+            name,
+            look.groups,
+            *_element(row, nodes.tolist(), look, frame.element(name), translates),
+        )
+
+    return written
+
+
 def _grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:
-    """A plain group stays open around shapes that have come between its own. Another is closed and reopened."""
+    """A plain group stays open around shapes that come between its own. Another is closed and reopened."""
     last = {group: index for index, (groups, _) in enumerate(lines) for group in groups}
     opened: list[int] = []
     seen: set[int] = set()
+    current: tuple[int, ...] = ()
     for index, (groups, line) in enumerate(lines):
+        if groups == current:
+            yield line
+            continue
         while opened and any(
             group not in groups and not (frame.groups[group].plain and last[group] > index)
             for group in opened
@@ -61,16 +84,16 @@ def _grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator
                 opened.append(group)
                 seen.add(group)
                 yield f"<g{id}{held.attributes}>\n"
+        current = tuple(opened)
         yield line
     yield "</g>\n" * len(opened)
 
 
-@lru_cache(maxsize=32_768)
-def _element(shape: bytes, look: Look, id: str, translates: tuple[str, ...]) -> tuple[str, str]:
+def _element(
+    row: Numbers, nodes: list[Numbers], look: Look, id: str, translates: tuple[str, ...]
+) -> tuple[str, str]:
     """The shape's line and its gradient's, with `_SHADE` for the gradient's id."""
-    numbers, table = unpack(shape)
-    row, nodes, unit = numbers.tolist(), table.tolist(), 10**look.digits
-    kind = row[at.KIND]
+    kind, unit = row[at.KIND], 10**look.digits
     if kind == at.PICTURE:
         return look.content + "\n", ""
 
@@ -81,8 +104,8 @@ def _element(shape: bytes, look: Look, id: str, translates: tuple[str, ...]) -> 
     if kind == at.PATH:
         values["d"] = escape(look.data) if look.data else _path_data(nodes, text)
     elif kind == at.LINE:
-        for end, node in enumerate(nodes, 1):
-            values |= {f"x{end}": text(node[at.NX]), f"y{end}": text(node[at.NY])}
+        for number, node in enumerate(nodes, 1):
+            values |= {f"x{number}": text(node[at.NX]), f"y{number}": text(node[at.NY])}
     elif kind == at.RECT and row[at.RX] and row[at.RY]:
         values |= {"rx": text(row[at.RX])} | ({"ry": text(row[at.RY])} if row[at.RY] != row[at.RX] else {})
     elif kind == at.TEXT:

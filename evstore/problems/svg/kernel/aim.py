@@ -9,8 +9,8 @@ from evstore.problems.svg.kernel.composite import compare, compose, coverage
 from evstore.problems.svg.kernel.dice import below, chance, either_way, uniform
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import controls, nodes_of, place, point_on, ring_ends, to_own
-from evstore.problems.svg.kernel.scene import DRAFT, Scene
-from evstore.problems.svg.kernel.tiles import hides
+from evstore.problems.svg.kernel.scene import DRAFT, FULL, SMALL_TILES, Scene
+from evstore.problems.svg.kernel.tiles import hides, seek
 from evstore.problems.svg.operators import AREA, NOTHING, PIXEL, PLACING, SEGMENT, SHAPE
 
 _TRIES = 24
@@ -28,7 +28,7 @@ def _worth(s: Scene, tile: int) -> float:
 
 @compiled
 def divide(s: Scene) -> None:
-    """In a large drawing each lane gets a band with an equal share of the error. The bands move each round."""
+    """In a large drawing each lane gets a band with an equal share of the error. Bands move each round."""
     tiles, whole, seen = s.columns * s.rows, 0.0, 0.0
     for tile in range(tiles):
         whole += _worth(s, tile)
@@ -162,10 +162,27 @@ def _nearest_segment(s: Scene) -> tuple[int, int, float]:
 
 
 @compiled
+def _is_backdrop(s: Scene, slot: int) -> bool:
+    """Whether a shape fills an opaque target's corners. A white one could shrink or go at no loss."""
+    if s.channels == 4 or s.slots[slot].tiles < s.columns * s.rows:
+        return False
+    seen = False
+    for corner in range(4):
+        x, y = (s.width - 1) * (corner & 1), (s.height - 1) * (corner >> 1)
+        _, index, shows = seek(s, (y >> 3) * s.columns + (x >> 3), 2 * slot)
+        entry, seen = s.entries[index], seen or shows
+        if abs(s.blocks[entry.block, (x & 7) * 8 + (y & 7)] if entry.block else entry.level) < FULL:
+            return False
+    return seen and s.paints[2 * slot].opaque != 0
+
+
+@compiled
 def _suits(s: Scene, slot: int, what: int, insist: bool) -> bool:
     held, row = s.slots[slot], s.shapes[slot]
     spent = held.wasted + held.tiles * (what == SHAPE)
     if row[at.KIND] == at.GONE or not chance(s, _PATIENCE_TILES / (_PATIENCE_TILES + spent)):
+        return False
+    if what != AREA and _is_backdrop(s, slot):
         return False
     if what == SHAPE:
         return bool(held.name % s.shares == s.share or insist)
@@ -204,7 +221,7 @@ def pick(s: Scene, what: int) -> bool:
 @compiled
 def fragile(s: Scene) -> bool:
     """Whether the picked paint is thin and may be out of place. Its quickest gain would be to fade away."""
-    thin = s.part or s.shapes[s.slot, at.KIND] == at.TEXT or s.slots[s.slot].tiles < 16
+    thin = s.part or s.shapes[s.slot, at.KIND] == at.TEXT or s.slots[s.slot].tiles < SMALL_TILES
     return bool(thin and s.stage == PLACING)
 
 

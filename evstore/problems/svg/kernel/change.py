@@ -95,8 +95,16 @@ def is_smooth(nodes: Nodes, index: int) -> bool:
 
 
 @compiled
+def _doubles_back(start: Nodes, end: Nodes) -> bool:
+    """Whether a cubic's handles reach past each other, or behind their own anchors, along its chord."""
+    x, y = float(end[at.NX] - start[at.NX]), float(end[at.NY] - start[at.NY])
+    out, into = start[at.OUT_X] * x + start[at.OUT_Y] * y, -(end[at.IN_X] * x + end[at.IN_Y] * y)
+    return bool(out + into > 1.2 * (x * x + y * y) or min(out, into) < -0.1 * (x * x + y * y))
+
+
+@compiled
 def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
-    """A kink between curves, a translucent paint and a colour that a flat target lacks each count extra."""
+    """A kink, a hook, a translucent paint and a colour that a flat target lacks each count extra."""
     if row[at.KIND] == at.GONE:
         return 0
     count = (
@@ -111,19 +119,21 @@ def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
             count += 2 + 2 * part + 2 * (row[at.FILL_OPACITY + part] < at.ONE)
         if colour == at.SHADED:
             count += 16 + 4 * row[at.STOPS]
-        elif (
-            colour != at.NO_PAINT
-            and s.colours
-            and row[at.FILL_OPACITY + part] + row[at.OPACITY] == 2 * at.ONE
-        ):
-            apart = distance(colour + 0, nearest_flat(s, colour + 0))
-            count += (
-                0 if apart == 0 else 2 if s.colours == MOST_COLOURS else 60 if apart < NEAR_COLOUR else 10
-            )
-    for index in range(len(nodes)):
-        count += _SEGMENT_DETAIL[nodes[index, at.SEGMENT] & 3]
-        if nodes[index, at.SEGMENT] == at.CUBIC and (nodes[index, at.OUT_X] or nodes[index, at.OUT_Y]):
-            count += not is_smooth(nodes, index)
+        elif colour != at.NO_PAINT and s.colours:
+            apart, few = distance(colour + 0, nearest_flat(s, colour + 0)), s.colours < MOST_COLOURS
+            if row[at.FILL_OPACITY + part] + row[at.OPACITY] < 2 * at.ONE:
+                count += 20 * few
+            elif apart:
+                count += 2 if not few else 60 if apart < NEAR_COLOUR else 10
+    first = 0
+    for start in range(len(nodes)):
+        first = first if nodes[start, at.RING] == nodes[first, at.RING] else start
+        goes_on = start + 1 < len(nodes) and nodes[start + 1, at.RING] == nodes[start, at.RING]
+        end = start + 1 if goes_on else first
+        count += _SEGMENT_DETAIL[nodes[end, at.SEGMENT] & 3]
+        if nodes[end, at.SEGMENT] == at.CUBIC:
+            kinked = (nodes[end, at.OUT_X] != 0 or nodes[end, at.OUT_Y] != 0) and not is_smooth(nodes, end)
+            count += kinked + 6 * _doubles_back(nodes[start], nodes[end])
     return int(count)
 
 
@@ -212,7 +222,7 @@ def redraw(s: Scene, slot: int) -> bool:
 @compiled
 def begin(s: Scene) -> None:
     s.mark += 1
-    s.dirty_count = 0
+    s.dirty_count = s.buries = 0
     for tile in range(s.columns * s.rows * s.blank):
         soil(s, tile)
     s.blank = 0

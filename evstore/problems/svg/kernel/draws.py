@@ -1,5 +1,7 @@
 """What becomes of an operator's draft: it is checked, drawn, measured, screened, and kept or undone."""
 
+from typing import Any
+
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import change
 from evstore.problems.svg.kernel.jit import compiled
@@ -48,13 +50,26 @@ def sound(s: Scene) -> bool:
 
 
 @compiled
+def _loss(s: Scene, measures: Any) -> int:
+    loss = 0
+    for m in range(4):
+        loss += s.weights[m] * measures[m]
+    return loss
+
+
+@compiled
+def excess(s: Scene) -> int:
+    """How much worse the measured draft is than its parent."""
+    s.trial[3] = s.measures[3] + s.slots[DRAFT].detail - s.slots[s.slot].detail
+    return _loss(s, s.trial) - _loss(s, s.measures)
+
+
+@compiled
 def admits(s: Scene, draw: int) -> bool:
     """Record the measured draft's row, and decide as the engine will."""
-    held = s.slots[s.slot]
-    s.trial[3] = s.measures[3] + s.slots[DRAFT].detail - held.detail
-    loss, parent_loss, same = 0, 0, True
+    held, parent_loss, same = s.slots[s.slot], _loss(s, s.measures), True
+    loss = parent_loss + excess(s)
     for m in range(4):
-        loss, parent_loss = loss + s.weights[m] * s.trial[m], parent_loss + s.weights[m] * s.measures[m]
         s.results[draw, m], same = s.trial[m], same and s.trial[m] == s.measures[m]
     admitted = bool(survives(not screened_out(s.by_bytes != 0, False, same), loss, parent_loss))
     s.names[draw], s.drawn_slots[draw] = held.name, s.slot

@@ -23,7 +23,7 @@ def viewing(function: F) -> F:
 
 
 def sources_hash() -> str:
-    """Of all that is compiled into the kernel. Numba itself notices a change to the entry point's file only."""
+    """Of all that is compiled into the kernel. Numba notices a change to the entry point's file only."""
     kernel = Path(__file__).parent
     svg = kernel.parent
     shared = ("operators.py", "drawing/layout.py", "drawing/motions.py", "../../search/rules.py")

@@ -24,11 +24,12 @@ from evstore.problems.svg.kernel.operators import (
     stack,
     steps,
 )
+from evstore.problems.svg.kernel.polish import polish
 from evstore.problems.svg.kernel.scene import TEXT_ROOM, Scene
-from evstore.problems.svg.operators import OPERATORS
+from evstore.problems.svg.operators import OPERATORS, PLACING
 
 UPDATE, WALK, PICTURE = range(3)
-_AIMS, _STAGES = np.array(list(OPERATORS.values())).T.copy()
+_AIMS, _STAGES, _POLISHED = np.array(list(OPERATORS.values())).T.copy()
 _RETRIES = 4
 _WEIGH_EVERY = 32
 
@@ -38,9 +39,9 @@ _WEIGH_EVERY = 32
 ) = range(len(OPERATORS))  # fmt: skip
 
 
-@njit(cache=True, **OPTIONS)
+@njit(cache=True, **OPTIONS)  # type: ignore[untyped-decorator]
 def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
-    """For UPDATE, a row of `listed` is a slot, a name, where the shape starts in `numbers`, and its node count."""
+    """For UPDATE, a row of `listed` is a shape's slot, name, start in `numbers` and node count."""
     if job == PICTURE:
         take_picture(s)
         return
@@ -62,7 +63,8 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
         operator, s.clause_start = s.operators[draw], s.text_length
         due = s.stage >= _STAGES[operator] and s.text_length < TEXT_ROOM // 2 and not s.overflowed
         for _ in range(_RETRIES if due else 0):
-            s.stepped = s.refit = s.used_donor = 0
+            s.stepped = s.searched = s.refit = s.used_donor = 0
+            s.focus = -1
             change.begin(s)
             found = pick(s, _AIMS[operator]) and (
                 (operator == _COLOUR and paints.colour(s))
@@ -91,9 +93,15 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
                     fitting.fit_paint(s)
                     change.undo(s, s.slot)
                     change.begin(s)
-                if not change.redraw(s, s.slot) and not s.overflowed:
-                    describe(s)
+                if (
+                    not change.redraw(s, s.slot)
+                    and not s.overflowed
+                    and not (s.buries and s.stage == PLACING)
+                ):
                     change.measure(s)
+                    if _POLISHED[operator]:
+                        polish(s)
+                    describe(s)
                     if draws.admits(s, draw):
                         draws.keep(s)
                     else:
@@ -101,4 +109,6 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
                     break
                 change.undo(s, s.slot)
             s.text_length = s.clause_start
+            if s.searched:
+                break
         s.text_ends[draw + 1] = s.text_length

@@ -27,7 +27,7 @@ MOST_COLOURS = 32
 MOST_LEADS = 16
 MOST_LENT, MOST_LENT_NODES = 128, 64
 SLOTS = 2 * MOST_SHAPES
-NODE_ROOM = 2 * MOST_PATH_NODES + 8 * MOST_NODES
+NODE_ROOM = 4 * MOST_PATH_NODES + 8 * MOST_NODES
 SEGMENT_ROOM = 4 * MOST_PATH_NODES + 64
 EDGE_ROOM = 1_000_000
 ENTRY_ROOM = 12_000_000
@@ -35,8 +35,10 @@ BLOCK_ROOM = 1_500_000
 PLANE_ROOM = 1_500_000
 TEXT_ROOM = 4_000_000
 SAMPLES = 32
+SMALL_TILES = 16
+SEEK_PX = 32
 
-DRAFT, BASE, FIRST_SLOT = range(3)
+DRAFT, BASE, ORIGINAL, POLISHED, FIRST_SLOT = range(5)
 """An operator edits DRAFT. BASE is what its edit is told against, when that is not the shape as it stood."""
 FULL = 256
 """The winding of a pixel that one ring covers."""
@@ -50,7 +52,7 @@ def _record(whole: str = "", real: str = "", **tables: Any) -> np.dtype[np.void]
 
 
 LOOK = _record(
-    "digits freedom plane layer first_glyph glyphs letters dash_count",
+    "digits freedom plane layer first_glyph glyphs letters other_font dash_count",
     "scale layer_opacity miter_limit dash_offset anchor advance",
     matrix=("f8", (6,)),
     outer=("f8", (4,)),
@@ -78,7 +80,7 @@ SCENE = _record(
     "slot_count node_count entry_count free_entry block_count free_blocks roster_count "
     "dirty_count undo_count text_length lead_count stepped overflowed blank mark "
     # The draw in hand.
-    "slot base tile start end part refit used_donor clause_start first_row last_row",
+    "slot base tile start end focus part refit searched buries used_donor clause_start first_row last_row",
     "x y reach along",
     # The record's type is part of the key of numba's cache.
     **{f"version_{sources_hash()}": ("u1",)},
@@ -118,7 +120,9 @@ SCENE = _record(
     region=("i8", (MOST_TILES * 64,)),
     queue=("i4", (MOST_TILES * 64, 2)),
     samples=("f4", (SAMPLES, 6, 64)),
-    probes=("i8", (64, 6)),
+    probes=("i8", (128, 2)),
+    ink=("f8", (4,)),
+    gains=("i2", (2 * MOST_TILES * 64,)),
     corners=("i8", (64,)),
     slots=(SLOT, (SLOTS,)),
     roster=("i8", (SLOTS,)),

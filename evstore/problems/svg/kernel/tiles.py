@@ -6,7 +6,7 @@ Paint 2n is the fill of the shape in slot n, and 2n + 1 its stroke.
 from evstore.problems.svg.kernel import pixels as px
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.pixels import Pixels
-from evstore.problems.svg.kernel.scene import BLOCK_ROOM, ENTRY_ROOM, FULL, Record, Scene
+from evstore.problems.svg.kernel.scene import BLOCK_ROOM, ENTRY_ROOM, FULL, SMALL_TILES, Record, Scene
 
 
 @compiled
@@ -96,6 +96,19 @@ def set_winding(s: Scene, tile: int, paint: int, above: int, index: int, value: 
 
 
 @compiled
+def _buries(s: Scene, index: int) -> bool:
+    """Whether an entry hides part of a small shape, far smaller than its own."""
+    entry = s.entries[index]
+    small, below = (
+        min(SMALL_TILES, s.slots[entry.paint >> 1].tiles // 8),
+        entry.below if hides(s, entry) else 0,
+    )
+    while below and s.slots[s.entries[below].paint >> 1].tiles >= small:
+        below = 0 if hides(s, s.entries[below]) else s.entries[below].below
+    return bool(below != 0)
+
+
+@compiled
 def sweep(s: Scene, paint: int) -> None:
     """Add the cells to a paint's winding, and clear them. What was there is kept for `restore`."""
     held = s.slots[paint >> 1]
@@ -124,6 +137,8 @@ def sweep(s: Scene, paint: int) -> None:
             held.top, held.bottom = min(held.top, row), max(held.bottom, row)
             if shows:
                 soil(s, tile)
+                now = s.entries[above].below + 0 if above else s.top[tile] + 0
+                s.buries |= s.entries[now].paint == paint and _buries(s, now)
         s.spans[row, 0], s.spans[row, 1] = s.columns, 0
     s.first_row, s.last_row = s.rows, -1
 

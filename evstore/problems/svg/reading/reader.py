@@ -15,14 +15,14 @@ from evstore.errors import BadInput
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing, Frame, Glyph, Group, Look, pack
 from evstore.problems.svg.markup import pathdata, shapes, transforms, tree
-from evstore.problems.svg.markup.numbers import lengths
+from evstore.problems.svg.markup.numbers import length, lengths
 from evstore.problems.svg.markup.structure import DRAWN
 from evstore.problems.svg.markup.tidy import gather_definitions
 from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
 from evstore.problems.svg.markup.tree import Element, tag
-from evstore.problems.svg.reading.geometry import Uneditable, number, read_geometry, units
+from evstore.problems.svg.reading.geometry import Uneditable, read_geometry, units
 from evstore.problems.svg.reading.paints import Box, read_paints, read_style
-from evstore.problems.svg.reading.text import read_text
+from evstore.problems.svg.reading.text import fonts, read_text
 
 _MASKING = ("clip-path", "mask")
 # The attributes that may stay on an editable shape, because the kernel draws them or they draw nothing.
@@ -35,6 +35,7 @@ _KEPT = {
 # CairoSVG draws a shape under any other filter, such as a drop shadow, as if it had none.
 _DRAWN_EFFECTS = ("feOffset", "feFlood", "feBlend")
 _IGNORED = ("shape-rendering", "text-rendering", "class", "stroke-width")
+_NO_NODES = np.zeros((0, at.NODE_FIELDS), np.int32)
 _OWN_NAME = re.compile(r"s([1-9][0-9]{0,5})")
 _NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"(?=[^<>]*>)')
 
@@ -71,7 +72,8 @@ class _Reader:
     def __init__(self, root: Element, width: int, height: int, rigid: Mapping[str, str]) -> None:
         self.root, self.width, self.height, self.rigid = root, width, height, rigid
         self.ids = tree.by_id(root)
-        self.looks = {Look(IDENTITY[:], IDENTITY[:], self.digits(IDENTITY)): 0}
+        self.looks = [Look(IDENTITY[:], IDENTITY[:], self.digits(IDENTITY))]
+        self.rings = {tuple(self.looks): 0}
         self.groups: list[Group] = []
         self.glyphs: dict[str, Glyph] = {}
         self.shapes: dict[int, bytes] = {}
@@ -86,9 +88,12 @@ class _Reader:
         whole.extend([child for child in self.root if tag(child) in DRAWN])
         self.root.append(whole)
         self.visit(whole, _Place())
-        if len(self.shapes) > at.MOST_SHAPES or sum(map(len, self.shapes.values())) > at.MOST_BYTES:
+        if (
+            max(len(self.shapes), len(self.looks)) > at.MOST_SHAPES
+            or sum(map(len, self.shapes.values())) > at.MOST_BYTES
+        ):
             raise BadInput(
-                f"The drawing has over {at.MOST_SHAPES:,} shapes or {at.MOST_NODES:,} nodes. Simplify it first."
+                f"The drawing has over {at.MOST_SHAPES:,} shapes or {at.MOST_NODES:,} nodes. Simplify it."
             )
         gather_definitions(self.root)
         prefix = "shade"
@@ -158,12 +163,9 @@ class _Reader:
         filtered = effect is not None and any(tag(part) in _DRAWN_EFFECTS for part in effect)
         if filtered or name not in (*shapes.GEOMETRY, "path", "text"):
             raise Uneditable
-        data, font, box = self.rigid.get(element.get("d", "")), None, None
+        data, text, box = self.rigid.get(element.get("d", "")), "", None
         if name == "text":
-            font, nodes = (
-                read_text(element, row, digits, self.glyphs),
-                np.zeros((0, at.NODE_FIELDS), np.int32),
-            )
+            text, nodes = read_text(element, row, digits), _NO_NODES
         else:
             box = self.box(element)
             nodes = read_geometry(element, row, digits)
@@ -193,16 +195,19 @@ class _Reader:
             digits,
             transform=transform,
             attributes=_attributes(element, *_KEPT),
-            content=escape(font.text, quote=False) if font else "",
+            content=escape(text, quote=False),
             freedom=at.RIGID if data else at.PINNED if own_mask else at.FREE,
             data=data,
-            miter_limit=number(element, "stroke-miterlimit", 4),
+            miter_limit=float(element.get("stroke-miterlimit", 4)),
             dashes=tuple(dashes),
-            dash_offset=number(element, "stroke-dashoffset") % sum(dashes) if dashes else 0.0,
-            font=font,
+            dash_offset=(length(element.get("stroke-dashoffset")) or 0) % sum(dashes) if dashes else 0.0,
             plane=plane,
         )
-        self.add(id, look, place, row, nodes)
+        ring = [
+            msgspec.structs.replace(look, font=font, attributes=_attributes(element, *_KEPT))
+            for font in (fonts(element, text, self.glyphs) if text else ())
+        ]
+        self.add(id, ring or [look], place, row, nodes)
 
     def box(self, element: Element) -> Box | None:
         if not any(tree.referenced(element.get(paint)) for paint in ("fill", "stroke")):
@@ -215,16 +220,19 @@ class _Reader:
         look = Look(
             IDENTITY[:], IDENTITY[:], 1, content=content, freedom=at.RIGID, plane=place.around(content)
         )
-        self.add(element.get("id", ""), look, place, row, np.zeros(0, np.int32))
+        self.add(element.get("id", ""), [look], place, row, _NO_NODES)
 
-    def add(self, id: str, look: Look, place: _Place, row: at.Row, nodes: at.Nodes) -> None:
-        look = msgspec.structs.replace(
-            look, groups=place.groups, layer=place.layer, layer_opacity=place.layer_opacity
+    def add(self, id: str, ring: list[Look], place: _Place, row: at.Row, nodes: at.Nodes) -> None:
+        placed = {"groups": place.groups, "layer": place.layer, "layer_opacity": place.layer_opacity}
+        steps = [*[1] * (len(ring) - 1), 1 - len(ring)]
+        looks = tuple(
+            msgspec.structs.replace(look, other_font=step, **placed)
+            for look, step in zip(ring, steps, strict=True)
         )
-        row[[at.LOOK, at.ORDER]] = (
-            self.looks.setdefault(look, len(self.looks)),
-            (len(self.shapes) + 1) * at.ONE,
-        )
+        if looks not in self.rings:
+            self.rings[looks] = len(self.looks)
+            self.looks += looks
+        row[[at.LOOK, at.ORDER]] = self.rings[looks], (len(self.shapes) + 1) * at.ONE
         own = _OWN_NAME.fullmatch(id)
         if own and int(own[1]) not in self.shapes:
             name = int(own[1])

@@ -1,6 +1,8 @@
 """A line of text as glyph outlines, placed as a browser places them when kerning is off."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,48 +12,71 @@ from evstore.problems.svg.drawing.genome import Font, Glyph
 from evstore.problems.svg.drawing.layout import Row
 from evstore.problems.svg.markup.numbers import length
 from evstore.problems.svg.markup.render import load_cairo
-from evstore.problems.svg.markup.tree import XML, Element, tag
+from evstore.problems.svg.markup.tree import XML, Element, discard, tag
 from evstore.problems.svg.reading.geometry import Uneditable, number, units
 
 _EM = 2048
+_PLAIN = "sans-serif"
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 # Beyond this, scripts join their letters or run right to left.
 _LAST_SIMPLE_LETTER = "\u058f"
 _SYMBOLS = ("\u2010", "\u27bf")
 
 
-def read_text(element: Element, row: Row, digits: int, glyphs: dict[str, Glyph]) -> Font:
-    """Takes what the row holds off the element, and adds to `glyphs` the letters that it needs."""
+def read_text(element: Element, row: Row, digits: int) -> str:
+    """Takes what the row holds off the element, and gives its text."""
     _lift_lone_span(element)
     text = " ".join((element.text or "").split())
     simple = all(letter <= _LAST_SIMPLE_LETTER or _SYMBOLS[0] <= letter <= _SYMBOLS[1] for letter in text)
     spaced = element.attrib.pop(XML + "space", "") == "preserve" and text != element.text
     if len(element) or spaced or not simple or not 0 < len(text) <= 1000:
         raise Uneditable
-    element.set("font-family", element.get("font-family") or "sans-serif")
-    family = element.attrib["font-family"].split(",")[0].strip("\"' ")
-    weight = element.get("font-weight", "normal")
-    bold, slant = weight == "bold" or (length(weight) or 0) >= 550, element.get("font-style", "normal")
-    face = f"{family}/{bold:d}/{slant}/"
-    for letter in text:
-        glyphs[face + letter] = _glyph(family, bold, slant, letter)
+    element.set("font-family", element.get("font-family") or _PLAIN)
     size = number(element, "font-size", 16)
     baseline = element.attrib.pop("alignment-baseline", "") or element.get("dominant-baseline", "auto")
     element.attrib.pop("dominant-baseline", "")
     x = number(element, "x") + number(element, "dx")
-    y = number(element, "y") + number(element, "dy") + size * _drop(_pen(family, bold, slant), baseline)
+    y = number(element, "y") + number(element, "dy") + size * _drop(_pen(*_face(element)), baseline)
     row[at.X : at.RX] = units((x, y, size, number(element, "letter-spacing")), digits)
     row[at.KIND] = at.TEXT
-    return Font(text, face, _ANCHORS[element.get("text-anchor", "start")])
+    return text
+
+
+def fonts(element: Element, text: str, glyphs: dict[str, Glyph]) -> Iterator[Font]:
+    """The element's font, then others that the target may really have. The element is set to each in turn.
+
+    The letters that they need are added to `glyphs`.
+    """
+    family, weight = element.attrib["font-family"], element.get("font-weight")
+    seen = []
+    for other_family, other_weight in product(
+        (family, _PLAIN), (weight, None if _face(element)[1] else "bold")
+    ):
+        discard(element, "font-weight")
+        element.attrib.update(
+            {"font-family": other_family} | ({"font-weight": other_weight} if other_weight else {})
+        )
+        face = _face(element)
+        if (letters := [_glyph(*face, letter) for letter in text]) not in seen:
+            seen.append(letters)
+            name = "{}/{:d}/{}/".format(*face)
+            glyphs.update(zip((name + letter for letter in text), letters, strict=True))
+            yield Font(text, name, _ANCHORS[element.get("text-anchor", "start")])
+
+
+def _face(element: Element) -> tuple[str, bool, str]:
+    weight = element.get("font-weight", "normal")
+    family = element.attrib["font-family"].split(",")[0].strip("\"' ")
+    return family, weight == "bold" or (length(weight) or 0) >= 550, element.get("font-style", "normal")
 
 
 def _lift_lone_span(element: Element) -> None:
     """Editors wrap each line in a `tspan`."""
-    if len(element) == 1 and tag(span := element[0]) == "tspan" and not len(span):
-        if not f"{element.text or ''}{span.tail or ''}".strip():
-            element.attrib.update({key: value for key, value in span.items() if key != "id"})
-            element.text = span.text
-            element.remove(span)
+    span = element[0] if len(element) == 1 and tag(element[0]) == "tspan" else None
+    if span is not None and not len(span) and not f"{element.text or ''}{span.tail or ''}".strip():
+        element.attrib.update({key: value for key, value in span.items() if key != "id"})
+        element.text = span.text
+        element.remove(span)
 
 
 def _drop(pen: Any, baseline: str) -> float:
@@ -62,7 +87,7 @@ def _drop(pen: Any, baseline: str) -> float:
     drops |= {"central": (ascent - descent) / 2, "text-before-edge": ascent, "text-after-edge": -descent}
     if baseline not in drops:
         raise Uneditable
-    return drops[baseline]
+    return float(drops[baseline])
 
 
 @lru_cache(maxsize=32)

@@ -119,10 +119,14 @@ def become(s: Scene, kind: int) -> None:
 
 @compiled
 def convert(s: Scene) -> bool:
-    """Try a shape as another kind of the same extent, or a stroke with other ends or corners."""
+    """Try another kind of shape with the same extent, other ends or corners, or another font."""
     row = s.shapes[DRAFT]
     was, count = row[at.KIND], s.slots[DRAFT].count
-    closed = was != at.TEXT and (count == 0 or (s.nodes[0, at.RING] & 1 and s.nodes[count - 1, at.RING] < 2))
+    if was == at.TEXT:
+        for _ in range(1 + below(s, 3)):
+            row[at.LOOK] += s.looks[row[at.LOOK]].other_font
+        return True
+    closed = count == 0 or (s.nodes[0, at.RING] & 1 and s.nodes[count - 1, at.RING] < 2)
     if s.part and (was == at.RECT or count > 0) and (not closed or chance(s, 0.5)):
         field = at.JOIN if closed or (count > 2 and chance(s, 0.5)) else at.CAP
         row[field] = (row[field] + 1 + below(s, 2)) % 3

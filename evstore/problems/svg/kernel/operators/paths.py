@@ -4,13 +4,13 @@ import math
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import Nodes
-from evstore.problems.svg.kernel.aim import amount, neighbours, offset, on_grid
+from evstore.problems.svg.kernel.aim import amount, fragile, neighbours, offset, on_grid
 from evstore.problems.svg.kernel.change import is_smooth
 from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, TANGENT, align, step_by
 from evstore.problems.svg.kernel.outline import controls, nodes_of, point_on, ring_ends
-from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, SMALL_TILES, Scene
 from evstore.problems.svg.operators import GROWING
 
 
@@ -18,6 +18,8 @@ from evstore.problems.svg.operators import GROWING
 def node(s: Scene) -> bool:
     """Move an anchor with its handles, or one handle."""
     start, end, t = s.start, s.end, s.along
+    if s.slots[DRAFT].count > 4 and s.slots[s.slot].tiles < SMALL_TILES and fragile(s):
+        return False
     segment, late = nodes_of(s, DRAFT)[end, at.SEGMENT], chance(s, t)
     dx, dy = offset(s)
     if (segment == at.CUBIC or segment == at.QUADRATIC) and chance(s, 0.15 + 2 * t * (1 - t)):
@@ -66,7 +68,7 @@ def _delete(s: Scene, first: int, count: int) -> None:
 def split(s: Scene) -> bool:
     """Bend a straight segment, or put a node in a segment and pull it aside."""
     start, end, t = s.start, s.end, s.along
-    nodes = nodes_of(s, DRAFT)
+    nodes, s.focus = nodes_of(s, DRAFT), start
     kind, c, t = nodes[end, at.SEGMENT] + 0, controls(nodes, start, end), min(max(t, 0.1), 0.9)
     (x, y), (ax, ay), (bx, by) = point_on(c, t), point_on(c, t - 0.01), point_on(c, t + 0.01)
     # The curve's derivative, and a step across it.
@@ -133,6 +135,7 @@ def simplify(s: Scene) -> bool:
     if start < 0:
         return False
     nodes, index = nodes_of(s, DRAFT), end if t > 0.5 else start
+    s.focus = max(index - 1, 0)
     (first, last), (_, after) = ring_ends(nodes, index), neighbours(s, index)
     if last - first < 8 and last - first + 1 < len(nodes) and chance(s, 0.1):
         _delete(s, first, last - first + 1)

@@ -1,61 +1,92 @@
 """Operators that look in the target for where a shape belongs, which may be too far for small steps."""
 
 from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.kernel import pixels as px
 from evstore.problems.svg.kernel.aim import on_grid
-from evstore.problems.svg.kernel.composite import compose, distance
-from evstore.problems.svg.kernel.dice import below, chance, either_way
+from evstore.problems.svg.kernel.composite import compose, distance, inside, set_paint
+from evstore.problems.svg.kernel.dice import below, chance, uniform
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import MOVE, STRETCH, step_by
 from evstore.problems.svg.kernel.outline import bound, to_own, to_pixels
-from evstore.problems.svg.kernel.scene import DRAFT, FULL, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, FULL, SEEK_PX, Scene
 from evstore.problems.svg.kernel.tiles import find_tiles
 
-_PROBES = 48
+_PROBE_TILES = 8
 
 
 @compiled
-def _mismatch(s: Scene, count: int, dx: int, dy: int, limit: int) -> int:
-    total = 0
-    for n in range(count):
-        probe = s.probes[n]
-        x, y = min(max(probe[0] + dx, 0), s.width - 1), min(max(probe[1] + dy, 0), s.height - 1)
-        tile, pixel = (y >> 3) * s.columns + (x >> 3), (x & 7) * 8 + (y & 7)
-        for c in range(4):
-            total += abs(probe[2 + c] - s.target[tile, c, pixel])
-        if total >= limit:
-            break
-    return total
+def _probe(s: Scene, paint: int) -> int:
+    """List in `s.probes` pixels where a paint shows most, and leave their mean colour in `s.ink`."""
+    tiles, count = find_tiles(s, paint), 0
+    chosen = min(tiles, _PROBE_TILES) * (tiles < 150 or paint & 1)
+    for c in range(4):
+        s.ink[c] = 0
+    for n in range(chosen):
+        tile = s.found[int((n + uniform(s)) * tiles / chosen)] + 0
+        compose(s, tile, paint)
+        weight = px.load(s.weight)
+        mass = px.total(weight)
+        usual = px.total(weight * weight) / (mass + 1e-6)
+        for pixel in range(64):
+            if s.weight[pixel] > 0.7 * usual + 0.05 and count < len(s.probes) and chance(s, 16 / mass):
+                s.probes[count, 0] = tile % s.columns * 8 + (pixel >> 3)
+                s.probes[count, 1] = tile // s.columns * 8 + (pixel & 7)
+                for c in range(4):
+                    s.ink[c] += s.shown[c, pixel]
+                count += 1
+    for c in range(4):
+        s.ink[c] /= max(count, 1)
+    return count
+
+
+@compiled
+def _map_gains(s: Scene, x: int, y: int, radius: int) -> None:
+    """Around a pixel, put in `s.gains` how much nearer the target `s.ink` would be than the picture is."""
+    for row in range(max(y - radius >> 3, 0), min((y + radius >> 3) + 1, s.rows)):
+        for column in range(max(x - radius >> 3, 0), min((x + radius >> 3) + 1, s.columns)):
+            tile = row * s.columns + column
+            if s.pictured[tile] != s.mark:
+                s.pictured[tile], gain = s.mark, px.spread(0)
+                compose(s, tile, 0)
+                for c in range(s.channels):
+                    wanted = px.load(s.target[tile, c])
+                    gain = gain + px.absolute(wanted - px.load(s.shown[c])) - px.absolute(wanted - s.ink[c])
+                px.store(s.error, gain * inside(s, tile))
+                for across in range(8):
+                    start = _gain_index(s, column * 8 + across, row * 8)
+                    for down in range(8):
+                        s.gains[start + down] = s.error[across * 8 + down]
+
+
+@compiled
+def _gain_index(s: Scene, x: int, y: int) -> int:
+    """Column by column, inside a border of zeros."""
+    return int((x + SEEK_PX) * (s.rows * 8 + 2 * SEEK_PX) + y + SEEK_PX)
 
 
 @compiled
 def seek(s: Scene) -> bool:
-    """Move a shape to where the target looks as the picture does around it now."""
-    paint, count = 2 * s.slot + s.part, 0
-    tiles = find_tiles(s, paint)
-    for _ in range(_PROBES // 4 if tiles else 0):
-        tile = s.found[below(s, tiles)] + 0
-        compose(s, tile, paint)
-        for n in range(4):
-            # The most and the least covered of a few pixels, in turn.
-            pixel = below(s, 64)
-            for _ in range(0 if n & 1 else 8):
-                other = below(s, 64)
-                pixel = other if s.weight[other] > s.weight[pixel] else pixel
-            probe = s.probes[count]
-            probe[0], probe[1] = tile % s.columns * 8 + (pixel >> 3), tile // s.columns * 8 + (pixel & 7)
-            for c in range(4):
-                probe[2 + c] = int(s.shown[c, pixel])
-            count += 1
-    radius, best, bx, by = max(s.width, s.height) / (12 << below(s, 3)), 4 * FULL * _PROBES, 0, 0
-    for n in range(120):
-        centred = n >= 96
-        dx = bx * centred + round(either_way(s) * (2 if centred else radius))
-        dy = by * centred + round(either_way(s) * (2 if centred else radius))
-        found = _mismatch(s, count, dx, dy, best)
-        if found < best:
-            best, bx, by = found, dx, dy
+    """Move a shape to where it would mend the most, out of every whole-pixel offset within reach."""
+    count, radius = _probe(s, 2 * s.slot + s.part), (SEEK_PX - 1) >> below(s, 3)
+    for paint in range(2 * s.slot, 2 * s.slot + 2):
+        s.paints[paint].alpha = s.paints[paint].opaque = 0
+    for n in range(count):
+        _map_gains(s, s.probes[n, 0], s.probes[n, 1], radius)
+    for paint in range(2 * s.slot, 2 * s.slot + 2):
+        set_paint(s, paint, s.slot)
+    best, bx, by, s.searched = 0.0, 0, 0, count
+    for dx in range(-radius, radius + 1):
+        gains = px.spread(0)
+        for n in range(count):
+            gains = gains + px.load(s.gains[_gain_index(s, s.probes[n, 0] + dx, s.probes[n, 1] - SEEK_PX) :])
+        px.store(s.error, gains)
+        for dy in range(-radius, radius + 1):
+            # Of places that are about as good, the nearest is likeliest to be the shape's own.
+            gain = s.error[dy + SEEK_PX] * (1 - (abs(dx) + abs(dy)) / 200)
+            if gain > best:
+                best, bx, by = gain, dx, dy
     (x0, y0), (x1, y1) = to_own(s, 0.0, 0.0), to_own(s, float(bx), float(by))
-    return count > 0 and step_by(s, MOVE, on_grid(x1 - x0), on_grid(y1 - y0))
+    return step_by(s, MOVE, on_grid(x1 - x0), on_grid(y1 - y0))
 
 
 @compiled

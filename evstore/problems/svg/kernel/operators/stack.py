@@ -4,8 +4,9 @@ import math
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import describe as text
-from evstore.problems.svg.kernel.aim import take_up_new
+from evstore.problems.svg.kernel.aim import take_up, take_up_new
 from evstore.problems.svg.kernel.change import read_draft
+from evstore.problems.svg.kernel.composite import NEAR_COLOUR, distance, nearest_flat
 from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import rebase
@@ -38,27 +39,35 @@ def order_past(s: Scene, slot: int, way: int) -> int:
 
 
 @compiled
+def _pass(s: Scene, other: int, way: int) -> bool:
+    """Put the draft just above or below another shape. A small one that may be out of place is not buried."""
+    s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
+    upper, lower = (s.slot, other) if way > 0 else (other, s.slot)
+    return other != 0 and bool(s.stage == GROWING or s.slots[upper].tiles <= 3 * s.slots[lower].tiles)
+
+
+@compiled
 def reorder(s: Scene) -> bool:
     """Swap a shape with the one drawn before or after it."""
     way = 2 * below(s, 2) - 1
-    other = _next(s, s.slot, way)
-    s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
-    return other != 0
+    return _pass(s, _next(s, s.slot, way), way)
 
 
 @compiled
 def restack(s: Scene) -> bool:
-    """Lift a shape over one that covers it where there is error, or sink it below one that it covers."""
+    """Of two shapes that overlap where there is error, move the smaller past the other."""
     index, other, seen = s.top[s.tile], 0, 0
     while index:
         slot = s.entries[index].paint >> 1
-        if slot != s.slot and s.slots[slot].tiles < s.columns * s.rows:
+        if slot != s.slot:
             seen += 1
             other = slot if chance(s, 1 / seen) else other
         index = s.entries[index].below
+    if other and s.slots[other].tiles < s.slots[s.slot].tiles:
+        smaller, other = other, s.slot
+        take_up(s, smaller)
     way = 1 if s.paints[2 * other].depth > s.paints[2 * s.slot].depth else -1
-    s.shapes[DRAFT, at.ORDER] = order_past(s, other, way)
-    return other != 0
+    return (way > 0 or s.slots[other].tiles < s.columns * s.rows) and _pass(s, other, way)
 
 
 @compiled
@@ -99,5 +108,8 @@ def take(s: Scene) -> bool:
     text.number(s, lent.name, 0)
     rebase(s)
     row[at.ORDER], s.used_donor = order, 1
-    s.part, s.refit = int(row[at.FILL] == at.NO_PAINT or row[at.KIND] == at.LINE), 1
+    for field in (at.FILL, at.STROKE):
+        flat = nearest_flat(s, row[field] + 0)
+        if row[field] >= 0 and distance(row[field] + 0, flat) < 3 * NEAR_COLOUR:
+            row[field] = flat
     return True
