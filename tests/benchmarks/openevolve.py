@@ -75,15 +75,23 @@ evaluator:
 CURRENT = re.compile(r"# (?:The )?current program\n.*?^(WEIGHT = [^\n]*)", re.I | re.S | re.M)
 
 
-def reply(request, most_terms=60):
-    """As a model's do, the edits vary in length. OpenEvolve's pool then grows, and it slows."""
+def varied(number):
+    """As a model's do, these edits vary in length, and most gain nothing."""
+    dice = Random(number)
+    return dice.randrange(1000 + 10 * number), [dice.randrange(100) for _ in range(dice.randrange(60))]
+
+
+def rising(number):
+    """Each of these beats all before it. OpenEvolve is at its quickest then."""
+    return number**2 + 2, []
+
+
+def reply(request, edit=varied):
     line = CURRENT.search(request.text)[1]
-    dice = Random(request.number)
     if request.number % 5 == 4:
         new = f"{line.partition('  #')[0]}  # a note, {request.number}"
     else:
-        terms = [dice.randrange(100) for _ in range(int(dice.random() * most_terms))]
-        new = f"WEIGHT = '{dice.randrange(1000 + 10 * request.number)}', {terms}"
+        new = "WEIGHT = '{}', {}".format(*edit(request.number))
     return f"<<<<<<< SEARCH\n{line}\n=======\n{new}\n>>>>>>> REPLACE"
 
 
@@ -97,12 +105,12 @@ class Trial:
     null_evaluations: int
 
 
-def trial(iterations, most_terms, peer=None):
+def trial(iterations, edit, peer=None):
     times = []
 
     def script(request):
         times.append(time.perf_counter())
-        return reply(request, most_terms)
+        return reply(request, edit)
 
     with tempfile.TemporaryDirectory() as scratch, ModelServer(script) as server:
         task, log, db = (Path(scratch, name) for name in ("task", "evaluations", "run.duckdb"))
@@ -144,12 +152,15 @@ def children_cpu_s():
 def measure(quick):
     peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
     iterations, repeats = (200, 1) if quick else (2000, 3)
-    for case, most_terms in (("varied edits", 60), ("edits of one number", 0)):
+    for case, edit in (("varied edits", varied), ("every edit a gain", rising)):
         ours, theirs = [], []
         for _ in range(repeats):
-            ours.append(trial(iterations, most_terms))
-            theirs += [trial(iterations, most_terms, peer)] if peer else []
+            ours.append(trial(iterations, edit))
+            theirs += [trial(iterations, edit, peer)] if peer else []
         for name, trials in (("evstore", ours), ("OpenEvolve", theirs))[: 1 + bool(peer)]:
+            yield Figure(
+                f"{case}, {name}: CPU an iteration", [1000 * t.cpu_s / t.iterations for t in trials], "ms"
+            )
             yield Figure(f"{case}, {name}: iterations", [t.iterations / t.searching_s for t in trials], "/s")
             yield Figure(
                 f"{case}, {name}: evaluations of null diffs in {iterations:,} iterations",
