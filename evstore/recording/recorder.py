@@ -4,13 +4,13 @@ import atexit
 import math
 import os
 import struct
-import time
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from operator import index
 from pathlib import Path
 from threading import Lock
+from time import monotonic
 from typing import Any, NoReturn, Self, SupportsIndex
 from uuid import uuid4
 
@@ -60,7 +60,7 @@ class Recorder:
         self._tally = Tally(opening.spec(), self._history.losses)
         self._draws = self._round = self._checks = 0
         self._mutex = Lock()
-        self._began = time.monotonic()
+        self._began = monotonic()
         self._due = self._began + _LEAST_INTERVAL_S
         self._closed: str | None = None
         self._save(opening)
@@ -73,7 +73,7 @@ class Recorder:
         measures: Mapping[str, Any] | None = None,
         content: Any = None,
         *,
-        parents: Sequence[SupportsIndex] = (),
+        parents: Sequence[SupportsIndex] | None = None,
         donor: SupportsIndex | None = None,
         element: str | None = None,
         edit: str | None = None,
@@ -84,7 +84,7 @@ class Recorder:
         A measure that is None, NaN or infinite is stored as NULL. With content, a no-op is a candidate
         with its parent's content (for Python, its AST), and otherwise one with its parent's measures.
         """
-        if len(parents):
+        if parents is not None and len(parents):
             parent, donor = _one_or_two(parents)
         details = None
         if content is not None or donor is not None or element is not None or edit is not None:
@@ -92,14 +92,15 @@ class Recorder:
         if type(operator) is not str:
             operator = ("seed" if parent is None else None) if operator is None else str(operator)
         with self._mutex:
-            if time.monotonic() >= self._due:
+            if monotonic() >= self._due:
                 self._catch_up()
             packer, tally = self._packer, self._tally
             id = len(tally.operators)
             if parent is not None and not (type(parent) is int and 0 <= parent < id):
                 parent = self._known(parent)
             if round is None:
-                round = max(self._round, self._draws // self._round_draws)
+                round = self._draws // self._round_draws
+                round = round if round > self._round else self._round
             elif not self._round <= (round := index(round)) < 2**31:
                 raise BadInput(f"Rounds count up from 0, so round {round} cannot follow round {self._round}.")
             try:
@@ -160,16 +161,16 @@ class Recorder:
             _open.discard(self)
             try:
                 if self._closed is None:
-                    self._save(records.End(status, time.monotonic() - self._began, now()))
+                    self._save(records.End(status, monotonic() - self._began, now()))
             finally:
                 self._shut("This recorder is closed.")
                 self._spool.close()
-        deadline = time.monotonic() + _CLOSING_WAIT_S
+        deadline = monotonic() + _CLOSING_WAIT_S
         while self._spool.waiting():
             # Whoever holds the store drains this spool too, which ends the wait as well.
             with suppress(StoreBusy), Writer(self._path, wait_s=0.1):
                 return
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 warnings.warn(
                     f"{self._path} is busy. The run is safe, and its next writer adds it.", stacklevel=2
                 )
@@ -187,7 +188,7 @@ class Recorder:
         )
 
     def _note(self, record: records.Record) -> None:
-        if time.monotonic() >= self._due:
+        if monotonic() >= self._due:
             self._catch_up()
         try:
             self._save(record)
@@ -198,13 +199,11 @@ class Recorder:
         """Publish what is spooled, so that readers see it. It takes a small share of the caller's time."""
         if self._closed is not None:
             raise BadInput(self._closed)
-        began = time.monotonic()
+        began = monotonic()
         with suppress(StoreBusy), Writer(self._path, wait_s=0) as writer:
             self._spool.cut()
             drain(writer, self._opening.about["token"])
-        self._due = time.monotonic() + max(
-            _LEAST_INTERVAL_S, _INTERVAL_PER_DRAIN * (time.monotonic() - began)
-        )
+        self._due = monotonic() + max(_LEAST_INTERVAL_S, _INTERVAL_PER_DRAIN * (monotonic() - began))
 
     def _shut(self, why: str) -> None:
         self._closed, self._due = why, -math.inf

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -103,8 +102,9 @@ def as_batch(records: Sequence[AnyRecord], higher_is_better: bool) -> Batch:
     if draws:
         add_draws(batch, draws, higher_is_better)
     if admissions := [record for record in others if type(record) is Admission]:
-        ids, rounds, losses, parent_losses = _columns(admissions, "id", "round", "loss", "parent_loss")
-        batch.add_columns(events.Admitted, round=rounds, id=ids, reward=rewards(losses, parent_losses))
+        paid = rewards([a.loss for a in admissions], [a.parent_loss for a in admissions])
+        rounds, ids = [a.round for a in admissions], [a.id for a in admissions]
+        batch.add_columns(events.Admitted, round=rounds, id=ids, reward=paid)
     for record in others:
         match record:
             case Name(position, name):
@@ -125,13 +125,11 @@ def rewards(losses: Any, parent_losses: Any) -> NDArray[np.int64]:
 
 
 def add_draws(batch: Batch, draws: Sequence[Draw], higher_is_better: bool) -> None:
-    ids, rounds, parents, operators, packed, said, parent_losses, details = _columns(
-        draws, *Draw.__struct_fields__
-    )
+    ids, packed, details = [d.id for d in draws], [d.packed for d in draws], [d.details for d in draws]
     values = np.frombuffer(b"".join(packed) + np.float64("nan").tobytes())
     ends = np.concatenate([[0], np.cumsum(np.fromiter(map(len, packed), np.int64, len(packed)) // 8)])
     losses = values[np.where(np.diff(ends) > 0, ends[:-1], -1)] * (-1 if higher_is_better else 1)
-    verdicts = pa.array(said, pa.string())
+    verdicts = pa.array([d.verdict for d in draws], pa.string())
     more: dict[str, Any] = {}
     if any(details):
         more = {
@@ -144,17 +142,17 @@ def add_draws(batch: Batch, draws: Sequence[Draw], higher_is_better: bool) -> No
         )
     batch.add_columns(
         events.Drawn,
-        round=rounds,
+        round=[d.round for d in draws],
         id=ids,
         origin=pc.if_else(verdicts.is_valid(), "draw", "seed"),
-        parent=parents,
-        operator=operators,
+        parent=[d.parent for d in draws],
+        operator=[d.operator for d in draws],
         measures=pa.ListArray.from_arrays(ends, _finite(values[:-1])),
         loss=_finite(losses),
         same_as_parent=pc.equal(verdicts, rules.NO_OP),
         verdict=verdicts,
         charged=verdicts.is_valid(),
-        gain=_finite(_gains(losses, np.array(parent_losses))),
+        gain=_finite(_gains(losses, np.array([d.parent_loss for d in draws]))),
         **more,
     )
 
@@ -165,8 +163,5 @@ def _gains(losses: NDArray[Any], parent_losses: NDArray[Any]) -> NDArray[Any]:
 
 
 def _finite(values: NDArray[Any]) -> pa.Array:
-    return pa.array(values, mask=~np.isfinite(values))
-
-
-def _columns(records: Sequence[Record], *names: str) -> list[list[Any]]:
-    return [list(map(attrgetter(name), records)) for name in names]
+    finite = np.isfinite(values)
+    return pa.array(values, mask=None if finite.all() else ~finite)

@@ -36,18 +36,25 @@ def _words(array: Any) -> NDArray[np.uint64]:
     """One for each row, and 0 for NULL."""
     if pa.types.is_list(array.type):
         ends = array.offsets.to_numpy() - array.offsets[0].as_py()
-        places = np.arange(ends[-1]) - np.repeat(ends[:-1], np.diff(ends))
-        items = _mixed(_words(array.flatten())) * (places.astype(np.uint64) * 2 + 1)
+        items = _mixed(_words(array.flatten()))
+        items *= (np.arange(1, 2 * ends[-1], 2) - np.repeat(2 * ends[:-1], np.diff(ends))).view(np.uint64)
         return np.asarray(np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(items)])[ends]))
     if pa.types.is_string(array.type):
         coded = array.dictionary_encode(null_encoding="encode")
         hashes = b"".join(sha256(repr(text).encode()).digest()[:8] for text in coded.dictionary.to_pylist())
         return np.asarray(np.frombuffer(hashes, "<u8")[coded.indices.to_numpy()])
-    values = array.fill_null(0).to_numpy()
+    if array.null_count == len(array):
+        return np.zeros(len(array), np.uint64)
+    values = (array.fill_null(0) if array.null_count else array).to_numpy()
     words = (values + 0.0 if pa.types.is_floating(array.type) else values.astype(np.int64)).view(np.uint64)
-    return np.asarray(words + np.asarray(array.is_valid()) * _ODD)
+    words += np.asarray(array.is_valid()) * _ODD if array.null_count else _ODD
+    return np.asarray(words)
 
 
 def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    words = (words ^ (words >> 31)) * _ODD
-    return np.asarray((words ^ (words >> 29)) * _ODD)
+    mixed = words >> 31
+    mixed ^= words
+    mixed *= _ODD
+    mixed ^= mixed >> 29
+    mixed *= _ODD
+    return mixed
