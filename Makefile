@@ -3,6 +3,9 @@ VENV ?= .venv
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
 
+# Tests and benchmarks start hundreds of processes, which should not each compile the source.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench docs system
 
 run: $(VENV)/.run
