@@ -46,9 +46,9 @@ class SvgWalker:
         if self._spec.settings["evaluator"] in (SSIM, self._trusted):
             self._evaluator(render(to_svg(empty), *corner.shape[1::-1]), corner)
         if not self._files:
-            from evstore.problems.svg.tracing import trace
+            from evstore.problems.svg import tracing
 
-            trace(corner)
+            tracing.warm()
 
     def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
         drawn = self._drawn_by_model(seeding, outside)

@@ -53,8 +53,17 @@ def test_the_measures_are_those_of_the_picture(body, random_seed):
     lanes = lanes_for()
     walk(lanes, drawing(body), random_seed)
     wanted = render_premultiplied(to_svg(drawing(scenes.TARGET)), WIDTH, HEIGHT).astype(int)
-    colour = np.abs(lanes.canvas.picture() - wanted).sum()
-    assert lanes.canvas.measures[0] == colour
+    miss = lanes.canvas.picture() - wanted
+    on_black, alpha = miss[..., :3], miss[..., 3:]
+    assert 2 * lanes.canvas.measures[0] == (abs(on_black) + abs(on_black - alpha) + abs(alpha)).sum()
+
+
+def test_no_colour_makes_up_for_paint_where_the_target_is_clear():
+    strays = (
+        drawing(f'<rect x="56" y="48" width="8" height="8" fill="{fill}"/>')
+        for fill in ("#000", "#fff", "#f80")
+    )
+    assert len({scenes.fresh_measures(stray)[0] for stray in strays}) == 1
 
 
 @given(bodies, random_seeds, st.sampled_from(["before", "after"]))
@@ -134,3 +143,9 @@ def test_a_stored_drawing_with_an_index_out_of_range_is_damage(field, value):
     row[field] = value
     with pytest.raises(Damaged, match="out of range"):
         storing.load(storing.dump(whole.with_shapes({1: pack(row, nodes)})))
+
+
+def test_a_shape_with_two_gradients_is_read_as_a_fill_and_an_outline():
+    read = drawing('<circle cx="30" cy="30" r="20" fill="url(#a)" stroke="url(#b)" stroke-width="6"/>')
+    paints = [unpack(shape)[0][[at.FILL, at.STROKE]].tolist() for shape in read.shapes.values()]
+    assert paints == [[at.SHADED, at.NO_PAINT], [at.NO_PAINT, at.SHADED]]

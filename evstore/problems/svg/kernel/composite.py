@@ -197,15 +197,28 @@ def inside(s: Scene, tile: int) -> Pixels:
 
 
 @compiled
+def _span(miss: Pixels, alpha: Pixels) -> Pixels:
+    """A premultiplied channel's error. No colour makes up for paint where the target has none."""
+    return px.most(px.most(miss, alpha), 0) - px.least(px.least(miss, alpha), 0)
+
+
+@compiled
 def compare(s: Scene, tile: int) -> tuple[float, float, float]:
     """The composed tile's colour, edge and shape error. Whole numbers this small add exactly as floats."""
     colour = edge = px.spread(0)
     shape, within = 0.0, inside(s, tile)
-    for c in range(s.channels):
+    alpha = (px.load(s.target[tile, 3]) - px.load(s.shown[3])) * within
+    alike = not px.nonzero(alpha)
+    for c in range(3):
         miss = (px.load(s.target[tile, c]) - px.load(s.shown[c])) * within
-        colour = colour + px.absolute(miss)
-        edge = edge + px.absolute(px.right(miss) - miss) + px.absolute(px.below(miss) - miss)
-        shape += abs(px.total(miss))
+        across, down, whole = px.right(miss) - miss, px.below(miss) - miss, px.total(miss)
+        if alike:
+            colour, edge = colour + px.absolute(miss), edge + px.absolute(across) + px.absolute(down)
+            shape += abs(whole)
+        else:
+            colour = colour + _span(miss, alpha)
+            edge = edge + _span(across, px.right(alpha) - alpha) + _span(down, px.below(alpha) - alpha)
+            shape += max(whole, px.total(alpha), 0.0) - min(whole, px.total(alpha), 0.0)
     px.store(s.error, colour)
     return px.total(colour), px.total(edge), shape
 

@@ -125,7 +125,7 @@ class _Reader:
             if tag(element) == "g":
                 self.group(element, place, matrix)
             else:
-                self.shape(deepcopy(element), place, matrix)
+                self.leaf(element, place, matrix)
                 tree.discard(element, "fill", "stroke")
         except Uneditable:
             self.picture(element, place)
@@ -156,6 +156,28 @@ class _Reader:
         for child in element:
             if tag(child) in DRAWN:
                 self.visit(child, inner)
+
+    def leaf(self, element: Element, place: _Place, matrix: Matrix) -> None:
+        """A shape holds one gradient, so an element with two becomes a fill and an outline."""
+        fill, stroke = (tree.referenced(element.get(paint)) for paint in ("fill", "stroke"))
+        parts = [deepcopy(element)]
+        if (
+            fill
+            and stroke
+            and fill != stroke
+            and not {"opacity", "filter", "paint-order"} & set(element.keys())
+        ):
+            parts.append(tree.anonymous_copy(element))
+            parts[0].set("stroke", "none")
+            parts[1].set("fill", "none")
+        count = len(self.shapes)
+        try:
+            for part in parts:
+                self.shape(part, place, matrix)
+        except Uneditable:
+            if len(self.shapes) > count:
+                self.shapes.popitem()
+            raise
 
     def shape(self, element: Element, place: _Place, matrix: Matrix) -> None:
         name, digits, row = tag(element), self.digits(matrix), at.BLANK.copy()

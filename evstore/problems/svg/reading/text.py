@@ -48,9 +48,12 @@ def fonts(element: Element, text: str, glyphs: dict[str, Glyph]) -> Iterator[Fon
     The letters that they need are added to `glyphs`.
     """
     family, weight = element.attrib["font-family"], element.get("font-weight")
+    if _PLAIN not in family and _glyph(*_face(element), "g") == _glyph(_PLAIN, *_face(element)[1:], "g"):
+        # The font may be missing here, and each renderer has its own idea of what then stands in.
+        family += f", {_PLAIN}"
     seen = []
     for other_family, other_weight in product(
-        (family, _PLAIN), (weight, None if _face(element)[1] else "bold")
+        (family, _PLAIN, "serif"), (weight, None if _face(element)[1] else "bold")
     ):
         discard(element, "font-weight")
         element.attrib.update(
