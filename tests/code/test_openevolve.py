@@ -35,11 +35,18 @@ def prepared(task, **options):
 def returning(tmp_path_factory):
     """Its evaluator returns whatever the program's text evaluates to."""
     evaluator = """
-        import asyncio, os, sys
+        import asyncio, os, sys, traceback
         import numpy as np
         from openevolve.evaluation_result import EvaluationResult
         from helper import TWO
         rng = np.random.default_rng()
+
+        def caught(result):
+            try:
+                {}["depth"]
+            except KeyError:
+                print(traceback.format_exc(), "took 0.3 s")
+            return result
 
         async def later(value):
             return value
@@ -74,6 +81,15 @@ def returning(tmp_path_factory):
         ("{'a': 1, 'b': 2, 'flag': True, 'size': 900, 'each': {'x': 7}}", 1.5, "flag: True"),
         ("{'combined_score': 0.0, 'error': 'no run()'}", 0, "error: no run()"),
         ("print('Traceback: oops', file=sys.stderr) or {'combined_score': 0}", 0, "error: Traceback: oops"),
+        (
+            "caught({'combined_score': 0, 'error': 'all failed'})",
+            0,
+            "error: all failed\nraised: KeyError: 'depth'",
+        ),
+        ("caught({'combined_score': 0, 'error': repr('depth')})", 0, "error: 'depth'"),
+        ("caught({'combined_score': 1})", 1, ""),
+        ("{'quality': 0, 'misses': 100, 'error': 'all failed'}", 0, "error: all failed"),
+        ("{'quality': 1, 'misses': 3, 'error': False}", 2, "error: False"),
         ("later({'combined_score': 7})", 7, ""),
         ("{'combined_score': arguments['level']}", 4, ""),
         ("open('litter', 'w') and {'combined_score': int(open('data/x.txt').read())}", 5, ""),
@@ -112,6 +128,33 @@ def test_a_candidate_cannot_spoil_the_next_ones_libraries(returning):
     assert score(returning, "{'s': np.pi}").score > 3.14
 
 
+def test_a_module_imported_from_its_package_is_loaded_before_the_fork(tmp_path):
+    evaluator = """
+        import sys
+        warm = "xml.dom" in sys.modules
+        from xml import dom
+        def evaluate(path): return {"combined_score": float(warm)}
+    """
+    with rig_of(score_task(tmp_path, evaluator=evaluator)) as rig:
+        assert score(rig).score == 1
+
+
+def test_an_evaluator_may_import_the_program_by_name_and_use_processes_threads_and_signals(tmp_path):
+    evaluator = """
+        import multiprocessing, signal, sys, threading
+        from pathlib import Path
+
+        def evaluate(path):
+            signal.signal(signal.SIGALRM, lambda *_: None)
+            threading.Timer(600, print).start()
+            sys.path.insert(0, str(Path(path).parent))
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return {"combined_score": pool.apply(__import__(Path(path).stem).run)}
+    """
+    with rig_of(score_task(tmp_path, evaluator=evaluator)) as rig:
+        assert [score(rig, f"def run(): return {x}").score for x in (3, 4)] == [3, 4]
+
+
 STAGES = """
     import runpy
     def evaluate(path): return {"combined_score": -1}
@@ -146,6 +189,8 @@ def test_python_names_the_interpreter_that_has_the_packages(tmp_path):
     with rig_of(task) as ours, rig_of(task, python=tmp_path / "env/bin/python") as theirs:
         assert "ModuleNotFoundError" in score(ours).error
         assert score(theirs).score == 8
+        started = "import os; X = 5 if os.system('python -c \"import only_there\"') == 0 else 0"
+        assert score(theirs, started).score == 5
     with pytest.raises(BadInput, match=sys.executable):
         prepared(task, python=tmp_path / "nothing")
 
@@ -189,6 +234,7 @@ def test_a_config_that_names_models_gives_the_command_to_type(tmp_path, cli):
     task = score_task(tmp_path, config_yaml=config)
     said = cli("run", task, "--db", tmp_path / "run.duckdb", status=2).stderr
     assert f"evstore run {task} --model big --model 'x; y' --base-url http://127.0.0.1:9/v1" in said
+    assert "--config /dev/null" in said
     assert (
         "OPENAI_API_KEY"
         in cli("run", task, "--db", tmp_path / "run.duckdb", "--model", "big", status=2).stderr

@@ -1,6 +1,7 @@
 """Reads a folder made for OpenEvolve: `initial_program.py`, `evaluator.py` and perhaps a config."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -212,7 +213,8 @@ def _refuse_named_models(path: Path | None, llm: _Llm, values: dict[str, Any], o
             words += ["--base-url", re.sub(r"(?<=://)[^/]*@|\?.*", "", str(address))]
         raise BadInput(
             f"{path} names models, but a file never decides where your key is sent. To send OPENAI_API_KEY "
-            f"as it says, type:\n  {_again(options, *words)}"
+            f"as it says, type:\n  {_again(options, *words)}\n"
+            f"For built-in mutations alone, with no model and no config, add --config {os.devnull} instead."
         )
 
 

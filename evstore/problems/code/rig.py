@@ -150,6 +150,8 @@ class Rig:
             # Many evaluators catch a candidate's error, print it, and give a score of 0.
             caught = b"Traceback" in ran.stderr and not result["notes"]
             notes = f"error: {self._clean(ran.stderr)[-DETAIL_CHARS // 4 :]}" if caught else result["notes"]
+            if not caught and result["score"] <= 0 and (cause := _printed_cause(ran, notes)):
+                notes = f"{notes}\nraised: {cause}"
             return self._scored(result["score"], result["measures"], notes)
         if "error" in result:
             return Outcome(error=self._clean(result["error"]))
@@ -224,6 +226,14 @@ def _arrive(task: Task, source: Source, parcel: Parcel | None) -> Rig:
     rig = Rig(replace(task, folder=holder.scratch / "task"), source, parcel)
     vars(rig)["_holder"] = holder
     return rig
+
+
+def _printed_cause(ran: Ran, notes: str) -> str:
+    """The exception of the last traceback that was printed, unless the notes give its message already."""
+    printed = (ran.stdout[-DETAIL_CHARS:] + ran.stderr[-DETAIL_CHARS:]).decode(errors="replace")
+    lines = printed.partition("Traceback (")[1] and printed.rpartition("Traceback (")[2]
+    cause = next((line for line in lines.splitlines()[1:] if line[:1].strip()), "")
+    return "" if cause.split(": ", 1)[-1] in notes else cause
 
 
 def _last_line(ran: Ran) -> dict[str, Any]:

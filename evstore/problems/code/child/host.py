@@ -61,7 +61,7 @@ def stand_in_for_openevolve() -> None:
     sys.modules.update({package.__name__: package, module.__name__: module})
 
 
-def libraries(*paths: Path) -> Iterator[str]:
+def libraries(*paths: Path) -> Iterator[tuple[str, list[str]]]:
     """What these files import at their top level, up to a statement that may configure a library."""
     for path in paths:
         try:
@@ -70,25 +70,33 @@ def libraries(*paths: Path) -> Iterator[str]:
             continue
         for statement in statements:
             if isinstance(statement, ast.Import):
-                yield from (alias.name for alias in statement.names)
+                yield from ((alias.name, []) for alias in statement.names)
             elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-                yield statement.module
+                yield statement.module, [alias.name for alias in statement.names]
             elif not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) and any(
                 getattr(node, "attr", None) == "environ" for node in ast.walk(statement)
             ):
                 return
 
 
+def activate() -> None:
+    """An evaluator that starts `python` means the one that has the task's packages."""
+    ours, folders = str(Path(sys.executable).parent), os.get_exec_path()
+    if sys.prefix != sys.base_prefix or ours not in folders:
+        os.environ["PATH"] = os.pathsep.join([ours, *folders])
+
+
 def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str, Any]]:
     folder = Path(evaluator).parent
     files = [path for path in (Path(evaluator), Path(program)) if path.is_file()]
+    activate()
     stand_in_for_openevolve()
-    for name in libraries(*files):
+    for name, members in libraries(*files):
         top = name.partition(".")[0]
         if not (folder / top).exists() and not (folder / f"{top}.py").exists():
             # A library that does not load will say why when the evaluator imports it.
             with contextlib.suppress(Exception):
-                importlib.import_module(name)
+                __import__(name, fromlist=members)  # a member may be a module, as scipy's `signal` is
     if "numpy" in sys.modules and any(b"random" in path.read_bytes() for path in files):
         importlib.import_module("numpy.random")
     sys.path.insert(0, str(folder))
@@ -144,6 +152,8 @@ def cascade(module: types.ModuleType, request: dict[str, Any]) -> dict[str, Any]
     total = score(measures, request["features"])
     if total is None or not math.isfinite(total):
         return {"error": f"the evaluator gave {'no score' if total is None else total}\n{text}".strip()}
+    if "combined_score" not in measures and notes.get("error", "").lower() not in ("", "false", "none"):
+        total = min(total, 0.0)  # beside an error the numbers are placeholders, and often large penalties
     kept = {name.replace(_NESTED, "."): value for name, value in measures.items() if math.isfinite(value)}
     return {"score": total, "measures": kept, "notes": text}
 
