@@ -26,7 +26,7 @@ def prepare(options: Options) -> Spec:
     from evstore.problems.svg.markup.files import read_seeds
     from evstore.problems.svg.markup.read import to_bytes
     from evstore.problems.svg.markup.render import load_cairo
-    from evstore.problems.svg.settings import constants
+    from evstore.problems.svg.settings import POLICY_WINDOW, constants
     from evstore.problems.svg.walker import SEED, SSIM
 
     if options.target is None:
@@ -43,7 +43,7 @@ def prepare(options: Options) -> Spec:
     seeds = [given(f"{SEED}{number}", to_bytes(root)) for number, (_, root) in enumerate(files, 1)]
     shapes = max((sum(1 for _ in root.iter()) for _, root in files), default=0 if options.models else None)
     origin = sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12] if seeds else "traces"
-    settings = walk_settings(options, **constants(width, height, shapes))
+    settings = walk_settings(options, **constants(pixels, shapes))
     settings |= model_seeds.settings(options) | {
         "width": width,
         "height": height,
@@ -57,6 +57,7 @@ def prepare(options: Options) -> Spec:
         settings=settings,
         operators=tuple(OPERATORS),
         measures=MEASURES,
+        policy_window=POLICY_WINDOW,
         inputs=(target, *seeds),
         about={"target": str(options.target), "seed_files": [name for name, _ in files]}
         | model_seeds.about(options),

@@ -21,7 +21,7 @@ from evstore.search.walks.walker import Lane, Walk
 _NAMED_COLOURS = (
     "black white red green blue yellow cyan magenta gray orange purple brown pink navy teal olive maroon lime"
 )
-PACES = [0.08, 0.03]
+_PACES = (0.08, 0.03)
 """The next stage opens when so many draws a shape win no more than this share of the loss."""
 _DRAWS_A_SHAPE = 150
 _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
@@ -29,7 +29,9 @@ _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
 
 
 class Lanes:
-    def __init__(self, target: Pixels, rules: Rules, weights: Sequence[float]) -> None:
+    def __init__(self, target: Pixels, rules: Rules, weights: Sequence[float], placed: bool = False) -> None:
+        """`placed` says that the seeds' shapes are known to be where they belong, as traced ones are."""
+        self._draws_a_shape = 0 if placed else _DRAWS_A_SHAPE
         self.canvas, self._rules, self._weights = Canvas(target), rules, np.array(weights, np.int64)
         s = self.canvas.scene
         s["weights"], s["by_bytes"] = self._weights, rules.screen == "before"
@@ -43,8 +45,8 @@ class Lanes:
         s["operators"][:count], s["draws"], s["dice"] = lane.operators, count, lane.random_seed
         s["share"], s["shares"], s["round"] = lane.share, lane.shares, lane.round
         # In a large drawing one round reaches few of the shapes, and gains little however far out they are.
-        pace = lane.pace * max(1, _DRAWS_A_SHAPE * len(parent.shapes) / (count * lane.shares))
-        s["stage"] = sum(pace <= limit for limit in PACES)
+        pace = lane.pace * max(1, self._draws_a_shape * len(parent.shapes) / (count * lane.shares))
+        s["stage"] = sum(pace <= limit for limit in _PACES)
         s["by_region"] = sum(map(len, parent.shapes.values())) > _LARGE_BYTES
         changes = self.canvas.walk(parent, lane.donor, lane.round + lane.lane)
         valid, used_donor, admitted = s["flags"][:, :count] != 0

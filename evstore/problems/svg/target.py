@@ -52,3 +52,10 @@ def flat_colours(pixels: Pixels, most: int) -> list[int]:
         return []
     solid = [int(colours[rank]) for rank in ranks if counts[rank] >= 3 and colours[rank] >> 24 == 255]
     return [int.from_bytes(colour.to_bytes(4, "little")[:3]) for colour in solid]
+
+
+def is_textured(pixels: Pixels) -> bool:
+    """Whether much of it is neither flat nor a smooth ramp, as in a photo."""
+    green = pixels[:: 1 + len(pixels) // 256, :, 1].astype(int)
+    bends = np.abs(np.diff(green, 2, axis=1))
+    return bool((bends > 2).sum() > 0.25 * green.size)

@@ -139,7 +139,8 @@ class SvgWalker:
     def _lanes(self) -> "Lanes":
         from evstore.problems.svg.lanes import Lanes
 
-        return Lanes(self._target, self._spec.rules, self._spec.settings["loss_weights"])
+        traced = not self._files and not self._spec.settings.get("models")
+        return Lanes(self._target, self._spec.rules, self._spec.settings["loss_weights"], traced)
 
     @cached_property
     def _evaluator(self) -> "Evaluator":
