@@ -7,7 +7,7 @@ from evstore.errors import BadInput
 from evstore.search.options import Options
 
 FOLDER = Path(__file__).parent
-EXPERIMENT_DRAWS = 100_000
+EXPERIMENT_DRAWS = 160_000
 
 
 def as_experiment(options: Options) -> Options:
