@@ -161,7 +161,7 @@ class Runner:
             elapsed_s=self._elapsed_s(),
             draws=position.draws,
             no_ops=position.no_ops,
-            loss=self._loss,
+            loss=None if self._ledger.spec.higher_is_better else self._loss,
             score=self._score,
             weights=dict(zip(self._ledger.spec.operators, self._weights, strict=False)),
             stopping=bool(self._interrupted),
