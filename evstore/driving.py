@@ -14,7 +14,7 @@ from typing import Any
 from evstore.errors import BadInput
 from evstore.events import Folded, Forked, Launched, Retuned
 from evstore.events.batch import Batch
-from evstore.problems import MODULES, UNDRIVEN, kind_named, kind_wanted
+from evstore.problems import PRELOADS, UNDRIVEN, kind_named, kind_wanted
 from evstore.search.ledger import Ledger
 from evstore.search.options import Budget, Options
 from evstore.search.rules import Rules
@@ -44,8 +44,8 @@ def start(
     wanted = kind_wanted(options)
     outcomes: list[Outcome] = []
     with Workers(options.workers, options.cluster) as workers:
-        if wanted != "scores":
-            workers.preload(MODULES[wanted])
+        if wanted in PRELOADS:
+            workers.preload(PRELOADS[wanted])
         kind = kind_named(wanted)
         specs = [kind.prepare(replace(options, rules=rules)) for rules in arms]
         problems = [kind.problem(spec, replace(options, rules=spec.rules)) for spec in specs]
@@ -164,8 +164,8 @@ def _session(db: Path, options: Options, workers: Workers, watch: Watch | None) 
 
 
 def _problem(spec: Spec, options: Options, workers: Workers) -> Any:
-    if spec.kind in ("svg", "custom"):
-        workers.preload(MODULES[spec.kind])
+    if spec.kind in PRELOADS:
+        workers.preload(PRELOADS[spec.kind])
     return kind_named(spec.kind).problem(spec, replace(options, rules=spec.rules))
 
 

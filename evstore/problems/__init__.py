@@ -18,6 +18,9 @@ MODULES = {
     "scores": "evstore.problems.code.kind",
     "custom": "evstore.problems.custom",
 }
+PRELOADS = {"svg": "evstore.problems.svg.lanes", "custom": "evstore.problems.custom"}
+"""What workers can import while the main process reads the input."""
+
 UNDRIVEN = ("recorded", "imported")
 
 

@@ -11,6 +11,8 @@ from evstore.search.rules import Rules
 from tests.benchmarks.figures import SHARED, Figure
 from tests.benchmarks.figures import evstore as command
 
+ABLATION_DRAWS = 80_000
+
 
 def experiments():
     yield "bundled", ()
@@ -28,7 +30,8 @@ def measure(quick):
                     yield Figure(f"{name}: {figure}, {run}", [value])
         db = Path(folder, "ablation.duckdb")
         for seed in range(1, 3 if quick else 6):
-            command("run", "--rules", "after", "--rules", "before", "--random-seed", seed, "--db", db)
+            common = ("--random-seed", seed, "--draws", ABLATION_DRAWS, "--db", db)
+            command("run", "--rules", "after", "--rules", "before", *common)
             for rule in Rules.__struct_fields__:
-                command("run", "--set", f"{rule}=before", "--random-seed", seed, "--db", db)
+                command("run", "--set", f"{rule}=before", *common)
         click.echo("\n" + command("compare", db))

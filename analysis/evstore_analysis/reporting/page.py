@@ -14,14 +14,15 @@ import polars as pl
 from altair.utils.schemapi import debug_mode
 
 from evstore import BadInput, Store
-from evstore_analysis import charts, wording
+from evstore.figures import number
+from evstore_analysis import charts
 from evstore_analysis.auditing import Audit
 from evstore_analysis.comparing import Comparison
 from evstore_analysis.grouping import Run, runs_named
 from evstore_analysis.reporting import tables
 from evstore_analysis.reporting.lineage import Lineage, lineage
 from evstore_analysis.reporting.pictures import Easel, Picture
-from evstore_analysis.wording import Table, clipped
+from evstore_analysis.wording import Table, clipped, counted, duration
 
 MOST_IN_FULL = 6
 _LINEAGES_BYTES = 2_400_000
@@ -51,9 +52,7 @@ def page(store: Store, comparison: Comparison, audit: Audit, names: Sequence[str
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {
-        name: getattr(wording, name) for name in ("clipped", "counted", "duration", "number")
-    }
+    environment.filters |= {word.__name__: word for word in (clipped, counted, duration, number)}
     return environment.from_string(_asset("page.html")).render(
         style=_asset("page.css"),
         script=script,

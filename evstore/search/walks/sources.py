@@ -58,6 +58,7 @@ class FromLog:
         self._logged, self._measures = logged, measures
         self._rows = logged.table(Drawn).combine_chunks()
         self._kept = {kept.id: kept.data for kept in logged.events(Kept)}
+        self._described = logged.events(Described)
         self._taken = 0
 
     def seeds(self, seeding: Seeding[Any]) -> list[Seeded]:
@@ -86,7 +87,12 @@ class FromLog:
         return [Judged(score=scores[id], traits=self._traits(id)) for id in ids]
 
     def _traits(self, id: int) -> dict[str, float]:
-        return {trait.name: trait.value for trait in self._logged.events(Described) if trait.id == id}
+        """The next ones in the log, as a seed may be described again when it is evaluated."""
+        traits = {}
+        while self._described and self._described[0].id == id:
+            trait = self._described.pop(0)
+            traits[trait.name] = trait.value
+        return traits
 
     def _take(self, count: int) -> Any:
         self._taken += count

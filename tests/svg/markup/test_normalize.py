@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from evstore_cli.normalize import command
 
 from evstore.problems.svg.markup import pathdata
 from evstore.problems.svg.markup.files import read_file
 from evstore.problems.svg.markup.normalize import normalize
 from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.tree import by_id, tag
+from evstore_cli.normalize import command
 from tests.svg.markup.pictures import drawing, normalised, resvg, share_off, smooth
 
 TRAPS = sorted(Path(__file__).with_name("traps").glob("*.svg"))
