@@ -26,7 +26,7 @@ _OPTIONS = "row_group_size 65536, recovery_mode no_wal_writes"
 _NEW_OPTIONS = f"{_OPTIONS}, storage_version 'v1.4.0'"
 
 _MEMORY_LIMIT = "400MB"
-_WORTH_PACKING = 0.08
+_FREE_SHARE, _SMALL_BYTES = 0.08, 14 * 2**20
 
 
 class WorkingCopy:
@@ -62,7 +62,7 @@ class WorkingCopy:
 
     def publish(self, last: bool) -> None:
         self.connection.execute("checkpoint store")
-        pack = last and self._options == _NEW_OPTIONS and self._free_share() > _WORTH_PACKING
+        pack = last and self._options == _NEW_OPTIONS and self._worth_packing()
         self._disconnect()
         source = self._packed() if pack else self._path if last else shutil.copyfile(self._path, self._next)
         sync(source)
@@ -95,8 +95,9 @@ class WorkingCopy:
                 create_tables(inside)
             self.write_views(*views.NAMES)
 
-    def _free_share(self) -> float:
-        return float(self.connection.execute(views.sql_file("queries/free_share")).fetchall()[0][0])
+    def _worth_packing(self) -> bool:
+        (free_share,) = self.connection.execute(views.sql_file("queries/free_share")).fetchall()[0]
+        return bool(free_share > _FREE_SHARE) and self._path.stat().st_size < _SMALL_BYTES
 
     def _packed(self) -> Path:
         """Without the blocks that publications freed. They are few, so only a small store needs this."""

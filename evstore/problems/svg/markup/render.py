@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from evstore.errors import BadInput, EvstoreError
 
+_BAND_ROWS = 128
+"""Converted at a time, so that a large picture needs no large temporaries."""
+
 
 def load_cairo() -> ModuleType:
     """The `cairocffi` module, or an error that says how to install the C library behind it."""
@@ -50,8 +53,11 @@ def render_premultiplied(svg: bytes, width: int, height: int) -> NDArray[np.uint
         ) from error
     # Cairo packs ARGB into a native word.
     words = np.frombuffer(surface.get_data(), np.uint32).reshape(height, width)
-    swapped = (words & 0xFF00FF00) | ((words >> 16) & 0xFF) | ((words & 0xFF) << 16)
-    return swapped.astype("<u4", copy=False).view(np.uint8).reshape(height, width, 4)
+    swapped = np.empty((height, width), "<u4")
+    for top in range(0, height, _BAND_ROWS):
+        band = words[top : top + _BAND_ROWS]
+        swapped[top : top + _BAND_ROWS] = (band & 0xFF00FF00) | ((band >> 16) & 0xFF) | ((band & 0xFF) << 16)
+    return swapped.view(np.uint8).reshape(height, width, 4)
 
 
 def render(svg: bytes, width: int, height: int) -> NDArray[np.uint8]:
