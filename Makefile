@@ -11,7 +11,10 @@ unexport PYTHONDONTWRITEBYTECODE
 run: $(VENV)/.run
 	$(VENV)/bin/evstore run
 
+# A first tiny run compiles the kernels once, rather than in every test process at the same time.
 test: $(VENV)/.dev
+	@scratch=$$(mktemp -d) && trap 'rm -r $$scratch' EXIT && $(VENV)/bin/evstore run \
+		evstore/examples/drawing/target.png --draws 1 --workers 1 --db $$scratch/run.duckdb >/dev/null
 	$(VENV)/bin/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev

@@ -20,6 +20,7 @@ from evstore.search.options import Budget, Options
 from evstore.search.rules import Rules
 from evstore.search.runner import FINISHED, Runner, Watch, interrupts
 from evstore.search.spec import ENGINE, Spec, canonical, now
+from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
 from evstore.store.attach import check_header
 from evstore.store.files import spools
@@ -45,7 +46,7 @@ def start(
     outcomes: list[Outcome] = []
     with Workers(options.workers, options.cluster) as workers:
         if wanted in PRELOADS:
-            workers.preload(PRELOADS[wanted])
+            workers.preload(PRELOADS[wanted], options.lanes or LANES)
         kind = kind_named(wanted)
         specs = [kind.prepare(replace(options, rules=rules)) for rules in arms]
         problems = [kind.problem(spec, replace(options, rules=spec.rules)) for spec in specs]
@@ -161,11 +162,13 @@ class _Session:
 def _session(db: Path, options: Options, workers: Workers, watch: Watch | None) -> Iterator[_Session]:
     with interrupts() as interrupted, Writer(db, options.warn) as writer:
         yield _Session(writer, workers, options, watch, interrupted)
+        # Their memory is free before the last publication needs some.
+        workers.close()
 
 
 def _problem(spec: Spec, options: Options, workers: Workers) -> Any:
     if spec.kind in PRELOADS:
-        workers.preload(PRELOADS[spec.kind])
+        workers.preload(PRELOADS[spec.kind], spec.settings["lanes"])
     return kind_named(spec.kind).problem(spec, replace(options, rules=spec.rules))
 
 

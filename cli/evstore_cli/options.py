@@ -37,7 +37,10 @@ _SEARCHING = (
         "--draws", metavar="N", type=COUNT, help="Stop after the round in which the run reaches N draws."
     ),
     click.option(
-        "--workers", metavar="N", type=click.IntRange(1, 1024), help="Processes. [default: all cores]"
+        "--workers",
+        metavar="N",
+        type=click.IntRange(1, 1024),
+        help="Processes. [default: all cores, up to the lanes]",
     ),
     click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler."),
     click.option(

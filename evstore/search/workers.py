@@ -36,10 +36,13 @@ class Workers:
         else:
             self.count = max(1, sum(self._client.nthreads().values()))
 
-    def preload(self, module: str) -> None:
+    def preload(self, module: str, lanes: int) -> None:
         """Start the processes now, so that they import while the caller reads its input."""
-        for _ in range(self.count if self._client is None else 0):
-            self._current().submit(_import, module)
+        if self._client is None:
+            # More than one for each lane would only take memory.
+            self.count = min(self.count, lanes)
+            for _ in range(self.count):
+                self._current().submit(_import, module)
 
     def hold(self, problem: Any) -> None:
         """Make this the first argument of the jobs that follow."""
@@ -78,6 +81,11 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._closed:
+            return
         with self._mutex:
             self._closed = True
         if self._client is not None:

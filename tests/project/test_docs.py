@@ -45,7 +45,7 @@ def test_every_snippet_runs(page, tmp_path):
             with evstore.open(tmp_path / "run.duckdb") as store:
                 assert store.sql(code).width
             continue
-        # `make run` and `make test` are what CI itself is running.
+        # CI itself is running `make test`, and has done the installing part of `make run`.
         script = tmp_path / "snippet"
         script.write_text(
             re.sub(r"^make (test|lint|bench).*$", "", code, flags=re.M).replace("make run", "evstore run")

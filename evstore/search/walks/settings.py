@@ -6,11 +6,13 @@ import msgspec
 
 from evstore.search.options import Options
 
+LANES = 8
+
 
 class WalkSettings(msgspec.Struct, frozen=True, kw_only=True):
     loss_weights: tuple[float, ...]
     """The loss is the measures' sum under these. Integers keep it exact."""
-    lanes: int = 8
+    lanes: int = LANES
     lane_draws: int = 256
     merges: bool = True
     seeds: int = 5
