@@ -57,4 +57,4 @@ def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     mixed *= _ODD
     mixed ^= mixed >> 29
     mixed *= _ODD
-    return mixed
+    return np.asarray(mixed)

@@ -1,6 +1,7 @@
 """Plays one game of Connect Four between two copies of the bot: play.py CANDIDATE PARENT SEED."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
@@ -10,16 +11,16 @@ COLUMNS, ROWS = 7, 6
 class Board:
     """Players are 1 and -1. Each column is a list, from the bottom up."""
 
-    def __init__(self):
-        self.columns = [[] for _ in range(COLUMNS)]
+    def __init__(self) -> None:
+        self.columns: list[list[int]] = [[] for _ in range(COLUMNS)]
 
-    def open_columns(self):
+    def open_columns(self) -> list[int]:
         return [index for index, column in enumerate(self.columns) if len(column) < ROWS]
 
-    def at(self, x, y):
+    def at(self, x: int, y: int) -> int:
         return self.columns[x][y] if 0 <= x < COLUMNS and 0 <= y < len(self.columns[x]) else 0
 
-    def line(self, column, player, above=0):
+    def line(self, column: int, player: int, above: int = 0) -> int:
         """The longest line that a disc would make in this column, or that many rows above its top."""
         row = len(self.columns[column]) + above
         longest = 0
@@ -33,15 +34,18 @@ class Board:
         return longest
 
 
-def load(copy):
+Player = Callable[[Board, int, Random], int]
+
+
+def load(copy: str) -> Player:
     """By path, not by `import bot`, so that each side gets its own copy's code."""
     path = Path(copy, "bot", "player.py")
-    names = {}
+    names: dict[str, Player] = {}
     exec(compile(path.read_bytes(), path, "exec"), names)
     return names["choose"]
 
 
-def winner(candidate, parent, seed):
+def winner(candidate: Player, parent: Player, seed: int) -> str:
     board, dice = Board(), Random(seed)
     player = 1 if seed % 2 else -1
     while board.open_columns():

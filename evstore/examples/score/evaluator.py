@@ -1,13 +1,14 @@
 """Scores a packing rule by how full it leaves the bins, over fixed streams of items."""
 
 import runpy
+from collections.abc import Callable
 from random import Random
 
 BIN, STREAMS, ITEMS = 100, 4, 120
 
 
-def bins_after(priority, items):
-    rooms = []
+def bins_after(priority: Callable[[float, float], float], items: list[int]) -> list[int]:
+    rooms: list[int] = []
     for item in items:
         fitting = sorted({room for room in rooms if room >= item} | {BIN})
         room = max(fitting, key=lambda room: priority(item / BIN, room / BIN))
@@ -17,7 +18,7 @@ def bins_after(priority, items):
     return rooms
 
 
-def evaluate(program_path):
+def evaluate(program_path: str) -> dict[str, float]:
     priority = runpy.run_path(program_path)["priority"]
     dice = Random(0)
     streams = [[15 + int(45 * dice.random()) for _ in range(ITEMS)] for _ in range(STREAMS)]

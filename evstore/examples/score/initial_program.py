@@ -2,7 +2,7 @@
 
 
 # EVOLVE-BLOCK-START
-def priority(item, room):
+def priority(item: float, room: float) -> float:
     """Sizes are shares of a bin. An empty bin, with a room of 1, is always on offer."""
     left = room - item
     value = 0.5 * left

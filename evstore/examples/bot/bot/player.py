@@ -1,7 +1,10 @@
 """A Connect Four player. It gives each open column a value, and plays the highest."""
 
+from random import Random
+from typing import Any
 
-def value(board, column, me, dice):
+
+def value(board: Any, column: int, me: int, dice: Random) -> float:
     total = 0
 
     # attack
@@ -17,5 +20,6 @@ def value(board, column, me, dice):
     return total + dice.random()
 
 
-def choose(board, me, dice):
-    return max(board.open_columns(), key=lambda column: value(board, column, me, dice))
+def choose(board: Any, me: int, dice: Random) -> int:
+    columns: list[int] = board.open_columns()
+    return max(columns, key=lambda column: value(board, column, me, dice))
