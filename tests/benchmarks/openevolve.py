@@ -151,7 +151,7 @@ def children_cpu_s():
 
 def measure(quick):
     peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
-    iterations, repeats = (200, 1) if quick else (2000, 3)
+    iterations, repeats = (200, 1) if quick else (1000, 3)
     for case, edit in (("varied edits", varied), ("every edit a gain", rising)):
         ours, theirs = [], []
         for _ in range(repeats):
