@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import os
 import threading
-import time
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
@@ -53,7 +52,16 @@ class Reply(msgspec.Struct, frozen=True):
     fault: Fault | None = None
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
-    seconds: float = 0.0
+
+    @property
+    def unreached(self) -> bool:
+        """The fault is the server's, and the model wrote nothing."""
+        return self.fault in ("timed-out", "rejected")
+
+    @property
+    def tokens(self) -> int | None:
+        counts = [count for count in (self.prompt_tokens, self.reply_tokens) if count is not None]
+        return sum(counts) if counts else None
 
 
 class _Part(msgspec.Struct):
@@ -88,7 +96,7 @@ class Client:
     """
 
     def __init__(self, base_url: str | None = None, *, timeout_s: float = 600, retries: int = 5) -> None:
-        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
+        self._base_url = own_address(base_url) or _OPENAI
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._keys = Keys(address=self._base_url)
         self._where = _shown(self._base_url)
@@ -106,18 +114,15 @@ class Client:
     def complete(
         self, model: str, prompt: Prompt, sampling: Sampling | None = None, seed: int | None = None
     ) -> Reply:
-        started = time.perf_counter()
         tuning = msgspec.to_builtins(sampling or Sampling())
         if seed is not None:
             tuning["seed"] = seed % 2**31
         reply = self._call(model, _messages(prompt), tuning)
         with self._lock:
-            self._failures = self._failures + 1 if reply.fault in ("timed-out", "rejected") else 0
+            self._failures = self._failures + 1 if reply.unreached else 0
             if self._failures >= FAILURES_IN_A_ROW:
                 raise self._halt(f"{self._failures} calls in a row failed. The last: {reply.text}")
-        return msgspec.structs.replace(
-            reply, text=self._keys.scrub(reply.text), seconds=time.perf_counter() - started
-        )
+        return msgspec.structs.replace(reply, text=self._keys.scrub(reply.text))
 
     def close(self) -> None:
         if self._api is not None:
@@ -193,6 +198,11 @@ class Client:
 
     def _halt(self, why: str) -> Halted:
         return Halted(self._keys.scrub(f"The model server at {self._where}: {why}"))
+
+
+def own_address(base_url: str | None) -> str | None:
+    """The server that the user chose, if any."""
+    return base_url or os.environ.get("OPENAI_BASE_URL")
 
 
 def _shown(base_url: str) -> str:

@@ -46,7 +46,9 @@ class Keys:
 
 def without_model_keys(environment: Mapping[str, str]) -> dict[str, str]:
     """The environment less every model key, under its usual name or any other."""
-    keys = {value for name, value in environment.items() if _MODEL_KEY.search(name) and _is_real(value)}
+    keys = {
+        value.strip() for name, value in environment.items() if _MODEL_KEY.search(name) and _is_real(value)
+    }
     return {
         name: value
         for name, value in environment.items()

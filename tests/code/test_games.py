@@ -8,7 +8,7 @@ import pytest
 import evstore
 from evstore.errors import Halted
 from evstore.problems.code.matches import FITNESS, REGRESSION, games_needed, outcome_of
-from tests.code.tasks import BOT, EVSTORE, SOURCE, game_task, log, one, rows, run
+from tests.code.tasks import BOT, EVSTORE, SOURCE, game_task, log, one, rows, run, write
 
 # Ideas that never pass, so that all of them meet the same parent.
 NOTHING = "pass"
@@ -150,6 +150,15 @@ def test_the_very_edits_that_passed_are_stacked_and_a_conflict_comes_back(tmp_pa
     tested = (tmp_path / "tested/bot/main.py").read_text()
     assert (tmp_path / "best/bot/main.py").read_text() == tested.replace("B = 0", 'B = "BANNE"')
     assert (tmp_path / "best/bot/table.txt").read_text() == "1"
+
+
+def test_from_keeps_the_unwatched_files_that_a_proposer_changed(tmp_path, cli):
+    reads = "RESULTS = open(__import__('sys').argv[1] + '/bot/table.txt').read()\n"
+    task = game_task(tmp_path, ["write('WWWWW', 'bot/table.txt'); add('A = 1')"], reads, games=1)
+    write(task, {"bot/table.txt": "LLLLL"})
+    cli("export", run(task), "-o", tmp_path / "best")
+    assert "winner parent" in cli("run", task, "--check").stdout
+    assert "winner candidate" in cli("run", task, "--check", "--from", tmp_path / "best").stdout
 
 
 def test_a_stack_that_loses_is_rolled_back(tmp_path):

@@ -8,17 +8,20 @@ from threading import Event
 
 import pytest
 
-from evstore.errors import BadInput
+import evstore
+from evstore.errors import BadInput, Halted
 from evstore.problems.code import kind, openevolve
-from evstore.problems.code.program import Program, Source, Watch
+from evstore.problems.code.program import Program, Source
 from evstore.problems.code.rig import Job, Rig
 from evstore.search.options import Options
-from tests.code.tasks import score_task, write
+from tests.code.tasks import one, rows, run, score_task, write
 
 
 def rig_of(task, **options):
-    read = openevolve.read_task(task, Options(target=task, warn=lambda _: None, **options), False, None, None)
-    return closing(Rig(read, Source(read.files, Watch(read.settings.source, ()))))
+    read = openevolve.read_task(
+        task, Options(target=task, warn=lambda _: None, **options), openevolve.Earlier()
+    )
+    return closing(Rig(read, Source(read.files, read.settings.watched)))
 
 
 def score(rig, text=None, seed=0):
@@ -234,11 +237,64 @@ def test_a_config_that_names_models_gives_the_command_to_type(tmp_path, cli):
     task = score_task(tmp_path, config_yaml=config)
     said = cli("run", task, "--db", tmp_path / "run.duckdb", status=2).stderr
     assert f"evstore run {task} --model big --model 'x; y' --base-url http://127.0.0.1:9/v1" in said
-    assert "--config /dev/null" in said
     assert (
         "OPENAI_API_KEY"
         in cli("run", task, "--db", tmp_path / "run.duckdb", "--model", "big", status=2).stderr
     )
+
+
+def test_with_no_key_the_offered_command_runs_mutations_under_the_config(tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    task = score_task(tmp_path, config_yaml="max_iterations: 8\nllm: {primary_model: big}")
+    cli(*shlex.split(cli("run", task, status=2).stderr.splitlines()[-1])[1:])
+    assert one(tmp_path / "run.duckdb", "select draws from runs") == 8
+    cli("resume", "run.duckdb", task, "--draws", 16)
+    assert one(tmp_path / "run.duckdb", "select draws from runs") == 16
+
+
+def test_a_resume_never_takes_the_folders_config_for_another_of_its_name(tmp_path):
+    evaluator = "def evaluate(path, n): return {'s': n}"
+    task = score_task(tmp_path, evaluator=evaluator, config_yaml="evaluator: {evaluator_args: {n: 1}}")
+    config = write(tmp_path, {"config.yaml": "evaluator: {evaluator_args: {n: 2}}"}) / "config.yaml"
+    db = run(task, config=config, draws=8)
+    with pytest.raises(BadInput, match="Name it with --config"):
+        evstore.resume(db, task, draws=16)
+    evstore.resume(db, task, draws=16, config=config).close()
+    assert rows(db, "select distinct score from candidates where score is not null") == [(2,)]
+
+
+def test_an_evaluator_of_another_name_is_found_or_chosen_and_a_resume_keeps_it(tmp_path, cli):
+    task = write(tmp_path / "task", {"initial_program.py": "X = 1\ndef evaluate(): ...", "util.py": ""})
+    with pytest.raises(BadInput, match=r"None of these defines `evaluate`: util\.py"):
+        prepared(task)
+    write(task, {"judge.py": "async def evaluate(path): return {'s': 1}"})
+    db = run(task, draws=8)
+    write(task, {"grade.py": "def evaluate(path): return {'s': 2}"})
+    evstore.resume(db, task, draws=16).close()
+    assert rows(db, "select draws, best_score from runs") == [(16, 1)]
+    said = cli("run", task, "--check", status=2).stderr
+    assert [line.split()[-2:] for line in said.splitlines()[1:]] == [
+        ["--evaluator", "grade.py"],
+        ["--evaluator", "judge.py"],
+    ]
+    for name in ("grade.py", str(task / "grade.py")):
+        assert prepared(task, evaluator=name)[0].about["evaluator"] == "grade.py"
+    with pytest.raises(BadInput, match=r"Give --evaluator grade\.py or judge\.py"):
+        prepared(task, evaluator="util.py")
+
+
+def test_an_evaluator_that_does_not_parse_is_named_without_a_traceback(tmp_path):
+    with rig_of(score_task(tmp_path, evaluator="def (")) as rig, pytest.raises(Halted) as stop:
+        score(rig)
+    assert "evaluator.py does not parse" in str(stop.value)
+    assert "Traceback" not in str(stop.value)
+
+
+def test_long_notes_that_name_the_program_are_the_same_in_every_evaluation(returning):
+    notes = "{'s': 1, 'log': f'{path}: warning: this variable is never used\\n' * 150}"
+    assert {score(returning, notes).text for _ in range(3)} == {
+        "log: " + ("initial_program.py: warning: this variable is never used\n" * 150)[:7995]
+    }
 
 
 def test_from_gives_another_first_program_in_any_language(tmp_path):

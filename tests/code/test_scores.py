@@ -1,12 +1,13 @@
 import ast
 import statistics
+import sys
 
 import pytest
 
 import evstore
 from evstore.errors import Halted
 from evstore.problems.code import live
-from evstore.problems.code.pool import Member, survivors
+from evstore.problems.code.pool import Member, gain_over, surely_better, survivors
 from tests.code.tasks import SCORE, log, one, rows, run, score_task, toml, write
 
 NOISY = """
@@ -53,6 +54,14 @@ def test_no_plateau_crowds_out_the_rest_of_the_pool():
     members = [Member(id, score) for id, score in enumerate([1.0] * 5 + [2.0] * 5 + [3.0] * 9)]
     kept = survivors(members, 8, spared={10})
     assert [member.id for member in kept] == [18, 17, 16, 15, 10, 9, 8, 4]
+
+
+def test_a_penalty_of_the_lowest_float_overflows_nothing():
+    most = sys.float_info.max
+    unlucky = Member(0, 1.0, (-most, -most, 1.0, 1.0) * 3)
+    assert unlucky.score == pytest.approx(-most / 2)
+    assert surely_better(Member(1, 1.0, (1.0, 2.0)), unlucky)
+    assert gain_over(unlucky, most) == most
 
 
 def test_a_fitness_command_scores_and_only_its_score_is_digested(tmp_path):

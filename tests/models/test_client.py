@@ -1,4 +1,5 @@
 import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -64,10 +65,11 @@ def test_a_call_that_buys_nothing_says_why(answer, fault):
 
 
 def test_rate_limits_and_overloads_are_waited_out():
+    began = time.monotonic()
     with ModelServer.saying(fails(429, retry_after_ms=200), OVERLOADED, *[RATE_LIMIT] * 8, "Hi") as server:
         reply = Client(server.url).complete("m", HELLO)
     assert (reply.text, len(server.requests)) == ("Hi", 11)
-    assert reply.seconds >= 0.2
+    assert time.monotonic() - began >= 0.2
 
 
 def test_a_time_out_is_tried_again():

@@ -15,7 +15,8 @@ _BROKEN = b"this line was put here by evstore --check, so that the file cannot b
 def check_task(task: Task, source: Source) -> Iterator[str]:
     first, never = Program(), Event()
     step, what = (Rig.play, "game") if task.kind == "games" else (Rig.score, "evaluation")
-    yield f"ok: watched files in {task.settings.source}: {len(source.first)}"
+    watched = source.watched(first)
+    yield f"ok: watched files in {task.settings.source}: {len(watched)}"
     with closing(Rig(task, source)) as rig:
         if task.settings.validates:
             _passed(rig.validate(Job(first, first, 0), never))
@@ -23,7 +24,7 @@ def check_task(task: Task, source: Source) -> Iterator[str]:
         whole = _passed(step(rig, Job(first, first, 0), never))
         result = f"winner {whole.winner}" if whole.winner else f"score {whole.score:g}"
         yield f"ok: one {what} on the source as it is: {result}"
-        broken = step(rig, Job(Program(dict.fromkeys(source.first, _BROKEN)), first, 0), never)
+        broken = step(rig, Job(Program(dict.fromkeys(watched, _BROKEN)), first, 0), never)
     # An evaluator may catch the error and give a low score, or say what went wrong.
     if broken.winner or (
         broken.score is not None and (broken.score, broken.text) == (whole.score, whole.text)

@@ -50,6 +50,14 @@ def read_watched(task: Path, source: str, watch: Callable[[str], bool]) -> Files
     return {path: (task / path).read_bytes() for path in sizes}
 
 
+def read_file(path: Path) -> bytes:
+    if path.stat().st_size > MAX_STORED_MB * 2**20:
+        raise BadInput(
+            f"{path} is over {MAX_STORED_MB} MB, the limit for a program. Move its data out of it."
+        )
+    return path.read_bytes()
+
+
 def pack(task: Path, source: str) -> Parcel:
     """The task folder for workers that share no disk. Dot-files outside the source (`.env`) stay at home."""
     sizes = {path: size for path, size in listing(task, ".").items() if is_storable(path)}

@@ -30,6 +30,7 @@ NULL, CRASH, NO_REPLY, REPEAT, SCORED = "screen-null-diff", "crash", "no-reply",
 WHOLE_ROUND = -1
 """The lane of questions that belong to no draw."""
 _IDEA_CHARS = 2000
+_VERDICTS: dict[str | None, str] = {NULL: rules.NO_OP, CRASH: rules.INVALID, NO_REPLY: rules.INVALID}
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class Search:
             dealt[lane] = min(attempts, each + (place < extra))
         return dealt
 
-    def first(self, outside: Outside, events: Batch, **measured: Any) -> None:
+    def add_source(self, outside: Outside, events: Batch, **measured: Any) -> None:
         """Add the source as candidate 0."""
         seed = Program()
         found = Lane(self, outside, WHOLE_ROUND).ask(
@@ -163,13 +164,7 @@ class Search:
             events.add(Kept(id=fields["id"], data=dump(program)))
 
     def add_draw(self, events: Batch, draft: Draft, *, round: int, id: int, **fields: Any) -> None:
-        verdict = (
-            rules.NO_OP
-            if draft.stop == NULL
-            else rules.INVALID
-            if draft.stop in (CRASH, NO_REPLY)
-            else rules.CHANGED
-        )
+        verdict = _VERDICTS.get(draft.stop, rules.CHANGED)
         self.add(
             events,
             draft.proposal,

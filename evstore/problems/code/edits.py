@@ -82,13 +82,13 @@ def _patched(old: Texts, blocks: list[_Block]) -> Texts:
             raise BadReply("A SEARCH part is empty. Quote the lines to be replaced.")
         replace = block.replace if search == block.search else _trimmed(block.replace)
         paths = [named] if (named := _named(old, block.heading)) else []
-        for path, place in _places({**old, **new}, [*paths, *old], search):
-            lines = new.setdefault(path, list(old[path]))
-            lines[place : place + len(search)] = _shifted(replace, search[0], lines[place])
-            break
-        else:
+        found = next(_places(old | new, [*paths, *old], search), None)
+        if found is None:
             quoted = "\n".join(search[:20])[:2000]
             raise BadReply(f"These SEARCH lines are not in the program. Copy them exactly:\n{quoted}")
+        path, place = found
+        lines = new.setdefault(path, list(old[path]))
+        lines[place : place + len(search)] = _shifted(replace, search[0], lines[place])
     return new
 
 

@@ -80,7 +80,7 @@ class GameLoop:
     def play(self, state: State, weights: Sequence[float], outside: Outside) -> Batch:
         events, search, round = Batch(), self._search, outside.round
         if not state.next_id:
-            search.first(outside, events)
+            search.add_source(outside, events)
             events.add(Admitted(round=round, id=0), Chosen(round=round, id=0, score=0.0, root=0))
             events.add(*_entered(self._settings.ideas, 0, round))
             return events

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from evstore.errors import BadInput, Damaged
-from evstore.models import Client
+from evstore.models import Client, own_address
 from evstore.models.keys import Keys
 from evstore.problems.code import openevolve, taskfile
 from evstore.problems.code.checking import check_task
@@ -18,7 +18,8 @@ from evstore.problems.code.drafting import AGENT, Search
 from evstore.problems.code.games import GameLoop
 from evstore.problems.code.live import Live
 from evstore.problems.code.mutations import MUTATIONS, TUNING, usable
-from evstore.problems.code.program import Source, Watch, dump, is_storable
+from evstore.problems.code.openevolve import Earlier
+from evstore.problems.code.program import Source, dump, is_storable
 from evstore.problems.code.prompts import COMBINE, EXPLORE, IMPROVE
 from evstore.problems.code.scores import ScoreLoop
 from evstore.problems.code.task import Settings, Task
@@ -31,7 +32,7 @@ DEFAULT_MODEL_CALLS = 200
 
 
 def prepare(options: Options) -> Spec:
-    task = _read(options, needs_model=True)
+    task = _read(options, Earlier(), needs_model=True)
     settings = _settings(task, options)
     keys = Keys()
     for path, data in task.files.items():
@@ -40,7 +41,12 @@ def prepare(options: Options) -> Spec:
                 f"{path} holds a key from your environment, and would be stored. Take the key out."
             )
     operators = _operators(task, settings)
-    about = {"target": str(task.folder), "config": task.config_name, "own_server": _has_address(options)}
+    about = {
+        "target": str(task.folder),
+        "evaluator": task.evaluator and task.evaluator.file,
+        "config": task.config_name,
+        "own_server": bool(own_address(options.base_url)),
+    }
     return Spec(
         kind=task.kind,
         random_seed=options.random_seed,
@@ -61,21 +67,25 @@ def problem(spec: Spec, options: Options) -> Live:
             "A code run takes its commands from you, never from a store. Give its TASK folder after DB."
         )
     settings, source = _stored(spec)
-    if settings.models and spec.about.get("own_server") and not _has_address(options):
+    if settings.models and spec.about.get("own_server") and not own_address(options.base_url):
         raise BadInput(
             "This run called a server of your choosing, and a store keeps no address. Give --base-url."
         )
-    config = spec.about.get("config")
+    evaluator, config = (name and str(name) for name in map(spec.about.get, ("evaluator", "config")))
     again = replace(options, models=settings.models, warn=lambda _: None)
-    task = _read(again, needs_model=False, earlier=settings, config_name=config and str(config))
-    needed = {"propose": settings.proposer == "command", "validate": settings.validates}
-    needed["ideas"] = settings.ideas_from == "command"
-    lacking = [key for key, used in needed.items() if used and key not in task.commands]
-    if lacking or task.kind != spec.kind or task.settings.source != settings.source:
-        key = lacking[0] if lacking else "fitness" if task.kind != spec.kind else "source"
-        raise BadInput(
-            f"{task.folder} is not this run's task: its `{key}` differs. Give the task that it ran."
-        )
+    task = _read(again, Earlier(settings.source, evaluator, config))
+    differing = {
+        "propose": settings.proposer == "command" and "propose" not in task.commands,
+        "validate": settings.validates and "validate" not in task.commands,
+        "ideas": settings.ideas_from == "command" and "ideas" not in task.commands,
+        "fitness": task.kind != spec.kind,
+        "source": task.settings.source != settings.source,
+    }
+    for key, differs in differing.items():
+        if differs:
+            raise BadInput(
+                f"{task.folder} is not this run's task: its `{key}` differs. Give the task that it ran."
+            )
     return Live(task, source, settings, options)
 
 
@@ -90,15 +100,13 @@ def contents(spec: Spec) -> Contents:
 
 
 def check(options: Options) -> Iterator[str]:
-    task = _read(options, needs_model=False)
+    task = _read(options, Earlier())
     if options.models:
         Client(options.base_url)
-    yield from check_task(task, Source(task.files, Watch(task.settings.source, task.settings.watch)))
+    yield from check_task(task, Source(task.files, task.settings.watched))
 
 
-def _read(
-    options: Options, *, needs_model: bool, earlier: Settings | None = None, config_name: str | None = None
-) -> Task:
+def _read(options: Options, earlier: Earlier, *, needs_model: bool = False) -> Task:
     if os.name != "posix":
         raise BadInput("A code search needs Linux or macOS. On Windows, run it under WSL.")
     assert options.target is not None
@@ -109,15 +117,9 @@ def _read(
     try:
         if (folder / taskfile.NAME).exists():
             return taskfile.read_task(folder, options)
-        if any((folder / name).is_file() for name in openevolve.EVALUATORS):
-            source = earlier.source if earlier else None
-            return openevolve.read_task(folder, options, needs_model, source, config_name)
+        return openevolve.read_task(folder, options, earlier, needs_model=needs_model)
     except OSError as error:
         raise BadInput(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
-    raise BadInput(
-        f"{options.target} is not a task: a folder with an {taskfile.NAME}, or with OpenEvolve's "
-        "initial_program.py and evaluator.py."
-    )
 
 
 def _settings(task: Task, options: Options) -> Settings:
@@ -172,8 +174,4 @@ def _stored(spec: Spec) -> tuple[Settings, Source]:
         raise Damaged(f"The store lacks this run's source or settings: {error}.") from None
     if settings.source != "." and not is_storable(settings.source):
         raise Damaged(f"The store names a source {settings.source!r}, which evstore never stores.")
-    return settings, Source(files, Watch(settings.source, settings.watch))
-
-
-def _has_address(options: Options) -> bool:
-    return bool(options.base_url or os.environ.get("OPENAI_BASE_URL"))
+    return settings, Source(files, settings.watched)

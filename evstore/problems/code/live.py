@@ -118,12 +118,11 @@ class Live:
         assert self._client is not None
         with _turn(self._calls, outside):
             reply = self._client.complete(model, prompt, self._settings.sampling, seed)
-        if reply.fault in ("timed-out", "rejected"):
+        if reply.unreached:
             return Proposal(error=f"{reply.fault}: {reply.text}", unreached=True)
-        counts = [count for count in (reply.prompt_tokens, reply.reply_tokens) if count is not None]
         return Proposal(
             reply=reply.text,
-            tokens=sum(counts) if counts else None,
+            tokens=reply.tokens,
             prompt_tokens=reply.prompt_tokens,
             error=reply.fault and _FAULTS[reply.fault],
         )

@@ -55,15 +55,13 @@ def mutate(operator: str, files: Files, seed: int, donor: Files | None = None) -
     unseen = _open(files)
     while unseen:
         path, data = unseen.pop(int(dice.random() * len(unseen)))
-        if sites := _sites(data)[1].get(operator):
-            break
-    else:
-        return {}
-    site = _pick(dice, sites)
-    text = _sites(files[path])[0]
-    new = (text[: site.start] + site.write(dice).encode() + text[site.end :]).decode()
-    encoding = detect_encoding(BytesIO(files[path]).readline)[0]
-    return {path: (new.replace("\n", "\r\n") if b"\r\n" in files[path] else new).encode(encoding)}
+        text, sites = _sites(data)
+        if operator in sites:
+            site = _pick(dice, sites[operator])
+            new = (text[: site.start] + site.write(dice).encode() + text[site.end :]).decode()
+            encoding = detect_encoding(BytesIO(data).readline)[0]
+            return {path: (new.replace("\n", "\r\n") if b"\r\n" in data else new).encode(encoding)}
+    return {}
 
 
 def usable(operators: tuple[str, ...], files: Files) -> tuple[str, ...]:
@@ -131,7 +129,7 @@ class _Finder:
     def sites(self, tree: ast.Module) -> Iterator[tuple[str, _Site]]:
         queue: list[tuple[ast.AST, ast.AST | None]] = [(tree, None)]
         for node, function in queue:
-            if isinstance(node, _LEFT_ALONE) or (type(node) is ast.If and _is_main_guard(node)):
+            if isinstance(node, _LEFT_ALONE) or _is_main_guard(node):
                 continue
             if isinstance(node, _FUNCTIONS):
                 function = node
@@ -147,16 +145,17 @@ class _Finder:
                 yield from self._swap(*self._span(node))
             case ast.Constant(value=int(number) | float(number)) if number < 1e300:
                 start, end = self._span(node)
-                before = self.text[max(start - 2, 0) : start].strip()
-                bare = before[-1:] not in (b"-", b"+") and not self.text[end : end + 3].strip().startswith(
-                    b"**"
-                )
+                before, after = self.text[max(start - 2, 0) : start].strip(), self.text[end : end + 3].strip()
+                bare = not before.endswith((b"-", b"+")) and not after.startswith(b"**")
                 yield "nudge-number", _Site(start, end, lambda dice: _written(_nudged(number, dice), bare))
                 yield "scale-number", _Site(start, end, lambda dice: _written(_scaled(number, dice), bare))
             case ast.Name(id=name, ctx=ast.Load()) if function is not None:
                 names = self._variables(function)
-                if name in names and (others := tuple(other for other in names if other != name)):
-                    yield "swap-name", _Site(*self._span(node), lambda dice: _pick(dice, others))
+                if name in names and len(names) > 1:
+                    yield (
+                        "swap-name",
+                        _Site(*self._span(node), lambda dice: _pick(dice, sorted(names - {name}))),
+                    )
             case (
                 ast.BinOp(left=left, right=right)
                 | ast.AugAssign(target=left, value=right)
@@ -202,14 +201,14 @@ class _Finder:
         return self.text[start:end].decode()
 
 
-def _variables(function: ast.AST) -> tuple[str, ...]:
+def _variables(function: ast.AST) -> set[str]:
     names = set()
     for node in ast.walk(function):
         if isinstance(node, ast.arg):
             names.add(node.arg)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
-    return tuple(sorted(names - {"self", "cls", "_"}))
+    return names - {"self", "cls", "_"}
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -18,7 +18,7 @@ _PROVEN = 9
 """The fresh scores that a program needs before it can be the result."""
 
 
-def repeated(lane: Lane, programs: Mapping[int, Program], check: int) -> list[tuple[int, Outcome]]:
+def _repeated(lane: Lane, programs: Mapping[int, Program], check: int) -> list[tuple[int, Outcome]]:
     """Fresh scores of each program, by id."""
 
     def score(plan: tuple[int, int]) -> tuple[int, Outcome]:
@@ -43,7 +43,7 @@ def check(
     members = {member.id: member for member in pool}
 
     def again(ids: Sequence[int]) -> None:
-        for id, outcome in repeated(lane, {id: programs[id] for id in ids}, number):
+        for id, outcome in _repeated(lane, {id: programs[id] for id in ids}, number):
             events.add(Scored(round=round, epoch=0, check_number=number, id=id, score=outcome.score))
             if id in members and outcome.score is not None:
                 members[id] = replace(members[id], checks=(*members[id].checks, outcome.score))

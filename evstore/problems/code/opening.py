@@ -29,7 +29,7 @@ def opening(search: Search, outside: Outside) -> Batch:
     scores = tuple(outcome.score or 0.0 for outcome in outcomes)
     mean, first = Member(SEED, scores[0], scores).score, outcomes[0]
     measures = measures_of(replace(first, score=mean), ["score"], events)
-    search.first(outside, events, measures=measures, loss=0.0 - mean)
+    search.add_source(outside, events, measures=measures, loss=0.0 - mean)
     events.add(*(Scored(round=round, epoch=0, check_number=0, id=SEED, score=score) for score in scores))
     events.add(
         Judged(

@@ -1,9 +1,10 @@
 """The pool of a search by score: who is a parent, who lives on, and who is best when scores are noisy."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
-from statistics import fmean, variance
+from statistics import fmean, stdev
 
 import msgspec
 
@@ -21,7 +22,10 @@ class Member(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def score(self) -> float:
-        return fmean(self.checks) if len(set(self.checks)) > 1 else (*self.checks, self.first)[0]
+        if len(set(self.checks)) <= 1:
+            return self.checks[0] if self.checks else self.first
+        # A penalty of the lowest float would overflow the sum. Scaling by a power of two is exact.
+        return fmean([check / 2**32 for check in self.checks]) * 2**32
 
 
 def ranked(pool: Sequence[Member]) -> list[Member]:
@@ -53,11 +57,16 @@ def survivors(members: Sequence[Member], size: int, spared: Collection[int]) -> 
     return kept
 
 
+def gain_over(parent: Member, score: float) -> float:
+    """Finite, even between the two ends of the floats."""
+    return max(min(score - parent.score, sys.float_info.max), -sys.float_info.max)
+
+
 def leader(pool: Sequence[Member]) -> Member:
     """Of those that were scored again, the one with the highest mean."""
     return max((member for member in pool if member.checks), key=lambda member: (member.score, -member.id))
 
 
 def surely_better(member: Member, seed: Member) -> bool:
-    error = math.sqrt(sum(variance(one.checks) / len(one.checks) for one in (member, seed)))
+    error = math.hypot(*(stdev(one.checks) / math.sqrt(len(one.checks)) for one in (member, seed)))
     return member.score - seed.score > _SURE_ERRORS * error

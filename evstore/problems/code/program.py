@@ -65,7 +65,7 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
 
 
 class Source:
-    """The watched files as the run found them. Every `Program` is read against these."""
+    """The stored files as the run found them. Every `Program` is read against these."""
 
     def __init__(self, files: Files, watch: Watch) -> None:
         self.first = files

@@ -23,15 +23,14 @@ from evstore.models.keys import Keys, without_model_keys
 from evstore.problems.code import commands
 from evstore.problems.code.contents import write_file
 from evstore.problems.code.copies import Copier, Parcel, TooLarge, stamps, unpack
-from evstore.problems.code.keepers import Keeper, Keepers, Ran
 from evstore.problems.code.program import Program, Source
+from evstore.problems.code.supervisors import Ran, Supervisor, Supervisors, scratch_pattern
 from evstore.problems.code.task import Evaluator, Task
 
 Winner = Literal["candidate", "parent", "draw"]
 
 DETAIL_CHARS = 8000
 MAX_MEASURES = 200
-_SCRATCH = r"(?:/[\w.@+-]+)*/evstore-[0-9a-f]{12}/(?:(?:job\w+|tmp)/)?(?:candidate/)?"
 
 
 @dataclass(frozen=True)
@@ -64,23 +63,29 @@ class Rig:
         self._task = task
         self._source = source
         self._parcel = parcel
+        self.holder: Supervisor | None = None
+        """On a cluster's worker, it owns the folder that the parcel was unpacked into."""
         self._keys = Keys()
         self._jobs = count()
         # Fixed hashing makes more games repeatable.
-        self._quiet = {"PYTHONHASHSEED": "0"} | without_model_keys(os.environ)
+        self._keyless = {"PYTHONHASHSEED": "0"} | without_model_keys(os.environ)
         self._python = task.python or sys.executable
-        self._plain = Keepers(sys.executable, self._quiet)
-        self._warm = self._plain
-        if task.evaluator is not None:
+        if task.evaluator is None:
+            self._supervisors = Supervisors(sys.executable, self._keyless)
+        else:
             files = (task.folder / task.evaluator.file, task.folder / task.settings.source)
-            self._warm = Keepers(self._python, self._quiet, list(map(str, files)))
+            self._supervisors = Supervisors(self._python, self._keyless, list(map(str, files)))
+        self._own_paths = re.compile(
+            rf"{scratch_pattern()}/(?:(?:job\w+|tmp|task)/)?(?:candidate/)?"
+            rf"|{re.escape(str(task.folder))}/"
+            r"|\bjob\d+_(?=initial_program)"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (self._task, self._source, self._parcel)
 
     def close(self) -> None:
-        self._plain.close()
-        self._warm.close()
+        self._supervisors.close()
 
     def ideas(self, job: Job, abandoned: Event) -> Outcome:
         ran = self._command("ideas", job, abandoned)
@@ -89,9 +94,9 @@ class Rig:
         )
 
     def propose(self, job: Job, abandoned: Event) -> Outcome:
-        with self._copies("propose", job, abandoned) as (keeper, folder):
+        with self._copies("propose", job, abandoned) as (supervisor, folder):
             before = stamps(folder / "candidate", backdate=True)
-            ran = self._run("propose", job, keeper, folder, abandoned)
+            ran = self._run("propose", job, supervisor, folder, abandoned)
             if failure := self._failure("propose", ran):
                 return failure
             try:
@@ -131,19 +136,19 @@ class Rig:
 
     def _evaluate(self, evaluator: Evaluator, job: Job, abandoned: Event) -> Outcome:
         name, limits = self._task.settings.source, self._task.limits("fitness", job.most_s)
-        with _halting(), self._warm.one(limits, abandoned) as keeper:
+        with _halting(), self._supervisors.one(limits, abandoned) as supervisor:
             # Evaluators read data by relative paths. In this folder of links, what they create stays ours.
-            folder = keeper.scratch / "task"
+            folder = supervisor.scratch / "task"
             if not folder.exists():
                 write_file(folder / name, self._source.first[name])
                 for entry in self._task.folder.iterdir():
                     if entry.name != name:
                         (folder / entry.name).symlink_to(entry)
             # A new name each time: Python would take one program's byte code for the next one's.
-            path = keeper.scratch / "tmp" / f"job{next(self._jobs)}_{name}"
+            path = supervisor.scratch / "tmp" / f"job{next(self._jobs)}_{name}"
             path.write_bytes(self._source.files(job.program)[name])
             request = {"folder": str(folder), "program": str(path), "seed": job.seed, **vars(evaluator)}
-            ran = keeper.run(request, limits, abandoned)
+            ran = supervisor.run(request, limits, abandoned)
             path.unlink(missing_ok=True)
         result = ran.result or {}
         if "score" in result:
@@ -167,28 +172,28 @@ class Rig:
         return Copier(self._task.folder, self._task.settings.source, self._source)
 
     def _command(self, step: str, job: Job, abandoned: Event) -> Ran:
-        with self._copies(step, job, abandoned) as (keeper, folder):
-            return self._run(step, job, keeper, folder, abandoned)
+        with self._copies(step, job, abandoned) as (supervisor, folder):
+            return self._run(step, job, supervisor, folder, abandoned)
 
     @contextmanager
-    def _copies(self, step: str, job: Job, abandoned: Event) -> Iterator[tuple[Keeper, Path]]:
+    def _copies(self, step: str, job: Job, abandoned: Event) -> Iterator[tuple[Supervisor, Path]]:
         with (
             _halting(),
-            self._plain.one(self._task.limits(step), abandoned) as keeper,
+            self._supervisors.one(self._task.limits(step), abandoned) as supervisor,
             tempfile.TemporaryDirectory(
-                prefix="job", dir=keeper.scratch, ignore_cleanup_errors=True
+                prefix="job", dir=supervisor.scratch, ignore_cleanup_errors=True
             ) as folder,
         ):
             self._copier.make(job.program, Path(folder, "candidate"))
             if commands.names(self._task.commands[step], "parent"):
                 self._copier.make(job.parent, Path(folder, "parent"))
-            yield keeper, Path(folder)
+            yield supervisor, Path(folder)
 
-    def _run(self, step: str, job: Job, keeper: Keeper, folder: Path, abandoned: Event) -> Ran:
+    def _run(self, step: str, job: Job, supervisor: Supervisor, folder: Path, abandoned: Event) -> Ran:
         copy = str(folder / "candidate")
         places = {"candidate": copy, "parent": folder / "parent", "task": self._task.folder}
         (folder / "stdin").write_text(job.stdin, encoding="utf-8")
-        own = {**self._quiet, "TMPDIR": str(keeper.scratch / "tmp")}
+        own = {**self._keyless, "TMPDIR": str(supervisor.scratch / "tmp")}
         environment = os.environ if step in ("ideas", "propose") else own
         request = {
             "words": commands.filled(
@@ -198,7 +203,7 @@ class Rig:
             "stdin": str(folder / "stdin"),
             "environment": {**environment, "PYTHONDONTWRITEBYTECODE": "1", "PWD": copy},
         }
-        return keeper.run(request, self._task.limits(step, job.most_s), abandoned)
+        return supervisor.run(request, self._task.limits(step, job.most_s), abandoned)
 
     def _failure(self, step: str, ran: Ran) -> Outcome | None:
         if ran.fault is None:
@@ -210,21 +215,19 @@ class Rig:
         """Text fit to store and to prompt with: no key, and no path that differs from run to run."""
         data = output.encode(errors="replace") if isinstance(output, str) else output
         text = self._keys.scrub(data.decode(errors="replace")).replace("\0", "").strip()
-        text = text[:DETAIL_CHARS] if keep == "start" else text[-DETAIL_CHARS:]
-        text = re.sub(_SCRATCH, "", text) if "/evstore-" in text else text
-        text = re.sub(r"\bjob\d+_(?=initial_program)", "", text)
-        return text.replace(f"{self._task.folder}/", "")
+        text = self._own_paths.sub("", text)  # before the cut, which would otherwise move with their lengths
+        return text[:DETAIL_CHARS] if keep == "start" else text[-DETAIL_CHARS:]
 
 
 def _arrive(task: Task, source: Source, parcel: Parcel | None) -> Rig:
     if parcel is None:
         return Rig(task, source)
-    # A keeper's scratch folder goes when this process does, however it ends.
-    holder = Keeper(sys.executable, {})
+    # A supervisor's scratch folder goes when this process does, however it ends.
+    holder = Supervisor(sys.executable, {})
     holder.start(task.limits("fitness"), Event())
     unpack(parcel, holder.scratch / "task")
     rig = Rig(replace(task, folder=holder.scratch / "task"), source, parcel)
-    vars(rig)["_holder"] = holder
+    rig.holder = holder
     return rig
 
 

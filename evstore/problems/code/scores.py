@@ -16,7 +16,7 @@ from evstore.problems.code import noise
 from evstore.problems.code.drafting import CRASH, REPEAT, SCORED, WHOLE_ROUND, Draft, Lane, Search
 from evstore.problems.code.mutations import MUTATIONS
 from evstore.problems.code.opening import measures_of, opening
-from evstore.problems.code.pool import SEED, Member, parents, ranked, survivors
+from evstore.problems.code.pool import SEED, Member, gain_over, parents, ranked, survivors
 from evstore.problems.code.program import Program
 from evstore.problems.code.prompts import COMBINE, Brief
 from evstore.problems.code.rig import Job, Outcome, Rig
@@ -134,7 +134,7 @@ class ScoreLoop:
         hopefuls, gains = [], {}
         for id, draw in enumerate(draws, state.next_id):
             draft, score, parent = draw.draft, draw.outcome.score, draw.parent
-            gain = None if score is None else score - parent.score
+            gain = None if score is None else gain_over(parent, score)
             search.add_draw(
                 events,
                 draft,
@@ -159,7 +159,7 @@ class ScoreLoop:
             # A step down may lead off a local peak, if it is still above the pool's worst.
             if draft.stop is None and score is not None and (score >= parent.score or score > worst):
                 hopefuls.append(Member(id, score))
-                gains[id] = (0.0 if draft.proposal.same_as_parent else score - parent.score, parent.score)
+                gains[id] = (0.0 if draft.proposal.same_as_parent else gain_over(parent, score), parent.score)
         best = state.best
         top = max(hopefuls, key=lambda member: member.score, default=None)
         if not state.noisy and top is not None and state.record is not None and top.score > state.record:

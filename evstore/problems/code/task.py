@@ -9,19 +9,21 @@ import msgspec
 
 from evstore.models import Sampling
 from evstore.problems.code.commands import Command
-from evstore.problems.code.keepers import Limits
-from evstore.problems.code.program import Files
+from evstore.problems.code.program import Files, Watch
+from evstore.problems.code.supervisors import Limits
 
 TIMEOUTS_S = {"ideas": 900.0, "propose": 900.0, "validate": 900.0, "fitness": 2700.0}
 MEMORY_MB = 4096.0
 OUTPUT_MB = 64.0
+
+IdeasFrom = Literal["list", "command", "model", "nowhere"]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     watch: tuple[str, ...]
     proposer: Literal["command", "model", "mutation"]
-    ideas_from: Literal["list", "command", "model", "nowhere"] = "nowhere"
+    ideas_from: IdeasFrom = "nowhere"
     ideas: tuple[str, ...] = ()
     validates: bool = False
     attempts: int = 3
@@ -49,6 +51,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     reasoning_effort: str | None = None
 
     @property
+    def watched(self) -> Watch:
+        return Watch(self.source, self.watch)
+
+    @property
     def sampling(self) -> Sampling:
         return msgspec.convert(self, Sampling, from_attributes=True)
 
@@ -69,7 +75,7 @@ class Task:
     kind: Literal["games", "scores"]
     settings: Settings
     files: Files
-    """The watched files of the first program."""
+    """The first program: its watched files and, with --from, any other that is not as in the task folder."""
     commands: dict[str, Command] = field(default_factory=dict)
     evaluator: Evaluator | None = None
     python: str | None = None

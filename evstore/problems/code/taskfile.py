@@ -2,6 +2,8 @@
 
 import os
 import tomllib
+from collections.abc import Collection
+from filecmp import cmp
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +11,11 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.problems.code import commands
-from evstore.problems.code.copies import listing, read_watched
+from evstore.problems.code.commands import Command
+from evstore.problems.code.copies import listing, read_file, read_watched
 from evstore.problems.code.forms import Positive, nearest, read_small, typed
 from evstore.problems.code.program import Files, Watch, is_storable
-from evstore.problems.code.task import MEMORY_MB, OUTPUT_MB, TIMEOUTS_S, Settings, Task
+from evstore.problems.code.task import MEMORY_MB, OUTPUT_MB, TIMEOUTS_S, IdeasFrom, Settings, Task
 from evstore.search.options import Options
 
 NAME = "evstore.toml"
@@ -43,33 +46,30 @@ class _File(msgspec.Struct):
 def read_task(folder: Path, options: Options) -> Task:
     path = folder / NAME
     file = typed(_values(path), _File, path)
-    if options.config is not None:
-        raise BadInput(f"--config is for OpenEvolve's tasks, and {folder} has an {NAME}. Leave it out.")
+    for flag, value in (("--config", options.config), ("--evaluator", options.evaluator)):
+        if value is not None:
+            raise BadInput(f"{flag} is for OpenEvolve's tasks, and {folder} has an {NAME}. Leave it out.")
     source = _source(file.source, folder, path)
     watch = (file.watch,) if isinstance(file.watch, str) else tuple(file.watch)
     python = commands.interpreter(options.python)
-    texts = {"propose": file.propose, "validate": file.validate, "fitness": file.fitness}
-    texts["ideas"] = file.ideas if isinstance(file.ideas, str) else None
-    copied = listing(folder, source)
-    steps = {}
-    for key, text in texts.items():
-        if text is not None:
-            steps[key] = commands.split(text, f"{path}: `{key}`", python)
-            commands.check(steps[key], f"{path}: `{key}`", folder, copied)
+    steps = _commands(file, path, python, listing(folder, source))
     ideas = tuple(idea.strip() for idea in file.ideas) if isinstance(file.ideas, list) else None
     if ideas is not None and not (ideas and all(ideas)):
         raise BadInput(f"{path}: `ideas` is empty, or holds an empty idea. Fill it in, or leave it out.")
-    files = _first_files(folder, source, Watch(source, watch), options)
-    if not files:
+    watched = Watch(source, watch)
+    files = _first_files(folder, source, watched, options)
+    if not any(map(watched, files)):
         raise BadInput(
             f"{path}: no file of `source` matches `watch` {list(watch)}. Set `watch` to your files."
         )
     plays = commands.names(steps["fitness"], "parent")
-    asks_model = options.models and (plays or "propose" in steps)
-    timeouts = file.timeout_s
-    chosen = (
-        msgspec.to_builtins(timeouts) if isinstance(timeouts, _Timeouts) else dict.fromkeys(texts, timeouts)
-    )
+    ideas_from: IdeasFrom = "nowhere"
+    if ideas:
+        ideas_from = "list"
+    elif "ideas" in steps:
+        ideas_from = "command"
+    elif options.models and (plays or "propose" in steps):
+        ideas_from = "model"
     return Task(
         folder=folder,
         kind="games" if plays else "scores",
@@ -77,13 +77,7 @@ def read_task(folder: Path, options: Options) -> Task:
             source=source,
             watch=watch,
             proposer="command" if "propose" in steps else "model" if options.models else "mutation",
-            ideas_from="list"
-            if ideas
-            else "command"
-            if "ideas" in steps
-            else "model"
-            if asks_model
-            else "nowhere",
+            ideas_from=ideas_from,
             ideas=ideas or (),
             validates="validate" in steps,
             attempts=file.attempts,
@@ -92,11 +86,28 @@ def read_task(folder: Path, options: Options) -> Task:
         files=files,
         commands=steps,
         python=python,
-        timeouts_s=TIMEOUTS_S | chosen,
+        timeouts_s=_timeouts_s(file.timeout_s),
         memory_mb=file.memory_mb,
         output_mb=file.output_mb,
         retry_wait_s=file.retry_wait_s,
     )
+
+
+def _commands(file: _File, path: Path, python: str | None, copied: Collection[str]) -> dict[str, Command]:
+    ideas = file.ideas if isinstance(file.ideas, str) else None
+    texts = {"propose": file.propose, "validate": file.validate, "fitness": file.fitness, "ideas": ideas}
+    steps = {}
+    for key, text in texts.items():
+        if text is not None:
+            steps[key] = commands.split(text, f"{path}: `{key}`", python)
+            commands.check(steps[key], f"{path}: `{key}`", path.parent, copied)
+    return steps
+
+
+def _timeouts_s(given: float | _Timeouts) -> dict[str, float]:
+    if isinstance(given, _Timeouts):
+        return {**TIMEOUTS_S, **msgspec.to_builtins(given)}
+    return dict.fromkeys(TIMEOUTS_S, given)
 
 
 def _values(path: Path) -> dict[str, Any]:
@@ -144,8 +155,16 @@ def _first_files(folder: Path, source: str, watch: Watch, options: Options) -> F
     if not options.sources:
         return read_watched(folder, source, watch)
     other = options.sources[0]
+
+    def is_kept(path: str) -> bool:
+        """A copy takes unwatched files from the task folder, so one that differs must be stored."""
+        ours = folder / path
+        if watch(path) or not is_storable(path):
+            return watch(path)
+        return not (ours.is_file() and cmp(ours, other / path, shallow=False))
+
     if (other / source).exists():
-        return read_watched(other, source, watch)
+        return read_watched(other, source, is_kept)
     if other.is_file() and (folder / source).is_file():
-        return {source: read_watched(other.parent, other.name, lambda _: True)[other.name]}
+        return {source: read_file(other)}
     raise BadInput(f"--from {other} must be a folder that holds {source}, as `evstore export` writes one.")

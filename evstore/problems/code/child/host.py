@@ -103,7 +103,10 @@ def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str
     sys.argv[:] = [evaluator]
     sys.dont_write_bytecode = True  # into the user's folder
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
+    try:
+        code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        sys.exit(f"{evaluator} does not parse: {error}")
     spec = importlib.util.spec_from_file_location("evaluation_module", evaluator)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,8 +1,9 @@
-"""Child processes with limits on time, memory and output. The other end is `child/keeper.py`."""
+"""Child processes with limits on time, memory and output. The other end is `child/supervisor.py`."""
 
 import contextlib
 import json
 import os
+import re
 import secrets
 import select
 import signal
@@ -18,12 +19,12 @@ from typing import Any
 
 import psutil
 
-from evstore.search.outside import Stopped
+from evstore.errors import Stopped
 
 TAIL_BYTES = 1 << 20
 """Of each stream, this much of the end is kept."""
 
-_SCRIPT = Path(__file__).resolve().parent / "child" / "keeper.py"
+_SCRIPT = Path(__file__).resolve().parent / "child" / "supervisor.py"
 _WARM_UP_S = 600
 
 
@@ -45,11 +46,11 @@ class Ran:
     status: int | None = None
 
 
-class Keeper:
+class Supervisor:
     """Runs one job at a time. Its processes and its scratch folder end with it, or with this process."""
 
     def __init__(self, python: str, environment: Mapping[str, str], warm: Sequence[str] = ()) -> None:
-        self.scratch = Path(tempfile.gettempdir()).resolve() / f"evstore-{secrets.token_hex(6)}"
+        self.scratch = Path(_scratch_prefix() + secrets.token_hex(6))
         their_lifeline, lifeline = os.pipe()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
@@ -133,34 +134,43 @@ class Keeper:
         replies.clear()
 
 
-class Keepers:
-    """Keepers that are started when all others are busy, and used again."""
+class Supervisors:
+    """Supervisors that are started when all others are busy, and used again."""
 
     def __init__(self, python: str, environment: Mapping[str, str], warm: Sequence[str] = ()) -> None:
         self._arguments = (python, environment, warm)
-        self._idle: list[Keeper] = []
+        self._idle: list[Supervisor] = []
 
     @contextlib.contextmanager
-    def one(self, limits: Limits, abandoned: Event) -> Iterator[Keeper]:
+    def one(self, limits: Limits, abandoned: Event) -> Iterator[Supervisor]:
         try:
-            keeper = self._idle.pop()
+            supervisor = self._idle.pop()
         except IndexError:
-            keeper = Keeper(*self._arguments)
-            ran = keeper.start(limits, abandoned)
+            supervisor = Supervisor(*self._arguments)
+            ran = supervisor.start(limits, abandoned)
             if ran.fault:
                 said = ran.stderr.decode(errors="replace").strip()[-2000:]
-                raise ChildProcessError(f"{self._arguments[0]} did not start: {said or ran.fault}") from None
+                raise ChildProcessError(said or f"{self._arguments[0]} {ran.fault}") from None
         try:
-            yield keeper
+            yield supervisor
         except BaseException:
-            keeper.close()
+            supervisor.close()
             raise
-        if keeper.close.alive:
-            self._idle.append(keeper)
+        if supervisor.close.alive:
+            self._idle.append(supervisor)
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+
+def scratch_pattern() -> str:
+    """A regular expression for the scratch folder of any supervisor."""
+    return re.escape(_scratch_prefix()) + "[0-9a-f]{12}"
+
+
+def _scratch_prefix() -> str:
+    return str(Path(tempfile.gettempdir()).resolve() / "evstore-")
 
 
 def _end(guard: subprocess.Popen[bytes], lifeline: int, ends: Sequence[int]) -> None:

@@ -106,7 +106,7 @@ def serve(requests: int, replies: int, running: mmap.mmap, warm: list[str]) -> N
             os.setpgid(0, 0)
             request = receive(requests)
             os.chdir(request["folder"])
-            if evaluate is None or "words" in request:
+            if evaluate is None:
                 execute(request)
             else:
                 send(replies, result=evaluate(request))
