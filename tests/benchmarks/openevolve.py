@@ -86,7 +86,10 @@ def rising(number):
     return number**2 + 2, []
 
 
-def reply(request, edit=varied):
+CASES = ((200, "varied edits", varied), (1000, "varied edits", varied), (1000, "every edit a gain", rising))
+
+
+def reply(request, edit):
     line = CURRENT.search(request.text)[1]
     if request.number % 5 == 4:
         new = f"{line.partition('  #')[0]}  # a note, {request.number}"
@@ -103,6 +106,14 @@ class Trial:
     """From the first model call to the last."""
     cpu_s: float
     null_evaluations: int
+
+    @property
+    def rate(self):
+        return self.iterations / self.searching_s
+
+    @property
+    def whole_rate(self):
+        return self.iterations / self.whole_s
 
 
 def trial(iterations, edit, peer=None):
@@ -122,19 +133,8 @@ def trial(iterations, edit, peer=None):
             files = ["initial_program.py", "evaluator.py", "--config", "config.yaml"]
             words = [peer, "-m", "openevolve.cli", *files]
         else:
-            words = [
-                EVSTORE,
-                "run",
-                ".",
-                "--model",
-                "instant",
-                "--base-url",
-                server.url,
-                "--workers",
-                "2",
-                "--db",
-                db,
-            ]
+            model = ["--model", "instant", "--base-url", server.url]
+            words = [EVSTORE, "run", ".", *model, "--workers", "2", "--db", db]
         environment = os.environ | {"EVALUATIONS": str(log), "OPENAI_API_KEY": "none"}
         began, cpu_before_s = time.perf_counter(), children_cpu_s()
         subprocess.run(words, cwd=task, env=environment, check=True, capture_output=True)
@@ -151,26 +151,22 @@ def children_cpu_s():
 
 def measure(quick):
     peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
-    iterations, repeats = (200, 1) if quick else (1000, 3)
-    for case, edit in (("varied edits", varied), ("every edit a gain", rising)):
-        ours, theirs = [], []
-        for _ in range(repeats):
-            ours.append(trial(iterations, edit))
-            theirs += [trial(iterations, edit, peer)] if peer else []
-        for name, trials in (("evstore", ours), ("OpenEvolve", theirs))[: 1 + bool(peer)]:
-            yield Figure(
-                f"{case}, {name}: CPU an iteration", [1000 * t.cpu_s / t.iterations for t in trials], "ms"
-            )
-            yield Figure(f"{case}, {name}: iterations", [t.iterations / t.searching_s for t in trials], "/s")
-            yield Figure(
-                f"{case}, {name}: evaluations of null diffs in {iterations:,} iterations",
-                [t.null_evaluations for t in trials],
-                at_most=0 if trials is ours else None,
-            )
-        for name, span in (("searching", "searching_s"), ("with start-up", "whole_s")) if peer else ():
-            ratios = [
-                one.iterations / getattr(one, span) * getattr(other, span) / other.iterations
-                for one, other in zip(ours, theirs, strict=True)
-            ]
-            least = 2 if span == "searching_s" else None
-            yield Figure(f"{case}: evstore's rate over OpenEvolve's, {name}", ratios, "x", at_least=least)
+    for iterations, edits, edit in CASES:
+        count, ours, theirs = iterations // 5 if quick else iterations, [], []
+        for _ in range(1 if quick else 3):
+            ours.append(trial(count, edit))
+            theirs += [trial(count, edit, peer)] if peer else []
+        case = f"{count:,} iterations, {edits}"
+        yield from alone(f"{case}: evstore", ours, most_nulls=0)
+        if peer:
+            yield from alone(f"{case}: OpenEvolve", theirs)
+            pairs = list(zip(ours, theirs, strict=True))
+            yield Figure(f"{case}: ratio", [a.rate / b.rate for a, b in pairs], "x", at_least=2)
+            yield Figure(f"{case}: ratio with start-up", [a.whole_rate / b.whole_rate for a, b in pairs], "x")
+
+
+def alone(name, trials, most_nulls=None):
+    yield Figure(f"{name}, iterations", [one.rate for one in trials], "/s")
+    yield Figure(f"{name}, CPU an iteration", [1000 * one.cpu_s / one.iterations for one in trials], "ms")
+    nulls = [one.null_evaluations for one in trials]
+    yield Figure(f"{name}, evaluations of null diffs", nulls, at_most=most_nulls)
