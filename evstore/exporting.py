@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from evstore.errors import BadInput
+from evstore.opening import is_store
 from evstore.problems import contents_of
 from evstore.search.rebuild import rebuild
 from evstore.store import views
@@ -61,7 +62,7 @@ class Exporter:
         if self.takes_as_folder(path):
             path /= self._name(id)
         check_destination(path, not self.contents.suffix, self._reader.paths)
-        with _writing(path):
+        with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.is_char_device() or path.is_fifo():
                 self.contents.write(content, path)
@@ -74,7 +75,7 @@ class Exporter:
     def write_keepers(self, folder: Path) -> int:
         ids = [id for (id,) in self._reader.query("keeper_ids", run=self.run)] or [self.best()]
         written = 0
-        with _writing(folder):
+        with writing(folder):
             for id, content in rebuild(self._reader, self.run, self.contents, ids):
                 if content is not None:
                     folder.mkdir(parents=True, exist_ok=True)
@@ -94,6 +95,8 @@ def check_destination(path: Path, is_code: bool, inputs: Iterable[Path]) -> None
     for given in inputs:
         if path.resolve() == given.resolve():
             raise BadInput(f"-o {path} would replace an input. Choose another name.")
+    if is_store(path):
+        raise BadInput(f"{path} is a store, and this would replace it. Choose another name.")
     if any(parent.exists() and not parent.is_dir() for parent in path.parents):
         raise BadInput(f"Cannot write {path}: part of its path is a file.")
     as_folder = is_code and path.suffix not in PATCH_SUFFIXES
@@ -105,7 +108,7 @@ def check_destination(path: Path, is_code: bool, inputs: Iterable[Path]) -> None
 
 def write_parquet(reader: Reader, folder: Path) -> list[Path]:
     paths = [folder / f"{name}.parquet" for name in views.NAMES]
-    with _writing(folder):
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths:
             with (
@@ -118,7 +121,8 @@ def write_parquet(reader: Reader, folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Say what an error of the system means for this file."""
     try:
         yield
     except OSError as error:

@@ -7,6 +7,7 @@ def number(value: float | None) -> str:
     if value is None:
         return "-"
     is_count = abs(value) < 1e15 and (value == round(value) or abs(value) >= 1e4)
+    # Adding zero turns -0.0 into 0.0.
     return f"{value + 0:,.0f}" if is_count else f"{value:.5g}"
 
 
@@ -14,4 +15,6 @@ def figure(name: str, value: float | None) -> str:
     """A figure of a run, such as one of `before_after`."""
     if value is not None and name in _SHARES:
         return f"{value:.1%}"
-    return number(value if value is None or name != "seconds" else float(f"{value:.3g}"))
+    if value is not None and name == "seconds":
+        return number(float(f"{value:.3g}"))
+    return number(value)

@@ -4,15 +4,17 @@ import html
 import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
-from os import PathLike
 from typing import Any, Self
 
 import polars as pl
 
 from evstore.exporting import Exporter
 from evstore.opening import Where, open_reader
+from evstore.problems.plain import is_svg
 from evstore.store import views
 from evstore.store.reader import Parameters, Reader, distinct_names
+
+_SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 
 
 class Drawing(str):
@@ -20,9 +22,14 @@ class Drawing(str):
 
     __slots__ = ()
 
+    def as_address(self) -> str:
+        """A `data:` address for an <img>, in which no script runs and nothing is fetched."""
+        # A browser draws nothing without the namespace, which people and models often leave out.
+        named = self if "xmlns=" in self else self.replace("<svg", f'<svg xmlns="{_SVG_NAMESPACE}"', 1)
+        return f"data:image/svg+xml;base64,{b64encode(named.encode(errors='replace')).decode()}"
+
     def _repr_html_(self) -> str:
-        # Inside an <img> no script runs and nothing is fetched, whoever wrote the store.
-        return f'<img alt="drawing" src="data:image/svg+xml;base64,{b64encode(self.encode()).decode()}">'
+        return f'<img alt="drawing" src="{self.as_address()}">'
 
 
 class _View:
@@ -39,7 +46,7 @@ class Store:
     events, runs, candidates, measures, lineage = _View(), _View(), _View(), _View(), _View()
     stats, charges, policy, evaluations, keepers = _View(), _View(), _View(), _View(), _View()
     answers, model_calls, games, results, improvements = _View(), _View(), _View(), _View(), _View()
-    before_after = _View()
+    before_after, run_settings, bests, offers = _View(), _View(), _View(), _View()
     views = views.NAMES
 
     def __init__(self, reader: Reader) -> None:
@@ -50,14 +57,13 @@ class Store:
         table = self._reader.sql(query, parameters)
         frame = pl.DataFrame(table.rename_columns(distinct_names(table.column_names)))
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
-        return frame.with_columns(pl.col(pl.Decimal(38, 0)).cast(pl.Int64))
+        return pl.DataFrame([_as_integers(column) for column in frame])
 
     def content(self, id: int | None = None, run: str | None = None) -> Any:
         """A candidate of a run, by default the best of the newest: a `Drawing`, files, or your own."""
         exporter = Exporter(self._reader, run)
-        return _shown(
-            exporter, exporter.contents.value(exporter.content(exporter.best() if id is None else id))
-        )
+        content = exporter.content(exporter.best() if id is None else id)
+        return _shown(exporter, exporter.contents.value(content))
 
     def contents(self, ids: Iterable[int], run: str | None = None) -> dict[int, Any]:
         """Many at once, which is far quicker. Those without content are left out."""
@@ -70,7 +76,11 @@ class Store:
 
     def at(self, round: int, run: str | None = None) -> "Store":
         """One run as it stood before `round`."""
-        return Store(open_reader(self._reader.paths, warnings.warn, run, round))
+        return Store(
+            open_reader(
+                self._reader.paths, warnings.warn, self._reader.run_named(None) if run is None else run, round
+            )
+        )
 
     def close(self) -> None:
         self._reader.close()
@@ -93,9 +103,16 @@ class Store:
 
 def open_store(path: Where | Sequence[Where], *, run: str | None = None, at: int | None = None) -> Store:
     """A path, a glob or a list of them. `run` shows one run alone, and `at` as it stood before that round."""
-    return Store(open_reader([path] if isinstance(path, str | PathLike) else path, warnings.warn, run, at))
+    return Store(open_reader(path, warnings.warn, run, at))
+
+
+def _as_integers(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.Decimal(38, 0):
+        return column
+    narrow = column.cast(pl.Int64, strict=False)
+    return narrow if narrow.null_count() == column.null_count() else column
 
 
 def _shown(exporter: Exporter, value: Any) -> Any:
-    is_drawing = isinstance(value, str) and (exporter.contents.suffix == ".svg" or value.startswith("<svg"))
+    is_drawing = isinstance(value, str) and (exporter.contents.suffix == ".svg" or is_svg(value))
     return Drawing(value) if is_drawing else value

@@ -8,15 +8,31 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evstore.errors import BadInput, StoreBusy
+from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.problems import UNDRIVEN
+from evstore.store.attach import check_header
 from evstore.store.files import is_being_written, spools, write_ahead_log
 from evstore.store.reader import Cut, Reader
 
 Where = str | os.PathLike[str]
 
 
-def store_paths(given: Iterable[Where]) -> list[Path]:
+def is_store(path: Path) -> bool:
+    """Whether it is a DuckDB file, whatever it is called."""
+    try:
+        if path.is_file():
+            check_header(path)
+            return True
+    except Damaged:
+        return True
+    except BadInput:
+        pass
+    return False
+
+
+def expand_paths(given: Where | Iterable[Where]) -> list[Path]:
+    """A path, a glob or several of them."""
+    given = [given] if isinstance(given, str | os.PathLike) else given
     paths: list[Path] = []
     for path in (Path(where).expanduser() for where in given):
         if path.exists() or not glob.has_magic(str(path)):
@@ -24,23 +40,27 @@ def store_paths(given: Iterable[Where]) -> list[Path]:
         elif matches := glob.glob(str(path), recursive=True):  # noqa: PTH207 - the pattern may be absolute
             paths += sorted(map(Path, matches))
         else:
-            raise BadInput(f"No store matches {path}.")
+            raise BadInput(f"No file matches {path}.")
     if not paths:
-        raise BadInput("Name at least one store.")
+        raise BadInput("Name at least one file.")
     return paths
 
 
 def open_reader(
-    given: Iterable[Where],
+    given: Where | Iterable[Where],
     warn: Callable[[str], None],
     run: str | None = None,
     at: int | None = None,
     memory_limit: str | None = None,
+    live: bool = True,
 ) -> Reader:
-    """All runs; or with `run` or `at` one alone, as it stood before round `at`."""
-    paths = store_paths(given)
+    """All runs; or with `run` or `at` one alone, as it stood before round `at`.
+
+    With `live`, it has what open recorders have yet to publish, under seals that may not be the final ones.
+    """
+    paths = expand_paths(given)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        files = {path: _recovered(path, Path(scratch, str(n)), warn) for n, path in enumerate(paths)}
+        files = {path: _with_spools(path, Path(scratch, str(n)), warn, live) for n, path in enumerate(paths)}
         try:
             reader = Reader(paths, memory_limit, files=files)
         except StoreBusy:
@@ -57,23 +77,29 @@ def open_reader(
             return Reader(paths, memory_limit, cut, files)
 
 
-def _recovered(path: Path, folder: Path, warn: Callable[[str], None]) -> Path:
-    """The store or, if a killed writer left events beside it, a copy that has them too."""
+def _with_spools(path: Path, folder: Path, warn: Callable[[str], None], live: bool) -> Path:
+    """The store or, if events are waiting beside it, a copy that has them too."""
     store = path.resolve()
     if not spools(store) or is_being_written(store):
         return path
     from evstore.recording.spool import is_live, segments, stems
     from evstore.store.writer import Writer
 
-    left = [
-        *spools(store, "answers"),
-        *(s for stem in stems(store) if not is_live(stem) for s in segments(stem)),
-    ]
-    if not left:
+    orphaned, growing = spools(store, "answers"), []
+    for stem in stems(store):
+        if not is_live(stem):
+            orphaned += segments(stem)
+        elif live:
+            growing += segments(stem)
+    if not orphaned and not growing:
         return path
-    copy = _copied(folder, store, *left)
+    copy = _copied(folder, store, *orphaned, *growing)
     with Writer(copy, lambda _: None):
-        warn(f"Newer events are waiting beside {path}, and are shown too. `evstore resume {path}` adds them.")
+        if orphaned:
+            warn(
+                f"Newer events are waiting beside {path}, and are shown too."
+                f" `evstore resume {path}` adds them."
+            )
     return copy if copy.exists() else path
 
 

@@ -36,14 +36,15 @@ class Cost:
     games: int | None
 
     def __str__(self) -> str:
-        parts = (
-            counted(self.draws, "draw")
-            + (f" ({self.share:.0%} of the run)" if (self.share or 0) >= 0.01 else ""),
-            self.games and counted(self.games, "game"),
-            self.tokens and counted(self.tokens, "token"),
-            self.seconds and "about " * (self.estimated and self.seconds >= 0.01) + duration(self.seconds),
-        )
-        return ", ".join(part for part in parts if isinstance(part, str))
+        parts = [counted(self.draws, "draw")]
+        if (self.share or 0) >= 0.01:
+            parts[0] += f" ({self.share:.0%} of the run)"
+        parts += [counted(n, noun) for n, noun in ((self.games, "game"), (self.tokens, "token")) if n]
+        if self.seconds:
+            parts.append(
+                ("about " if self.estimated and self.seconds >= 0.01 else "") + duration(self.seconds)
+            )
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,8 @@ class Audit(list[Finding]):
             return f"No findings in {runs}. Looked for: {', '.join(FINDINGS)}."
         clean = [clipped(run, 60) for run in self.runs if run not in faulty]
         named = ", ".join(clean) if len(clean) <= _CASES_SHOWN else counted(len(clean), "run")
-        return f"{len(fired)} of {len(FINDINGS)} findings fired in {runs}." + f" None in {named}." * bool(
-            clean
-        )
+        spared = f" None in {named}." if clean else ""
+        return f"{len(fired)} of {len(FINDINGS)} findings fired in {runs}.{spared}"
 
     def text(self, queries: bool = False) -> str:
         lines = []
@@ -108,7 +108,8 @@ class Audit(list[Finding]):
             for case in cases.shown:
                 lines += [_field("Run", clipped(case.run, 200)), _field("Evidence", case.evidence, 4)]
                 lines.append(_field("Cost", str(case.cost), 4))
-                lines += [_field("Look at", f"candidate {', '.join(map(str, case.ids))}", 4)] * bool(case.ids)
+                if case.ids:
+                    lines.append(_field("Look at", f"candidate {', '.join(map(str, case.ids))}", 4))
             if cases.left_out:
                 lines.append(_field("And", f"{cases.left_out:,} more, which --json lists. {cases.where}"))
             lines += [_field("Change", change) for change in cases.changes]

@@ -2,48 +2,19 @@
 
 import html
 import math
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from evstore import BadInput, Store
-from evstore.figures import figure
+from evstore_analysis import bootstrap
 from evstore_analysis.grouping import RULES, Group, Run, grouped, runs_named, setting_text
-from evstore_analysis.wording import Table, clipped, counted
+from evstore_analysis.wording import Table, clipped, counted, listed
 
-_RESAMPLES = 4000
-_LEAST_SEEDS = 5
-"""With fewer, all the seeds agree by chance too often to call a difference."""
 _MOST_COLUMNS, _MOST_SETTINGS_ACROSS = 4, 8
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A median and its 95% interval, which one run does not have."""
-
-    runs: int
-    median: float
-    low: float | None
-    high: float | None
-
-    def text(self, name: str) -> str:
-        shown = figure(name, self.median)
-        if self.low == self.high:
-            return shown
-        return f"{shown} [{figure(name, self.low)}, {figure(name, self.high)}]"
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """A group's headline figure less the baseline's."""
-
-    difference: Estimate
-    paired: bool
-    verdict: str
 
 
 class Comparison:
@@ -61,7 +32,7 @@ class Comparison:
             directions.pop() if len(directions) == 1 and self.headline != "draws" else None
         )
         self.estimates = {
-            (group.label, name): _estimate(values)
+            (group.label, name): bootstrap.estimate(values)
             for group in self.groups
             for name in self.figures
             if (values := [value for _, value in self.samples(group, name)])
@@ -82,7 +53,7 @@ class Comparison:
             raise BadInput(f"These runs have no figure {name!r}. They have: {', '.join(self.figures)}.")
         return name or self.headline
 
-    def samples(self, group: Group, name: str) -> list[tuple[int | None, float]]:
+    def samples(self, group: Group, name: str) -> bootstrap.Sample:
         """Each run's random seed and figure. A copy of a run is no new evidence, so it counts once."""
         values = self.values[name]
         samples = (
@@ -96,7 +67,7 @@ class Comparison:
         differing = [
             [
                 clipped(name, 60),
-                *(_listed([setting_text(v) for v in group.settings[name]]) for group in self.groups),
+                *(listed([setting_text(v) for v in group.settings[name]]) for group in self.groups),
             ]
             for name in self.groups[0].settings
         ]
@@ -115,7 +86,7 @@ class Comparison:
                 ).turned("group")
                 for at in range(0, len(figures), 3)
             ]
-        return tables + [self._contrasts()] * (self.repeated and bool(self.contrasts))
+        return tables + [self._contrasts_table()] * (self.repeated and bool(self.contrasts))
 
     @property
     def repeated(self) -> bool:
@@ -146,45 +117,23 @@ class Comparison:
         return "\n".join([repr(self.frame), *self.notes])
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: Sequence[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        tables = (
-            f"<b>{html.escape(t.title)}</b>"
-            f"<table>{row('th', t.header)}{''.join(row('td', r) for r in t.rows)}</table>"
-            for t in self.tables()
-        )
-        return "".join([*tables, *(f"<p>{html.escape(note)}</p>" for note in self.notes)])
+        notes = (f"<p>{html.escape(note)}</p>" for note in self.notes)
+        return "".join([*(table.as_html() for table in self.tables()), *notes])
 
     def _text(self, label: str, name: str) -> str:
         estimate = self.estimates.get((label, name))
         return "-" if estimate is None else estimate.text(name)
 
-    def _contrast(self, group: Group) -> Contrast | None:
-        (seeds, ours), (base_seeds, theirs) = (
-            ([seed for seed, _ in samples], np.array([value for _, value in samples]))
-            for samples in (self.samples(g, self.headline) for g in (group, self.groups[0]))
-        )
-        if not seeds or not base_seeds or self.higher_is_better is None:
+    def _contrast(self, group: Group) -> bootstrap.Contrast | None:
+        ours, theirs = self.samples(group, self.headline), self.samples(self.groups[0], self.headline)
+        if not ours or not theirs or self.higher_is_better is None:
             return None
-        paired = seeds == base_seeds and None not in seeds and len(set(seeds)) == len(seeds)
-        if paired:
-            difference = _estimate(list(ours - theirs))
-        else:
-            gaps = _medians(ours, 0) - _medians(theirs, 1)
-            difference = _interval(min(len(ours), len(theirs)), np.median(ours) - np.median(theirs), gaps)
-        if difference.low is None or difference.high is None or difference.runs < _LEAST_SEEDS:
-            return Contrast(difference, paired, "too few seeds to tell")
-        if difference.low <= 0 <= difference.high:
-            return Contrast(difference, paired, "no clear difference")
-        return Contrast(
-            difference, paired, "better" if (difference.low > 0) == self.higher_is_better else "worse"
-        )
+        return bootstrap.contrast(ours, theirs, self.higher_is_better)
 
-    def _contrasts(self) -> Table:
+    def _contrasts_table(self) -> Table:
         baseline, way = self.groups[0], "higher" if self.higher_is_better else "lower"
         rows = [
-            [group.label, contrast.difference.text(""), contrast.verdict, _listed(_apart(group, baseline))]
+            [group.label, contrast.difference.text(""), contrast.verdict, listed(_apart(group, baseline))]
             for group in self.groups
             if (contrast := self.contrasts.get(group.label))
         ]
@@ -196,18 +145,23 @@ class Comparison:
         if confounded := [group for group in others if len(_apart(group, baseline)) > 1]:
             names = list(dict.fromkeys(name for group in confounded for name in _apart(group, baseline)))
             yield (
-                f"Confounded: more than one setting ({_listed(names)}) separates {baseline.label} from"
-                f" {_listed([group.label for group in confounded], '; ')}."
+                f"Confounded: more than one setting ({listed(names)}) separates {baseline.label} from"
+                f" {listed([group.label for group in confounded], '; ')}."
             )
         if mixed := [n for n in baseline.settings if any(len(g.settings[n]) > 1 for g in self.groups)]:
-            yield f"Mixed: a group's runs differ in {_listed(mixed)}, not only in their seeds."
+            yield f"Mixed: a group's runs differ in {listed(mixed)}, not only in their seeds."
         if copies := sum(len(group.runs) - len(_distinct(group)) for group in self.groups):
             yield f"Counted once: {counted(copies, 'run')} with the random seed and digest of another."
-        runs = [run for group in self.groups for run in group.runs]
+        if pooled := next((names for group in self.groups if len(names := _namesakes(group)) > 1), None):
+            yield (
+                f"Pooled: {listed(pooled)} are in one group, as names do not count. To set them apart,"
+                " give them different settings, or use --by run."
+            )
+        runs = self.runs
         if unfinished := [run["run"] for run in runs if run["status"] != "finished"]:
-            yield f"Not finished, but counted: {_listed(unfinished)}."
+            yield f"Not finished, but counted: {listed(unfinished)}."
         if lacking := [run["run"] for run in runs if run["run"] not in self.values[self.headline]]:
-            yield f"No {self.headline}, so left out of it: {_listed(lacking)}."
+            yield f"No {self.headline}, so left out of it: {listed(lacking)}."
         if self.higher_is_better is None and self.headline != "draws":
             yield f"A higher {self.headline} is better in only some runs, so there is no verdict."
         if not self.repeated:
@@ -244,7 +198,7 @@ def _for_many_groups(settings: Table) -> Table:
         for label, value in zip(settings.header[1:], values, strict=True):
             holders.setdefault((name, value), []).append(label)
     rows = [
-        [*key, _listed(labels, "; ", 3)] for key, labels in holders.items() if key[1] != setting_text(None)
+        [*key, listed(labels, "; ", 3)] for key, labels in holders.items() if key[1] != setting_text(None)
     ]
     return Table(settings.title, ["setting", "value", "groups"], rows)
 
@@ -254,6 +208,12 @@ def _distinct(group: Group) -> list[Run]:
     return list(dict(zip(marks, group.runs, strict=True)).values())
 
 
+def _namesakes(group: Group) -> list[str]:
+    """One run for each name that recorded or imported runs have, apart from its numbers."""
+    names = (run["run"] for run in reversed(group.runs) if run["rules"] is None)
+    return sorted({re.sub(r"[\W\d_]+", "", name.rpartition(":")[2]): name for name in names}.values())
+
+
 def _apart(group: Group, baseline: Group) -> list[str]:
     """The settings in which they differ. Going from one preset of the rules to the other is one change."""
     names = group.differences(baseline)
@@ -261,23 +221,3 @@ def _apart(group: Group, baseline: Group) -> list[str]:
     if arms in ([{"before"}, {"after"}], [{"after"}, {"before"}]):
         return ["rules", *(name for name in names if name not in RULES)]
     return names
-
-
-def _medians(values: NDArray[np.float64], stream: int) -> NDArray[np.float64]:
-    """Of resamples. Raw PCG64 bits stay the same in every numpy, and so do the intervals."""
-    bits = np.random.PCG64(stream).random_raw((_RESAMPLES, len(values)))
-    return np.asarray(np.median(np.sort(values)[bits % len(values)], axis=1))
-
-
-def _estimate(values: Sequence[float]) -> Estimate:
-    return _interval(len(values), np.median(values), _medians(np.array(values), 0))
-
-
-def _interval(runs: int, median: Any, resampled: NDArray[np.float64]) -> Estimate:
-    low, high = np.quantile(resampled, [0.025, 0.975]).tolist() if runs > 1 else (None, None)
-    return Estimate(runs, float(median), low, high)
-
-
-def _listed(names: Sequence[str], between: str = ", ", most: int = 6) -> str:
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
-    return between.join(clipped(name, 60) for name in names[:most]) + more

@@ -1,5 +1,6 @@
 """Numbers and names as people read them, for the terminal, the charts and the report alike."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,13 @@ class Table:
         header, *rows = zip([corner, *self.header[1:]], *self.rows, strict=True)
         return Table(self.title, header, rows)
 
+    def as_html(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "".join(row("td", cells) for cells in self.rows)
+        return f"<b>{html.escape(self.title)}</b><table>{row('th', self.header)}{body}</table>"
+
 
 def duration(seconds: float) -> str:
     for unit, size in (("h", 3600), ("min", 60)):
@@ -24,6 +32,11 @@ def duration(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str], between: str = ", ", most: int = 6) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return between.join(clipped(name, 60) for name in names[:most]) + more
 
 
 def clipped(text: str, most: int) -> str:

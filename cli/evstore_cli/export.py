@@ -52,8 +52,5 @@ def command(
             show(f"Wrote {exporter.write_keepers(output):,} keepers to {output}")
         else:
             id = exporter.best() if id is None else id
-            show(
-                str(
-                    exporter.write(id, output or exporter.free_path(Path(), f"{db.stem}-{exporter.run}-{id}"))
-                )
-            )
+            path = output or exporter.free_path(Path(), f"{db.stem}-{exporter.run}-{id}")
+            show(str(exporter.write(id, path)))

@@ -1,10 +1,14 @@
+"""`evstore normalize`."""
+
 from pathlib import Path
 
 import click
 
+from evstore_cli import options
 
-@click.command("normalize")
-@click.argument("source", metavar="IN.svg", type=click.Path(path_type=Path))
+
+@click.command()
+@click.argument("source", metavar="IN.svg", type=options.PATH)
 @click.option(
     "-o",
     "--output",

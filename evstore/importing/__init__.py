@@ -2,6 +2,7 @@
 
 from evstore.importing.destination import Destination, Imported, importing
 from evstore.importing.source import COLUMNS, Source
-from evstore.opening import store_paths as expand_paths
+from evstore.recording.measures import RISING
+from evstore.store.attach import connect
 
-__all__ = ["COLUMNS", "Destination", "Imported", "Source", "expand_paths", "importing"]
+__all__ = ["COLUMNS", "RISING", "Destination", "Imported", "Source", "connect", "importing"]

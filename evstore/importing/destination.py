@@ -81,7 +81,7 @@ class Destination:
         from evstore.importing.copying import copy_runs
 
         held = set(self._writer.log.runs())
-        with open_reader([store], self._warn, memory_limit="500MB") as reader:
+        with open_reader([store], self._warn, memory_limit="500MB", live=False) as reader:
             return [
                 Imported(
                     run=name,
@@ -102,7 +102,7 @@ class Destination:
                 batch = Batch()
                 batch.add_table(kind, part.to_arrow().cast(schema(kind)))
                 journal.append(RECORDED, 0, batch)
-                self._writer.flush()
+                self._writer.bound_memory()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Recognising a source that a store already holds, whole or as it was earlier."""
 
 from collections import Counter
-from collections.abc import Iterator
 from importlib.resources import files
 
 import polars as pl
@@ -10,8 +9,6 @@ from evstore.events import Drawn, Folded
 from evstore.importing.telling import Tables, Telling, typed
 from evstore.search.spec import canonical
 from evstore.store.log import Log
-
-_PROBES = 32
 
 
 def continued(log: Log, telling: Telling) -> tuple[str, Tables, Counter[str]] | None:
@@ -36,19 +33,16 @@ def continued(log: Log, telling: Telling) -> tuple[str, Tables, Counter[str]] | 
     return None
 
 
-def _alike(log: Log, telling: Telling) -> Iterator[str]:
-    rows, spec = telling.rows, telling.spec
-    probes = pl.concat([rows.head(_PROBES), rows.gather_every(len(rows) // _PROBES + 1)])
-    parameters = {
-        "ids": probes["source_id"].to_list(),
-        "losses": probes["loss"].to_list(),
-        "marks": probes["fingerprint"].to_list(),
-        "settings": canonical(spec.settings),
-    }
-    for run in _runs(log, "alike", **parameters):
-        held = log.spec(run)
-        if (held.random_seed, held.higher_is_better) == (spec.random_seed, spec.higher_is_better):
-            yield run
+def _alike(log: Log, telling: Telling) -> list[str]:
+    spec = telling.spec
+    return _runs(
+        log,
+        "alike",
+        **telling.probes().to_dict(as_series=False),
+        settings=canonical(spec.settings),
+        random_seed=spec.random_seed,
+        higher_is_better=spec.higher_is_better,
+    )
 
 
 def _runs(log: Log, name: str, **parameters: object) -> list[str]:

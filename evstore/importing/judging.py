@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evstore.importing.source import Source
 from evstore.problems import plain
-from evstore.recording.history import History, mark_of
+from evstore.recording.history import History, is_python, mark_of
 from evstore.search.rules import INVALID, NO_OP
 
 
@@ -25,9 +25,9 @@ def fingerprints(contents: pl.Series) -> pl.Series:
 def suffix_of(contents: pl.Series) -> str:
     """What the first content looks like."""
     text = next(iter(contents.drop_nulls().head(1)), "")
-    if text.lstrip().startswith(("<svg", "<?xml")):
+    if plain.is_svg(text):
         return ".svg"
-    return ".txt" if mark_of(text, b"") == plain.hashed(b"") else ".py"
+    return ".py" if is_python(text) else ".txt"
 
 
 def judged(source: Source, rows: pl.DataFrame, compared: NDArray[np.float64]) -> pl.DataFrame:
@@ -64,6 +64,5 @@ def _screened(source: Source, rows: pl.DataFrame, compared: NDArray[np.float64])
     packed, width = compared.tobytes(), 8 * compared.shape[1]
     each = (packed[width * row : width * (row + 1)] for row in range(len(rows)))
     marks = [None] * len(rows) if source.no_op == "measures" else rows["fingerprint"].to_list()
-    firsts = compared[:, 0].tolist() if width else [np.nan] * len(rows)
-    judging = map(History(False).add, rows["parent_id"].to_list(), firsts, each, marks)
+    judging = map(History(False).add, rows["parent_id"].to_list(), each, marks)
     return pl.Series([verdict for verdict, _ in judging], dtype=pl.String)

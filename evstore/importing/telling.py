@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 from evstore import events
 from evstore.errors import BadInput
 from evstore.events.base import Event, schema
-from evstore.importing.hiding import Hider
 from evstore.importing.judging import fingerprints, judged, suffix_of
 from evstore.importing.numbering import numbered
 from evstore.importing.source import COLUMNS, Source
 from evstore.problems import plain
+from evstore.recording.hiding import Hider
 from evstore.recording.measures import MOST_MEASURES
 from evstore.recording.records import rewards
-from evstore.recording.settings import storable
 from evstore.search.spec import Spec
 
 Tables = dict[type[Event], pl.DataFrame]
+_PROBES = 32
+_SHORTEST_KEY_BYTES = 8
 
 
 class Telling:
@@ -38,7 +39,7 @@ class Telling:
         if given["source_id"].n_unique() < len(given):
             twice = given.filter(pl.col("source_id").is_duplicated())["source_id"][0]
             raise BadInput(f"Several candidates have the id {twice!r}. Give each its own.")
-        given = given.with_columns(hider.column(texts) for texts in given.select(pl.col(pl.String)))
+        given = given.with_columns(_hidden(texts, hider) for texts in given.select(pl.col(pl.String)))
         finite = (values.cast(pl.Float64) for values in source.measures)
         self._measures = {values.name: values.set(~values.is_finite(), None) for values in finite}
         self._shown = {name: _printable(hider.text(name)) for name in self._measures}
@@ -49,15 +50,23 @@ class Telling:
             fingerprint=fingerprints(given["content"]),
             objective=objective,
         ).with_columns(loss=pl.col("objective") * (-1 if source.higher_is_better else 1))
-        settings = {k: hider.text(v) if isinstance(v, str) else v for k, v in source.settings.items()}
         self.spec = Spec(
             kind="imported",
             random_seed=source.random_seed,
-            settings=storable(settings | {"objective": self._shown.get(source.objective or "")}),
+            settings=hider.settings(source.settings | {"objective": self._shown.get(source.objective or "")}),
             operators=(),
             measures=None,
             higher_is_better=source.higher_is_better,
             about={"format": source.format, "suffix": source.suffix or suffix_of(given["content"])},
+        )
+
+    def probes(self) -> pl.DataFrame:
+        """A few candidates from all over the run, each with its measures in order of size."""
+        few = self.rows.filter((pl.col("row") < _PROBES) | (pl.col("row") % (pl.len() // _PROBES + 1) == 0))
+        columns = [values.gather(few["row"]).to_list() for values in self._measures.values()]
+        values = [sorted(c[row] for c in columns if c[row] is not None) for row in range(len(few))]
+        return few.select(
+            "source_id", "loss", "fingerprint", measures=pl.Series(values, dtype=pl.List(float))
         )
 
     def told(self, held: pl.Series | None = None) -> tuple[Tables, Counter[str]]:
@@ -160,6 +169,14 @@ def _missing(source: Source, rows: pl.DataFrame) -> Counter[str]:
     return source.missing + Counter(
         rows.select(test.sum().alias(w) for w, test in lacks.items()).row(0, named=True)
     )
+
+
+def _hidden(texts: pl.Series, hider: Hider) -> pl.Series:
+    distinct = texts.filter(texts.str.len_bytes() >= _SHORTEST_KEY_BYTES).unique()
+    # Nearly always there is nothing to hide, which one pass over all the text shows.
+    if hider.text(whole := distinct.str.join("\n").item()) == whole:
+        return texts
+    return texts.replace(distinct, pl.Series([hider.text(text) for text in distinct]))
 
 
 def _printable(name: str) -> str:

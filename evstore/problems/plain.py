@@ -26,7 +26,7 @@ def encode(content: Any) -> bytes:
         return _ARRAY + buffer.getvalue()
     try:
         return (_TUPLE if isinstance(content, tuple) else _JSON) + _ENCODER.encode(content)
-    except TypeError as error:
+    except (TypeError, UnicodeError, RecursionError) as error:
         raise BadInput(
             f"Content must be text, bytes, a numpy array or what JSON can hold: {error}."
         ) from None
@@ -41,6 +41,10 @@ def decode(data: bytes) -> Any:
     if tag == _TUPLE:
         return tuple(msgspec.json.decode(body))
     return msgspec.json.decode(body) if tag == _JSON else body
+
+
+def is_svg(text: str) -> bool:
+    return text.lstrip().startswith(("<svg", "<?xml", "<!--")) and "<svg" in text
 
 
 def hashed(data: bytes) -> int:

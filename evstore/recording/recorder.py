@@ -1,39 +1,35 @@
 """`evstore.record`: one call for each candidate of a loop of your own."""
 
 import atexit
+
+# For closing at exit: pyarrow then imports pandas, which needs this module, and it cannot load that late.
+import concurrent.futures.thread  # noqa: F401
 import math
 import os
-import struct
+import sys
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from operator import index
 from pathlib import Path
 from threading import Lock
-from time import monotonic
 from typing import Any, NoReturn, Self, SupportsIndex
 from uuid import uuid4
 
 import msgspec
 
-from evstore.errors import BadInput, StoreBusy
+from evstore.errors import BadInput
 from evstore.problems import plain
 from evstore.recording import records
-from evstore.recording.drain import drain
+from evstore.recording.hiding import Hider
 from evstore.recording.history import History, mark_of
-from evstore.recording.measures import Packer
-from evstore.recording.settings import storable
-from evstore.recording.spool import RecordSpool
+from evstore.recording.measures import RISING, Packer, number
+from evstore.recording.outbox import Outbox
 from evstore.recording.tally import Tally
 from evstore.search.rules import CHANGED
 from evstore.search.spec import now
 from evstore.store.reader import Reader
-from evstore.store.writer import Writer, cannot_write
 
-_LEAST_INTERVAL_S = 2.0
-_INTERVAL_PER_DRAIN = 25
-_CLOSING_WAIT_S = 120.0
-_first_double = struct.Struct("d").unpack_from
 _open: "set[Recorder]" = set()
 
 
@@ -51,19 +47,16 @@ class Candidate(msgspec.Struct, frozen=True, gc=False):
 class Recorder:
     """One run. Threads may share it, and each process opens its own. A call that has returned is safe."""
 
-    def __init__(self, path: Path, opening: records.Opening, objective: str | None, round_draws: int) -> None:
-        self._path, self._opening, self._round_draws = path, opening, round_draws
-        self._spool = RecordSpool(path, opening.about["token"], opening)
-        self._save = self._spool.save
+    def __init__(
+        self, path: Path, opening: records.Opening, objective: str | None, round_draws: int, directed: bool
+    ) -> None:
+        self._outbox = Outbox(path, opening)
         self._history = History(opening.higher_is_better)
-        self._packer = Packer(objective, lambda position, name: self._save(records.Name(position, name)))
-        self._tally = Tally(opening.spec(), self._history.losses)
+        self._packer = Packer(objective, self._name)
+        self._tally = Tally(opening.spec(), self._history)
+        self._round_draws, self._directed = round_draws, directed
         self._draws = self._round = self._checks = 0
         self._mutex = Lock()
-        self._began = monotonic()
-        self._due = self._began + _LEAST_INTERVAL_S
-        self._closed: str | None = None
-        self._save(opening)
         _open.add(self)
 
     def draw(
@@ -92,34 +85,26 @@ class Recorder:
         if type(operator) is not str:
             operator = ("seed" if parent is None else None) if operator is None else str(operator)
         with self._mutex:
-            if monotonic() >= self._due:
-                self._catch_up()
-            packer, tally = self._packer, self._tally
+            tally = self._tally
             id = len(tally.operators)
             if parent is not None and not (type(parent) is int and 0 <= parent < id):
                 parent = self._known(parent)
             if round is None:
                 round = self._draws // self._round_draws
                 round = round if round > self._round else self._round
-            elif not self._round <= (round := index(round)) < 2**31:
-                raise BadInput(f"Rounds count up from 0, so round {round} cannot follow round {self._round}.")
+            else:
+                round = self._next_round(round)
+            packed = self._packer.pack(measures)
             try:
-                try:
-                    usual = measures is not None and tuple(measures) == packer.names
-                    packed = packer.pack(*measures.values()) if usual else packer.pack_any(measures or {})  # type: ignore[union-attr]
-                except struct.error:
-                    packed = packer.pack_any(measures or {})
-                objective = _first_double(packed)[0] if packed else math.nan
-                mark = None if details is None else details.fingerprint
-                verdict, parent_loss = self._history.add(parent, objective, packed, mark)
-                self._save(records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details))
-            except BaseException as error:
+                verdict, parent_loss = self._history.add(parent, packed, details and details.fingerprint)
+                self._outbox.put(
+                    records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details)
+                )
+            except BaseException:
                 self._history.truncate(id)
-                self._fail(error)
                 raise
             tally.operators.append(None if parent is None else operator)
             tally.rounds.append(round)
-            tally.parent_losses.append(parent_loss)
             self._draws += parent is not None
             self._round = round
         return Candidate(id, verdict or CHANGED)
@@ -132,19 +117,20 @@ class Recorder:
         """The candidate lives on, and its operator earns its gain. Admitting it again changes nothing."""
         with self._mutex:
             if (id := self._known(id)) not in self._tally.admitted:
-                losses = self._history.losses[id], self._tally.parent_losses[id]
-                self._note(records.Admission(id, self._round, *losses))
+                losses = self._history.losses[id], self._history.parent_losses[id]
+                self._outbox.put(records.Admission(id, self._round, *losses))
                 self._tally.admitted[id] = None
 
     def evict(self, id: SupportsIndex) -> None:
         with self._mutex:
-            self._note(records.Eviction(self._known(id), self._round))
+            self._outbox.put(records.Eviction(self._known(id), self._round))
 
     def score(self, id: SupportsIndex, score: float | None) -> None:
         """What a slower, truer evaluator made of a candidate. The best mean score is the run's result."""
         with self._mutex:
-            value = float(score) if score is not None and math.isfinite(score) else None
-            self._note(records.Score(self._known(id), self._round, self._checks, value))
+            value = number(score, "A score")
+            finite = value if math.isfinite(value) else None
+            self._outbox.put(records.Score(self._known(id), self._round, self._checks, finite))
             self._checks += 1
 
     def weights(self, round: int | None = None) -> dict[str, float]:
@@ -159,68 +145,44 @@ class Recorder:
             if self not in _open:
                 return
             _open.discard(self)
-            try:
-                if self._closed is None:
-                    self._save(records.End(status, monotonic() - self._began, now()))
-            finally:
-                self._shut("This recorder is closed.")
-                self._spool.close()
-        deadline = monotonic() + _CLOSING_WAIT_S
-        while self._spool.waiting():
-            # Whoever holds the store drains this spool too, which ends the wait as well.
-            with suppress(StoreBusy), Writer(self._path, wait_s=0.1):
-                return
-            if monotonic() > deadline:
-                warnings.warn(
-                    f"{self._path} is busy. The run is safe, and its next writer adds it.", stacklevel=2
-                )
-                return
+            self._outbox.end(status)
+        self._outbox.deliver()
+        if (names := self._packer.names) and not any(map(math.isfinite, self._history.losses)):
+            warnings.warn(
+                f"No candidate has a value for the objective {names[0]!r}, so the run has no gains."
+                f" Its measures are: {', '.join(names)}.",
+                stacklevel=2,
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self.close("finished" if error is None else "interrupted" if error is KeyboardInterrupt else "halted")
+        self.close(_status(error))
 
     def __reduce__(self) -> NoReturn:
         raise BadInput(
             "A recorder cannot move to another process. Call evstore.record there, on the same path."
         )
 
-    def _note(self, record: records.Record) -> None:
-        if monotonic() >= self._due:
-            self._catch_up()
-        try:
-            self._save(record)
-        except OSError as error:
-            self._fail(error)
+    def _name(self, position: int, name: str) -> None:
+        if position == 1 and not self._directed and name.lower() in RISING:
+            warnings.warn(
+                f"A lower {name!r} counts as better. Pass higher_is_better=True or False to evstore.record.",
+                stacklevel=5,
+            )
+        self._outbox.put(records.Name(position, name))
 
-    def _catch_up(self) -> None:
-        """Publish what is spooled, so that readers see it. It takes a small share of the caller's time."""
-        if self._closed is not None:
-            raise BadInput(self._closed)
-        began = monotonic()
-        with suppress(StoreBusy), Writer(self._path, wait_s=0) as writer:
-            self._spool.cut()
-            drain(writer, self._opening.about["token"])
-        self._due = monotonic() + max(_LEAST_INTERVAL_S, _INTERVAL_PER_DRAIN * (monotonic() - began))
-
-    def _shut(self, why: str) -> None:
-        self._closed, self._due = why, -math.inf
-
-    def _fail(self, error: BaseException) -> None:
-        """Raise what the user should see in place of this error, if anything."""
-        if isinstance(error, UnicodeError):
-            raise BadInput(f"This text cannot be stored: {error}.") from None
-        if isinstance(error, OSError):
-            failure = cannot_write(self._path, error)
-            self._shut(str(failure))
-            raise failure from None
+    def _next_round(self, round: SupportsIndex) -> int:
+        with suppress(TypeError):
+            if self._round <= (given := index(round)) < 2**31:
+                return given
+        raise BadInput(f"Rounds count up from 0, so round {round!r} cannot follow round {self._round}.")
 
     def _known(self, id: SupportsIndex) -> int:
         with suppress(TypeError):
-            if 0 <= (number := index(id)) < len(self._tally.operators):
-                return number
+            if 0 <= (given := index(id)) < len(self._tally.operators):
+                return given
         raise BadInput(f"This run has no candidate {id!r}. Pass the id that `draw` returned.")
 
     def _details(self, donor: Any, element: Any, edit: Any, content: Any) -> records.Details:
@@ -241,7 +203,7 @@ def record(
     settings: Mapping[str, Any] | None = None,
     *,
     objective: str | None = None,
-    higher_is_better: bool | Collection[str] = False,
+    higher_is_better: bool | Collection[str] | None = None,
     operators: Sequence[str] = (),
     round_draws: int = 100,
     suffix: str = ".txt",
@@ -264,26 +226,24 @@ def record(
         )
     if random_seed is not None and abs(random_seed := index(random_seed)) >= 2**63:
         raise BadInput(f"random_seed must fit in 64 signed bits, and {random_seed} does not.")
-    if not isinstance(higher_is_better, bool):
-        rising = [higher_is_better] if isinstance(higher_is_better, str) else list(higher_is_better)
-        objective = objective or next(
-            iter(sorted(rising) if isinstance(higher_is_better, set) else rising), None
-        )
-        higher_is_better = objective in rising
-    about = {"token": uuid4().hex, "suffix": suffix}
-    opening = records.Opening(
-        name,
-        random_seed,
-        storable(settings or {}),
-        tuple(map(str, operators)),
-        higher_is_better,
-        about,
-        now(),
-    )
+    objective, rises = _aim(objective, higher_is_better)
+    stored, about = Hider().settings(settings or {}), {"token": uuid4().hex, "suffix": suffix}
+    opening = records.Opening(name, random_seed, stored, tuple(map(str, operators)), rises, about, now())
     try:
-        return Recorder(store, opening, objective, round_draws)
+        return Recorder(store, opening, objective, round_draws, directed=higher_is_better is not None)
     except OSError as error:
         raise BadInput(f"Cannot record beside {path}: {error.strerror}.") from None
+
+
+def _aim(objective: str | None, higher_is_better: bool | Collection[str] | None) -> tuple[str | None, bool]:
+    """The objective, if it is named, and whether it should rise."""
+    if not isinstance(higher_is_better, Collection):
+        return objective, bool(higher_is_better)
+    rising = [higher_is_better] if isinstance(higher_is_better, str) else list(higher_is_better)
+    if isinstance(higher_is_better, set | frozenset):
+        rising.sort()
+    objective = objective or next(iter(rising), None)
+    return objective, objective in rising
 
 
 def _one_or_two(parents: Sequence[SupportsIndex]) -> tuple[SupportsIndex, SupportsIndex | None]:
@@ -294,16 +254,22 @@ def _one_or_two(parents: Sequence[SupportsIndex]) -> tuple[SupportsIndex, Suppor
     return parents[0], parents[1] if len(parents) > 1 else None
 
 
+def _status(error: type[BaseException] | None) -> str:
+    return "finished" if error is None else "interrupted" if error is KeyboardInterrupt else "halted"
+
+
 @atexit.register
 def _close_all() -> None:
+    # Python keeps the error that ended a script. At a prompt it is only the last slip.
+    error = None if hasattr(sys, "ps1") else getattr(sys, "last_type", None)
     for recorder in list(_open):
-        recorder.close()
+        recorder.close(_status(error))
 
 
 def _disown() -> None:
     for recorder in _open:
         recorder._mutex = Lock()
-        recorder._shut(
+        recorder._outbox.shut(
             "This recorder belongs to the parent process. Call evstore.record here, on the same path."
         )
     _open.clear()

@@ -1,12 +1,11 @@
 """Replaying a recorded run: its screen and rewards are ours to derive, and its choices are not."""
 
-import math
-from array import array
+from itertools import pairwise
 
 from evstore.events import Admitted, Drawn
 from evstore.events.batch import Batch
 from evstore.recording.history import History
-from evstore.recording.records import Draw, add_draws, rewards
+from evstore.recording.records import Draw, add_draws
 from evstore.search.difference import compare
 from evstore.search.spec import Spec
 from evstore.store.log import Logged
@@ -18,7 +17,6 @@ class RecordedDeriver:
     def __init__(self, run: str, spec: Spec) -> None:
         self._run, self._higher_is_better = run, spec.higher_is_better
         self._history = History(spec.higher_is_better)
-        self._parent_losses = array("d")
         self.derived = ["verdicts", "gains", "charges", "rewards"]
         self.taken = ["operator choices", "admissions", "measures", "scores (the recorded loop made these)"]
 
@@ -29,8 +27,7 @@ class RecordedDeriver:
             add_draws(made, self._judge(logged.batch), self._higher_is_better)
             for name in _JUDGED:
                 drawn = drawn.set_column(drawn.column_names.index(name), name, made.table(Drawn)[name])
-        ids = admitted["id"].to_pylist()
-        paid = rewards([self._history.losses[id] for id in ids], [self._parent_losses[id] for id in ids])
+        paid = self._history.rewards(admitted["id"].to_pylist())
         derived.add_table(Drawn, drawn)
         derived.add_columns(Admitted, round=admitted["round"], id=admitted["id"], reward=paid)
         compare(self._run, logged, derived, (Drawn, Admitted))
@@ -38,17 +35,11 @@ class RecordedDeriver:
     def _judge(self, batch: Batch) -> list[Draw]:
         drawn, draws = batch.table(Drawn).combine_chunks(), []
         lists = drawn["measures"].chunk(0)
-        values = lists.flatten().to_numpy(zero_copy_only=False)
-        ends = (lists.offsets.to_numpy() - lists.offsets[0].as_py()).tolist()
-        numbers, packed = values.tolist(), values.tobytes()
-        rows = zip(
-            drawn["parent"].to_pylist(), drawn["fingerprint"].to_pylist(), ends, ends[1:], strict=False
-        )
-        for parent, mark, start, end in rows:
-            id, own = len(self._parent_losses), packed[8 * start : 8 * end]
-            verdict, parent_loss = self._history.add(
-                parent, numbers[start] if end > start else math.nan, own, mark
-            )
-            self._parent_losses.append(parent_loss)
+        packed = lists.flatten().to_numpy(zero_copy_only=False).tobytes()
+        spans = pairwise((8 * (lists.offsets.to_numpy().astype(int) - lists.offsets[0].as_py())).tolist())
+        parents, marks = drawn["parent"].to_pylist(), drawn["fingerprint"].to_pylist()
+        for parent, mark, (start, end) in zip(parents, marks, spans, strict=True):
+            id, own = len(self._history.losses), packed[start:end]
+            verdict, parent_loss = self._history.add(parent, own, mark)
             draws.append(Draw(id, 0, parent, None, own, verdict, parent_loss, None))
         return draws

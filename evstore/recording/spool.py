@@ -23,12 +23,13 @@ _decode = msgspec.msgpack.Decoder(list[AnyRecord]).decode
 
 
 class RecordSpool:
-    def __init__(self, store: Path, token: str, opening: Opening) -> None:
-        self._stem, self._opening = beside(store, f"records-{token}"), opening
+    def __init__(self, store: Path, opening: Opening) -> None:
+        self._stem, self._opening = beside(store, f"records-{opening.about['token']}"), opening
         self._lock = FileLock(_part(self._stem, "lock"), thread_local=False)
         self._lock.acquire()
         self._segments = self._room = self._mark = 0
         self._map: mmap.mmap | None = None
+        self._open_segment(0)
 
     def save(self, record: Record) -> None:
         data = _encode(record)
@@ -82,6 +83,7 @@ def read_segments(stem: Path) -> Iterator[tuple[Path, int, list[AnyRecord]]]:
     for path in segments(stem):
         data = path.read_bytes()
         count, size = divmod(memoryview(data[:_WORD].ljust(_WORD, b"\0")).cast("Q")[0], _ONE_RECORD)
+        # The header of a MessagePack array, so that one call decodes all the records.
         as_array = b"\xdd" + count.to_bytes(4, "big") + data[_WORD : _WORD + size]
         yield path, int(path.suffix[1:]), _decode(as_array)
 

@@ -3,8 +3,9 @@
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import islice
 
-from evstore.recording.records import rewards
+from evstore.recording.history import History
 from evstore.search import policy
 from evstore.search.spec import Spec
 
@@ -12,11 +13,11 @@ from evstore.search.spec import Spec
 class Tally:
     """The recorder only appends here. Sums are made when weights are asked for, over what is new."""
 
-    def __init__(self, spec: Spec, losses: "array[float]") -> None:
+    def __init__(self, spec: Spec, history: History) -> None:
         self.operators: list[str | None] = []
-        self.rounds, self.parent_losses = array("i"), array("d")
+        self.rounds = array("i")
         self.admitted: dict[int, None] = {}
-        self._spec, self._losses = spec, losses
+        self._spec, self._history = spec, history
         self._charged: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._rewards: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._known = dict.fromkeys(spec.operators)
@@ -26,6 +27,7 @@ class Tally:
     def weights(self, round: int) -> dict[str, float]:
         if self._sum_up(round) or self._cached is None or self._cached[0] != round:
             window = self._spec.policy_window
+            # After a window with no reward, the policy looks back to the last one that had some.
             paid = next((r for r in sorted(self._rewards, reverse=True) if r < round), round)
             looked_at = {*range(round - window, round), *range(paid, min(paid + window, round))}
             charges = [
@@ -45,13 +47,9 @@ class Tally:
                 self._charged[self.rounds[id]][operator] += 1
                 matters |= self.rounds[id] < round or operator not in self._known
                 self._known[operator] = None
-        newest_first = reversed(self.admitted)
-        ids = [next(newest_first) for _ in range(len(self.admitted) - self._paid)]
+        ids = list(islice(reversed(self.admitted), len(self.admitted) - self._paid))
         self._counted, self._paid = len(self.operators), len(self.admitted)
-        paid = (
-            rewards([self._losses[id] for id in ids], [self.parent_losses[id] for id in ids]) if ids else ()
-        )
-        for id, reward in zip(ids, paid, strict=True):
+        for id, reward in zip(ids, self._history.rewards(ids) if ids else (), strict=True):
             if reward and (operator := self.operators[id]) is not None:
                 self._rewards[self.rounds[id]][operator] += int(reward)
                 matters |= self.rounds[id] < round

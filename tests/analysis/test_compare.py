@@ -73,6 +73,15 @@ def test_a_missing_figure_is_left_out_and_a_rising_one_keeps_its_sign(tmp_path):
     assert "No best loss, so left out of it: failed." in comparison.notes
 
 
+def test_recorded_runs_with_other_names_and_the_same_settings_are_pointed_out(sweep, tmp_path):
+    for name in ("annealing", "genetic", "genetic"):
+        ending_at(tmp_path / "run.duckdb", 1, name=name)
+    assert any(
+        n.startswith("Pooled: annealing, genetic are") for n in compared(tmp_path / "run.duckdb").notes
+    )
+    assert not any(note.startswith("Pooled") for note in compared(sweep).notes)
+
+
 def test_the_two_arms_differ_in_the_rules_alone(drawing, cli):
     result = json.loads(cli("compare", drawing, "--json").stdout)
     assert result["differing"] == ["colour", "keep", "move", "normalize", "reward", "screen"]

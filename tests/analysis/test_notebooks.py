@@ -14,6 +14,10 @@ def test_the_notebooks_run(drawing, tmp_path):
     whole = nbformat.v4.new_notebook()
     for path in NOTEBOOKS:
         whole.cells += [*nbformat.read(path, 4).cells, nbformat.v4.new_code_cell("%reset -f")]
+    # DuckDB treats its progress bar differently in a notebook, and JSON is imported through DuckDB.
+    (tmp_path / "rows.jsonl").write_text('{"id": 1, "loss": 2}')
+    importing = "from evstore_analysis.importers import import_runs; import_runs('rows.jsonl')"
+    whole.cells.append(nbformat.v4.new_code_cell(importing))
     NotebookClient(whole, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     kinds = {
         kind for cell in whole.cells for shown in cell.get("outputs", ()) for kind in shown.get("data", ())

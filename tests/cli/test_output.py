@@ -92,6 +92,19 @@ def test_parquet_holds_every_view(bits_store, tmp_path, cli):
         )
 
 
+def test_every_view_is_a_frame_and_a_sum_of_any_size_arrives(bits_store):
+    with evstore.open(bits_store) as store:
+        assert all("run" in getattr(store, name) for name in store.views)
+        sums = store.sql("select sum(n) as huge, sum(1) as small from unnest([?, ?]) as t(n)", [2**62] * 2)
+    assert (sums.row(0), sums["small"].dtype) == ((2**63, 2), pl.Int64)
+
+
+def test_an_export_replaces_no_store(bits_store, bits_copy, cli):
+    before = bits_copy.read_bytes()
+    assert "is a store" in cli("export", bits_store, "-o", bits_copy, status=2).stderr
+    assert bits_copy.read_bytes() == before
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_help_has_an_example(cli, name):
     assert f"  evstore {name} " in cli(name, "--help").stdout.partition("Example")[2]

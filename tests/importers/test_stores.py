@@ -52,6 +52,16 @@ def test_names_that_clash_get_a_number_and_a_fork_follows_its_origin(bench, stor
     assert len(evstore.replay(bench.db)) == 3
 
 
+def test_a_store_that_is_being_recorded_into_stays_one_run(bench, stores):
+    source = shutil.copy(stores[0], bench.folder / "source.duckdb")
+    with evstore.record(source, name="open") as run:
+        seed = run.draw(measures={"loss": 2})
+        bench.add(source)
+        run.draw(seed, "flip", {"loss": 1})
+    bench.add(source)
+    assert hashes(bench.db) == hashes(source)
+
+
 def test_an_edited_store_is_refused_and_nothing_of_the_command_is_kept(bench, stores):
     bench.add(bench.write("rows.csv", "id,loss\n1,2\n"))
     before, edited = bench.db.read_bytes(), shutil.copy(stores[1], bench.folder / "edited.duckdb")

@@ -153,6 +153,18 @@ def test_named_columns_runs_and_settings(bench):
         bench.add(bench.folder / "grid.csv", columns=["parent=form"])
 
 
+def test_runs_with_no_objective_are_not_each_compared_with_all_before(bench, monkeypatch):
+    tellings, tell = [], Telling.told
+    monkeypatch.setattr(Telling, "told", lambda *given: tellings.append(1) or tell(*given))
+    path = bench.write("rows.csv", "run,x\n" + "".join(f"r{n // 2},{n}\n" for n in range(10)))
+    assert [done.outcome for done in bench.add(path, path)] == ["added"] * 5 + ["unchanged"] * 5
+    assert len(tellings) == 10
+
+
+def test_a_cost_beside_an_accuracy_is_not_the_objective(bench):
+    assert drawn(bench.write("rows.csv", "id,cost,accuracy\n1,3,0.5\n"), "loss") == [(-0.5,)]
+
+
 def test_keys_in_a_table_never_reach_the_store(bench):
     key = "0a1b2c3d4e5f6a7b"
     bench.add(bench.write("rows.csv", f"id,loss,api_key,code\n1,2,{key},call('{key}')\n2,1,{key},sk-{key}\n"))

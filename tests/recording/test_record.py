@@ -2,6 +2,7 @@ import math
 import pickle
 import subprocess
 import sys
+from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -10,7 +11,7 @@ import polars as pl
 import pytest
 
 import evstore
-from evstore.recording import recorder
+from evstore.recording import outbox
 from tests.engine.tampering import edit, reseal
 
 
@@ -52,8 +53,8 @@ def test_replay_derives_the_screen_and_says_what_it_cannot(db, cli):
 
 def test_the_digest_does_not_depend_on_when_the_spool_was_drained(db, monkeypatch):
     climb(db, 1, 6)
-    monkeypatch.setattr(recorder, "_LEAST_INTERVAL_S", 0)
-    monkeypatch.setattr(recorder, "_INTERVAL_PER_DRAIN", 0)
+    monkeypatch.setattr(outbox, "_LEAST_INTERVAL_S", 0)
+    monkeypatch.setattr(outbox, "_INTERVAL_PER_DRAIN", 0)
     climb(db, 1, 6)
     climb(db, 2, 2)
     once, piecemeal, other = evstore.replay(db)
@@ -113,6 +114,10 @@ def test_a_bad_call_names_its_cause_and_loses_nothing(db):
             (lambda: run.draw(5, "a"), "no candidate 5"),
             (lambda: run.admit(-1), "no candidate -1"),
             (lambda: run.draw(seed, "a", {"loss": "low"}), "'loss' must be a number"),
+            (lambda: run.draw(seed, "a", 0.3), "Measures have names"),
+            (lambda: run.draw(seed, "a", round=1.5), "round 1.5"),
+            (lambda: run.score(seed, "high"), "score must be a number"),
+            (lambda: evstore.record(db, settings=Namespace(rate=1)), r"vars\(args\)"),
             (lambda: run.draw(seed, "a", content=object()), "Content must be"),
             (lambda: run.draw(seed, "a\ud800"), "cannot be stored"),
             (lambda: pickle.dumps(run), "another process"),
@@ -125,11 +130,53 @@ def test_a_bad_call_names_its_cause_and_loses_nothing(db):
     assert evstore.replay(db)[0].events == len(evstore.open(db).events)
 
 
-def test_keys_in_settings_never_reach_the_store(db):
-    settings = {"llm": {"api_key": "hunter2"}, "url": "http://me:hunter2@host", "max_tokens": np.int8(5)}
+def test_keys_in_settings_never_reach_the_store(db, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "hunter2-of-the-environment")
+    settings = {
+        "llm": {"api_key": "hunter2", "api-key": "hunter2", "api_keys": ["hunter2"]},
+        "url": "http://me:hunter2@host",
+        "argv": ["--key", "hunter2-of-the-environment"],
+        "max_tokens": np.int8(5),
+    }
     evstore.record(db, settings=settings).close()
     stored = evstore.open(db).runs["settings"].item()
     assert "hunter2" not in stored and '"max_tokens":5' in stored
+
+
+def test_objects_in_settings_are_the_same_in_every_run(db):
+    objects = [object(), object()]
+    for thing in objects:
+        evstore.record(db, settings={"thing": thing, "dtype": np.float32}, higher_is_better=np.True_).close()
+    assert evstore.open(db).runs["settings"].n_unique() == 1
+
+
+def test_an_objective_that_is_likely_wrong_is_pointed_out(db):
+    with evstore.record(db) as run, pytest.warns(UserWarning, match="lower 'fitness'") as said:
+        run.draw(measures={"fitness": 1})
+    assert said[0].filename == __file__
+    with (
+        pytest.warns(UserWarning, match="objective 'acuracy'"),
+        evstore.record(db, higher_is_better=["acuracy"]) as run,
+    ):
+        run.draw(measures={"accuracy": 1})
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_reader_sees_every_call_of_an_open_recorder(db):
+    with evstore.record(db) as run:
+        seed = run.draw(measures={"loss": 2})
+        assert evstore.open(db).runs.select("status", "best").row(0) == ("running", 0)
+        run.draw(seed, "a", {"loss": 1})
+        assert evstore.open(db).candidates.height == 2
+    assert evstore.replay(db)[0].events == len(evstore.open(db).events)
+    assert list(db.parent.iterdir()) == [db]
+
+
+def test_a_script_that_crashes_is_closed_at_exit_and_has_not_finished(db):
+    program = "import evstore, sys; run = evstore.record(sys.argv[1]); run.draw(); 1 / 0"
+    subprocess.run([sys.executable, "-c", program, db], check=False, capture_output=True)
+    assert list(db.parent.iterdir()) == [db]
+    assert evstore.open(db).runs["status"].item() == "halted"
 
 
 def test_threads_share_a_run_and_processes_a_path(db):
@@ -172,3 +219,9 @@ def test_a_recorded_run_can_be_seen_as_it_stood_at_a_round(db):
     early, whole = evstore.open(db, at=2), evstore.open(db)
     assert early.runs.select("draws", "digest").row(0) == (40, None)
     assert early.stats.equals(whole.stats.head(2))
+
+
+def test_a_store_of_one_run_stays_on_it_when_it_looks_back(db):
+    climb(db, 1, 30)
+    climb(db, 2, 30)
+    assert evstore.open(db, run="climb").at(1).runs.select("run", "draws").rows() == [("climb", 20)]

@@ -4,17 +4,15 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from evstore import BadInput, Difference
-from evstore.importing import Imported, Source, expand_paths, importing
+from evstore.importing import Imported, Source, importing
+from evstore.opening import Where, expand_paths, is_store
 from evstore_analysis.importers import openevolve, tables, vectrify
 from evstore_analysis.importers.roles import TableOptions
 
 __all__ = ["Imported", "TableOptions", "describe", "import_runs"]
-
-Where = str | PathLike[str]
 
 
 def import_runs(
@@ -26,12 +24,12 @@ def import_runs(
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Imported]:
     """Add every run at these paths to a store, or if one cannot be read, none."""
-    given = expand_paths([paths] if isinstance(paths, str | PathLike) else paths)
+    given = expand_paths(paths)
     options, done = options or TableOptions(), []
     with importing(db, warn) as store:
         for path in given:
             with _blaming(path):
-                if _is_store(path):
+                if is_store(path) or path.suffix.lower() == ".duckdb":
                     done += store.copy(path)
                 else:
                     done += map(store.add, _sources(path, options, name))
@@ -58,16 +56,11 @@ def describe(imported: Imported) -> Iterator[str]:
         yield from (f"    {what}: {count:,}" for what, count in imported.missing.items())
 
 
-def _is_store(path: Path) -> bool:
-    if path.is_dir():
-        return False
-    if path.exists() and not path.is_file():
-        raise BadInput("It is not a plain file. Save it as one first.")
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK" or path.suffix.lower() == ".duckdb"
-
-
 def _sources(path: Path, options: TableOptions, name: str | None) -> Iterator[Source]:
+    if not path.exists():
+        raise BadInput("There is no such file or folder.")
+    if not (path.is_dir() or path.is_file()):
+        raise BadInput("It is not a plain file. Save it as one first.")
     if folders := vectrify.run_folders(path):
         sources = [vectrify.read(folder) for folder in folders]
     elif not path.is_dir():

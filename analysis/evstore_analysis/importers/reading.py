@@ -16,6 +16,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from evstore.errors import BadInput
+from evstore.importing import connect
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 50
@@ -127,15 +128,10 @@ def _parse_json(text: str) -> pl.DataFrame:
     """DuckDB takes NaN, as Python writes it, and values of several types under one key."""
     if not text.strip():
         raise BadInput("It is empty.")
-    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     # From a copy, as DuckDB would take brackets in a path for a pattern.
-    with (
-        TemporaryDirectory() as scratch,
-        duckdb.connect(config=config | {"temp_directory": scratch}) as connection,
-    ):
+    with TemporaryDirectory() as scratch, connect() as connection:
         (copy := Path(scratch, "rows")).write_text(text, encoding="utf-8")
         try:
-            connection.execute("set enable_progress_bar = false")
             rows = connection.sql(_JSON_ROWS, params={"path": str(copy)})
             mixed = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "JSON"]
             frame: pl.DataFrame = rows.pl()

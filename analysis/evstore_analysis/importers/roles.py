@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from evstore.errors import BadInput
+from evstore.importing import RISING
 
 _NAMES = {
     "id": "id candidate_id program_id individual_id node_id trial_id child_id uuid number trial candidate",
@@ -24,9 +25,12 @@ _NAMES = {
 }
 _MANY = ("measure", "setting", "ignore")
 ROLES = (*_NAMES, *_MANY)
-_FALLING = ("loss", "cost", "error", "err", "mse", "rmse", "mae", "regret")
-_RISING = ("combined_score", "fitness", "score", "reward", "accuracy", "acc", "auc", "f1")
+# The first that a table has is its objective. Beside any other, a cost is likely a price.
+_DIRECTED = ("loss", *RISING[:3], "error", "err", "mse", "rmse", "mae", "regret", *RISING[3:], "cost")
 _UNDIRECTED = ("value", "objective")
+_QUALIFIED = re.compile(
+    rf"(?:(?:values?|val|valid|validation|test|mean|total|final|eval)_)+({'|'.join(_DIRECTED)})"
+)
 _GROUP = re.compile(r"^(metrics|measures|scores)[./]|^user_attrs_", re.I)
 _BOOKKEEPING = re.compile(
     r"(^|_)(time|timestamp|seconds?|secs?|ms|s|duration|elapsed|runtime|date|tokens|seed|lane|worker|island|pid"
@@ -63,7 +67,7 @@ class TableOptions:
         return pairs
 
     def is_column(self, name: str) -> bool:
-        known = {*" ".join(_NAMES.values()).split(), *_FALLING, *_RISING, *_UNDIRECTED}
+        known = {*" ".join(_NAMES.values()).split(), *_DIRECTED, *_UNDIRECTED}
         return plain(name) in known | {plain(column) for _, column in self.named()}
 
     def is_content(self, name: str) -> bool:
@@ -108,19 +112,12 @@ def is_bookkeeping(column: str) -> bool:
 
 def usual_objective(columns: Sequence[str]) -> tuple[str, bool] | None:
     """The column whose name says which way is better, and whether that is higher."""
-    words = (_FALLING[0], *_RISING[:3], *_FALLING[1:], *_RISING[3:])
-    for word in words:
+    for word in _DIRECTED:
         for column in columns:
             if plain(column) == word:
-                return column, word in _RISING
-    ending = [
-        (column, word in _RISING)
-        for column in columns
-        for word in words
-        if re.fullmatch(
-            rf"((values?|val|valid|validation|test|mean|total|final|eval)_)+{word}", plain(column)
-        )
-    ]
+                return column, word in RISING
+    matches = ((column, _QUALIFIED.fullmatch(plain(column))) for column in columns)
+    ending = [(column, match[1] in RISING) for column, match in matches if match]
     return ending[0] if len(ending) == 1 else None
 
 

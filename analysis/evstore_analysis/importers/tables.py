@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -20,9 +19,10 @@ from evstore_analysis.importers.roles import (
     plain,
     usual_objective,
 )
+from evstore_analysis.importers.splitting import split
 from evstore_analysis.importers.tidying import tidy
+from evstore_analysis.wording import listed
 
-MOST_RUNS = 1000
 _ORIGINS = ["seed", "draw", "merge", "copy"]
 _READERS = {
     "operator": cells.words,
@@ -33,16 +33,13 @@ _READERS = {
     "edit": cells.text,
     "evaluator": cells.numbers,
 }
-_SECRET = re.compile(r"api_?key|secret|password|(^|_)token$")
 _DERIVED = {"verdict", "same_as_parent", "charged", "reward", "gain", "fingerprint", "bytes", "lane"}
 
 
 def read(path: Path, options: TableOptions) -> list[Source]:
     """A source for each run in the table."""
     frame = tidy(read_frame(path, options.encoding, options.is_column), options)
-    secrets = [
-        key for c in frame if _SECRET.search(plain(c.name)) for key in cells.text(c).drop_nulls().unique()
-    ]
+    secrets = [key for c in frame if _is_secret(c.name) for key in cells.text(c).drop_nulls().unique()]
     trials, known, missing = optuna.as_trials(frame), pl.DataFrame(), Counter[str]()
     is_optuna = trials is not None
     if trials is not None:
@@ -79,7 +76,11 @@ def read(path: Path, options: TableOptions) -> list[Source]:
         missing=missing,
     )
     whole = replace(whole, notes=_notes(whole, roles, [c for c in roles.rest if c not in measures]))
-    return _runs(whole, frame, roles)
+    return split(whole, frame, roles)
+
+
+def _is_secret(column: str) -> bool:
+    return bool(re.search(r"api_?key|secret|password|(^|_)token$", plain(column)))
 
 
 def _roles(frame: pl.DataFrame, options: TableOptions) -> Roles:
@@ -106,12 +107,10 @@ def _candidates(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         raise BadInput(f"No column has the ids that {roles.one['parent']!r} names. Pass --column id=COLUMN.")
     else:
         columns["source_id"] = pl.int_range(len(frame), eager=True).cast(pl.String)
+    if "parent" in given:
+        columns |= _parents(given["parent"], columns["source_id"])
     if "donor" in given:
         columns["donor"] = cells.ids(given["donor"])
-    if "parent" in given:
-        columns |= _parents(given["parent"], columns["source_id"]) | {
-            k: v for k, v in columns.items() if k == "donor"
-        }
     candidates = pl.DataFrame(columns)
     for link in {"parent", "donor"} & columns.keys():
         # People mark a seed with its own id, or with one that no candidate has.
@@ -144,7 +143,7 @@ def _measures(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
     wanted = roles.many["measure"] or [
         column
         for column in roles.rest
-        if not _SECRET.search(plain(column))
+        if not _is_secret(column)
         and (cells.is_numeric(frame[column]) or (usual_objective([column]) and plain(column) != "error"))
     ]
     if "objective" in roles.one:
@@ -170,9 +169,6 @@ def _objective(
 
 
 def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
-    def listed(names: list[str]) -> str:
-        return ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
-
     taken = [f"{role}={column}" for role, column in sorted(roles.one.items()) if role != "objective"]
     lists = {
         "Columns": taken,
@@ -180,74 +176,13 @@ def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
         "Kept, but not compared to find no-ops": sorted(source.uncompared),
         "Not read": sorted(unread),
     }
-    notes = [f"{title}: {listed(names)}." for title, names in lists.items() if names]
-    if not source.measures.width:
-        return notes
+    notes = [f"{title}: {listed(names, most=12)}." for title, names in lists.items() if names]
     if source.objective is not None:
-        return [
-            *notes,
-            f"Objective: {source.objective}, {'higher' if source.higher_is_better else 'lower'} is better.",
-        ]
-    return [
-        *notes,
-        "It does not say what is better, so it has no loss, gain or best."
-        " For those, pass --minimize COLUMN or --maximize COLUMN.",
-    ]
-
-
-def _runs(whole: Source, frame: pl.DataFrame, roles: Roles) -> list[Source]:
-    keys = {"row": pl.int_range(len(frame), eager=True), "id": whole.candidates["source_id"]}
-    splits = [roles.one[role] for role in ("run", "random_seed") if role in roles.one] + roles.many["setting"]
-    rows = pl.DataFrame(keys | {f"by{n}": cells.ids(frame[column]) for n, column in enumerate(splits)})
-    by = rows.columns[2:]
-    if by and rows.select(by).n_unique() > MOST_RUNS:
-        raise BadInput(
-            f"Its column {splits[0]!r} makes over {MOST_RUNS} runs. Pass --column ignore={splits[0]!r}."
+        way = "higher" if source.higher_is_better else "lower"
+        notes.append(f"Objective: {source.objective}, {way} is better.")
+    elif source.measures.width:
+        notes.append(
+            "It does not say what is better, so it has no loss, gain or best."
+            " For those, pass --minimize COLUMN or --maximize COLUMN."
         )
-    parts = rows.partition_by(by, as_dict=True) if by else {(): rows}
-    sources: list[Source] = []
-    firsts = len({values[:1] for values in parts})
-    for values, part in parts.items():
-        said = dict(zip(splits, values, strict=True))
-        label = "-".join(str(value) for value in values if value is not None)
-        if "run" in roles.one and values[0] is not None:
-            name = str(values[0]) if len(parts) == firsts else label
-        else:
-            name = whole.name + f"-{label}" * (len(parts) > 1)
-        seed = _setting(said.get(roles.one.get("random_seed", "")))
-        if "id" not in roles.one:
-            part = part.with_columns(id=pl.int_range(pl.len()).cast(pl.String))
-        part = _in_order(part, roles)
-        candidates = whole.candidates[part["row"]].with_columns(source_id=part["id"])
-        sources.append(
-            replace(
-                whole,
-                name=name,
-                candidates=candidates,
-                measures=whole.measures[part["row"]] if whole.measures.width else whole.measures,
-                random_seed=seed if isinstance(seed, int) else None,
-                settings={column: _setting(said[column]) for column in roles.many["setting"]},
-                notes=() if sources else whole.notes,
-                missing=Counter() if sources else whole.missing,
-            )
-        )
-    return sources
-
-
-def _in_order(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
-    """Numbered candidates were made in the order of their numbers, however the table was sorted."""
-    if rows["id"].n_unique() < len(rows):
-        twice = rows.filter(pl.col("id") == rows["id"].filter(rows["id"].is_duplicated())[0])
-        raise BadInput(
-            f"Data rows {twice['row'][0] + 1} and {twice['row'][1] + 1} have the same {roles.one['id']},"
-            f" {twice['id'][0]!r}. If they are from different runs, pass --column run=COLUMN, and if another"
-            " column has the ids, --column id=COLUMN."
-        )
-    numbers = rows["id"].cast(pl.Int64, strict=False)
-    return rows if numbers.has_nulls() else rows[numbers.arg_sort()]
-
-
-def _setting(value: str | None) -> Any:
-    if value is not None and re.fullmatch(r"-?\d{1,18}", value):
-        return int(value)
-    return float(value) if value is not None and re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d\d?)?", value) else value
+    return notes

@@ -35,9 +35,8 @@ def tidy(frame: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
     frame = frame.filter(pl.any_horizontal(False, *map(pl.lit, filled))).drop(unnamed)
     if frame.is_empty():
         raise BadInput("It has no rows.")
-    if len(frame) > 1 and cells.text(frame[:, 0].tail(2)).str.contains(_TOTALS).fill_null(
-        False
-    ).to_list() == [False, True]:
+    is_total = cells.text(frame[:, 0].tail(2)).str.contains(_TOTALS).fill_null(False)
+    if is_total.to_list() == [False, True]:
         raise BadInput(f"Its last row, {frame[-1, 0]!r}, is a total and no candidate. Delete it.")
     return frame
 

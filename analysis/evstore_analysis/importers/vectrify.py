@@ -91,7 +91,7 @@ def read(path: Path) -> Source:
         objective="score",
         no_op="measures",
         suffix=next((file.suffix for file in files.values()), ".svg"),
-        status="finished" if "Shutting down workers" in log or not log.count("Search started") else None,
+        status="finished" if "Shutting down workers" in log or "Search started" not in log else None,
         elapsed_s=totals.get("elapsed"),
         secrets=secrets_in([log]),
         missing=+Counter({"rejected or invalid draws that vectrify only counted": unrecorded}),
@@ -101,11 +101,8 @@ def read(path: Path) -> Source:
 def _lineage(text: str) -> pl.DataFrame:
     """Nodes, and between them evictions, which have only an id and `evicted`."""
     # A run that was killed may have left half a line.
-    whole = (
-        text
-        if text.rpartition("\n")[2].count(",") >= text.partition("\n")[0].count(",")
-        else text.rpartition("\n")[0]
-    )
+    rest, _, last = text.rpartition("\n")
+    whole = text if last.count(",") >= text.partition("\n")[0].count(",") else rest
     given = {plain(column.name): column for column in parse_csv(whole, lambda name: plain(name) == "id")}
     if lacking := sorted(_READERS.keys() - given.keys()):
         raise BadInput(f"Its lineage.csv has no column {lacking[0]}, so vectrify 0.1 did not write it.")

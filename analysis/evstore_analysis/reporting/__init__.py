@@ -2,33 +2,31 @@
 
 from collections.abc import Sequence
 from itertools import count
-from os import PathLike
 from pathlib import Path
 
 from evstore import BadInput, Store
+from evstore.exporting import check_destination, writing
+from evstore.opening import Where
 from evstore_analysis.auditing import audit
 from evstore_analysis.comparing import compare
 
 
-def report(store: Store, path: str | PathLike[str] | None = None, runs: str | Sequence[str] = ()) -> Path:
+def report(store: Store, path: Where | None = None, runs: str | Sequence[str] = ()) -> Path:
     """Write the page, and return where. Without `path`, no file is replaced.
 
     Every run is in the tables and findings. `runs` are shown in full: by default the newest few.
     """
     names = (Path("report.html" if n == 1 else f"report-{n}.html") for n in count(1))
     target = next(name for name in names if not name.exists()) if path is None else Path(path).expanduser()
-    try:
-        if _is_store(target):
-            raise BadInput(f"{target} is a store, and the report would replace it. Choose another name.")
+    with writing(target):
+        check_destination(target, is_code=False, inputs=())
         if target.is_dir():
             raise BadInput(
                 f"Cannot write {target}: it is a folder. Name a file, such as {target / 'report.html'}."
             )
-        target.parent.mkdir(parents=True, exist_ok=True)
         text = _page(store, [runs] if isinstance(runs, str) else runs)
+        target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise BadInput(f"Cannot write {target}: {error.strerror}.") from None
     return target
 
 
@@ -41,10 +39,3 @@ def _page(store: Store, runs: Sequence[str]) -> str:
         from evstore_analysis.reporting.page import page
 
         return page(store, comparison, found, runs, easel)
-
-
-def _is_store(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"

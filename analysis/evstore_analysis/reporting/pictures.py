@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import vl_convert
 from PIL import Image
 
-from evstore import BadInput
+from evstore import BadInput, Drawing
 
 if TYPE_CHECKING:
     from evstore_analysis.charts import Chart
@@ -41,29 +41,28 @@ class Easel(ThreadPoolExecutor):
         ]
 
 
-def address(data: bytes, kind: str) -> str:
+def _address(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{b64encode(data).decode()}"
 
 
-def drawing(svg: str, most_bytes: int) -> str | None:
+def drawing(svg: Drawing, most_bytes: int) -> str | None:
     """The drawing itself if it fits, and otherwise its pixels. None if it cannot be drawn."""
-    # A browser draws nothing without the namespace, which people and models often leave out.
-    named = svg if "xmlns=" in svg else svg.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
-    data = named.encode(errors="replace")
-    if len(whole := address(data, "svg+xml")) <= most_bytes:
+    if len(whole := svg.as_address()) <= most_bytes:
         return whole
     from evstore.problems.svg.markup import fit, read, render
 
     try:
         side = _SIDES_PX[0]
-        fitted = read.to_bytes(fit.fit(read.read_svg(data, "the drawing"), side, side))
+        fitted = read.to_bytes(
+            fit.fit(read.read_svg(svg.encode(errors="replace"), "the drawing"), side, side)
+        )
         return _shrunk(Image.fromarray(render.render(fitted, side, side)), most_bytes)
     except BadInput:
         return None
 
 
 def target(png: bytes, most_bytes: int) -> str | None:
-    if len(whole := address(png, "png")) <= most_bytes:
+    if len(whole := _address(png, "png")) <= most_bytes:
         return whole
     try:
         with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
@@ -73,13 +72,13 @@ def target(png: bytes, most_bytes: int) -> str | None:
 
 
 def _chart(spec: dict[str, Any]) -> str:
-    return address(vl_convert.vegalite_to_svg(spec).encode(), "svg+xml")
+    return _address(vl_convert.vegalite_to_svg(spec).encode(), "svg+xml")
 
 
 def _shrunk(image: Image.Image, most_bytes: int) -> str | None:
     for side in _SIDES_PX:
         image.thumbnail((side, side))
         image.save(buffer := io.BytesIO(), "webp", quality=85)
-        if len(small := address(buffer.getvalue(), "webp")) <= most_bytes:
+        if len(small := _address(buffer.getvalue(), "webp")) <= most_bytes:
             return small
     return None

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import fmean
+from statistics import mean
 from typing import Any
 
 import polars as pl
@@ -97,7 +97,7 @@ def _source(run: _Run, name: str, unreadable: Counter[str], shared: dict[str, An
             values.clear()
             program.failed = True
         elif values and objective == _MEAN:
-            values[_MEAN] = fmean(value / len(values) for value in values.values()) * len(values)
+            values[_MEAN] = mean(values.values())
         if len(models) == 1:
             program.model = program.model or models[0]
     kinds = {column: kind for column, kind in COLUMNS.items() if hasattr(programs[0], column)}
@@ -164,16 +164,11 @@ def _lost(run: _Run, programs: list[Program]) -> Counter[str]:
     drawn = [program for program in programs if program.origin == "draw"]
     last = max((program.round or 0 for program in drawn), default=0)
     # A program that the database rejected is logged without its iteration.
-    seen = len({p.round for p in drawn if p.admitted or p.failed}) + sum(
-        not (p.admitted or p.failed) for p in drawn
-    )
+    rejected = sum(not (p.admitted or p.failed) for p in drawn)
+    seen = len({p.round for p in drawn if p.admitted or p.failed}) + rejected
+    unsaved = run.migrants.keys() - {p.source_id[:_SHORT_ID] for p in programs}
     return Counter(
-        {
-            "iterations that left no trace": last - seen,
-            "migrants that left only a log line": len(
-                run.migrants.keys() - {p.source_id[:_SHORT_ID] for p in programs}
-            ),
-        }
+        {"iterations that left no trace": last - seen, "migrants that left only a log line": len(unsaved)}
     )
 
 

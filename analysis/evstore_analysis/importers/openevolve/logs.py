@@ -99,7 +99,9 @@ class _Reader:
 def read_log(text: str, number: int) -> Session:
     reader, began = _Reader(number), None
     # A last line with no end was cut off by a kill, and may hold half a number.
-    for stamp, line in _LINE.findall(text if text.endswith(("\n", ".json")) else text.rpartition("\n")[0]):
+    # That of a finished run names a JSON file, and is whole even if an editor took its end away.
+    whole = text if text.endswith(("\n", ".json")) else text.rpartition("\n")[0]
+    for stamp, line in _LINE.findall(whole):
         with suppress(ValueError):
             at = datetime.fromisoformat(stamp)
             began = began or at
