@@ -58,8 +58,10 @@ def test_each_fault_is_stored_fed_back_and_survived(tmp_path, monkeypatch):
     assert calls[8][4].startswith("Go.")
     assert "NameError: name 'missing' is not defined" in calls[8][4]
     assert len(log(task, "evaluations")) == 3 + 2
-    assert KEY not in everything(db)
-    assert server.url not in everything(db)
+    stored = everything(db)
+    assert "Your key is [key]." in stored
+    assert KEY not in stored
+    assert server.url not in stored
 
 
 def test_artifacts_reach_the_next_prompt_and_timings_do_not(tmp_path):

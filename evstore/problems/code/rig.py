@@ -234,8 +234,8 @@ def _arrive(task: Task, source: Source, parcel: Parcel | None) -> Rig:
 def _printed_cause(ran: Ran, notes: str) -> str:
     """The exception of the last traceback that was printed, unless the notes give its message already."""
     printed = (ran.stdout[-DETAIL_CHARS:] + ran.stderr[-DETAIL_CHARS:]).decode(errors="replace")
-    lines = printed.partition("Traceback (")[1] and printed.rpartition("Traceback (")[2]
-    cause = next((line for line in lines.splitlines()[1:] if line[:1].strip()), "")
+    _, found, last = printed.rpartition("Traceback (")
+    cause = next((line for line in last.splitlines()[1:] if line[:1].strip()), "") if found else ""
     return "" if cause.split(": ", 1)[-1] in notes else cause
 
 
