@@ -71,6 +71,33 @@ def test_a_hairline_keeps_its_ink_and_stays_in_one_piece():
     assert mean_error(rendered(drawing), target) < 0.15 * mean_error(rendered(svg(WHITE)), target)
 
 
+@pytest.mark.parametrize("width", [0.6, 0.75, 1, 1.5])
+def test_a_thin_outline_between_two_colours_is_unbroken_and_of_one_ink(width):
+    body = '<circle cx="34" cy="34" r="26.3" fill="#fc6"/><path d="M50 30L91 42 80 90 40 78Z" fill="#6ad"/>'
+    drawing = trace(rendered(svg(f'{WHITE}<g stroke="#222" stroke-width="{width}">{body}</g>')))
+    assert len(fills(drawing)) == 4
+
+
+def test_a_thin_line_in_a_jpeg_stays_in_one_piece():
+    line = '<path d="M10 90C20 0 60 100 70 20" fill="none" stroke="#222"/>'
+    target = rendered(svg(f'{WHITE}<circle cx="70" cy="76" r="15" fill="#3a5"/>{line}'))
+    assert len(fills(trace(resaved(target, "JPEG", quality=80)))) == 3
+
+
+def test_a_sliver_between_two_colours_adds_no_third():
+    ring = '<circle cx="{}" cy="48" r="28" fill="none" stroke="{}" stroke-width="6"/>'
+    body = (
+        '<rect width="96" height="96" fill="#416a40"/>'
+        + ring.format(48, "#8510cc")
+        + ring.format(48.45, "#9fedba")
+    )
+    assert set(fills(trace(rendered(svg(body + '<rect width="9" height="9" fill="#8510cc"/>'))))) == {
+        "#416a40",
+        "#8510cc",
+        "#9fedba",
+    }
+
+
 @pytest.mark.parametrize("tag", ["linearGradient", "radialGradient"])
 def test_a_gradient_is_one_shape_not_bands(tag):
     stops = (
@@ -85,8 +112,9 @@ def test_a_gradient_is_one_shape_not_bands(tag):
     assert mean_error(rendered(drawing, 256, 256), target) < 1
 
 
-def test_the_noise_of_a_jpeg_makes_no_shapes():
-    drawing = trace(resaved(rendered(LOGO, 256, 256), "JPEG", quality=80))
+@pytest.mark.parametrize("colour", ["#c8102e", "#ff4649"])
+def test_the_noise_and_blurred_hues_of_a_jpeg_make_no_shapes(colour):
+    drawing = trace(resaved(rendered(LOGO.replace("#c8102e", colour), 256, 256), "JPEG", quality=75))
     assert len(fills(drawing)) == 3
 
 

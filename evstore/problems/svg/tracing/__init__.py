@@ -1,7 +1,8 @@
 """Seeds for a run that was given none: the picture traced into a stack of flat or graded shapes.
 
-`segments` gives each point a paint, `regions` drops the specks, `outlines` stacks what is left, `guides`,
-`curves` and `joins` turn each outline into a few smooth segments, and `shapes` writes them down.
+`segments` gives each point a paint. In a drawing, `areas` finds the smooth parts, `fields` and `inks` colour
+them and the lines between, and `unmix` and `cells` place the edges. Then `shapes` draws: `regions` drops the
+specks, `outlines` stacks what is left, and `guides`, `curves` and `joins` make each outline a few segments.
 """
 
 import math
@@ -49,10 +50,12 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
 
 def warm() -> None:
     """Compile every stage, or load it from numba's cache, on a speck of a picture that needs them all."""
-    sample = np.full((24, 24, 4), 255, np.uint8)
+    sample = np.full((64, 48, 4), 255, np.uint8)
     sample[3:12, 3:12, :2], sample[12, 3:12, :2], sample[18, 2:22, 1:3] = 0, 128, 0
+    y, x = np.indices((40, 48))
+    sample[24:, :, 0], sample[24:, :, 1] = 5 * x, 6 * y  # no one gradient fits this
     for segmenter in (segments.of_drawing, segments.of_photo):
-        draw(segmenter(sample, 1.0), 24, 24, 1.0)
+        draw(segmenter(sample, 1.0), 48, 64, 1.0)
 
 
 def _reduced(pixels: Pixels, most: int) -> Pixels:

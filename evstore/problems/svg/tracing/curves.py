@@ -129,9 +129,9 @@ def project(controls: Floats, x: float, y: float, t: float) -> tuple[float, floa
 
 @compiled
 def _fit_curve(
-    samples: Floats, first: int, last: int, controls: Floats, system: Floats, price: float, hope: float
+    samples: Floats, first: int, last: int, controls: Floats, system: Floats, price: float
 ) -> float:
-    """Least squares with free ends. It gives up early on an error far above `hope`."""
+    """Least squares with free ends. It stops early on an error that is hopeless, or small enough."""
     for at in range(first, last + 1):
         samples[at, T] = (samples[at, ARC] - samples[first, ARC]) / (samples[last, ARC] - samples[first, ARC])
     error = excess = 0.0
@@ -174,9 +174,42 @@ def _fit_curve(
             samples[at, T] = min(max(t + 0.8 * (t - samples[at, T]), 0.0), 1.0)
             error += miss * samples[at, WEIGHT]
             excess += max(miss / samples[at, LEEWAY] - 1, 0.0)
-        if error > 6 * hope or error < 0.05 * hope:
+        if not 0.1 * price < error < 48 * price:
             break
     return error + price * excess
+
+
+@compiled
+def _cheapest(samples: Floats, corners: Ints, price: float) -> tuple[Ints, Mask]:
+    """For each corner, where the last segment of the cheapest way to it starts, and whether that is a curve.
+
+    A segment fits no better for being longer. So its last error is a floor, and it is fitted again only
+    when no other has a lower one.
+    """
+    count = len(corners)
+    costs, origins, curved = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.bool_)
+    floors, fitted_to = np.zeros((count, 2)), np.zeros((count, 2), np.int64)
+    controls, system = np.empty((4, 2)), np.empty((4, 6))
+    earliest = 0
+    for end in range(1, count):
+        earliest = max(earliest, end - MAX_SIDES + 1, int(end == count - 1))
+        while True:
+            least, origin, bends = np.inf, end - 1, 0
+            for start in range(end - 1, earliest - 1, -1):
+                for kind in range(2 if corners[end] - corners[start] > 3 else 1):
+                    cost = costs[start] + floors[start, kind] + (CURVE_PRICE if kind else 1.0) * price
+                    if cost < least:
+                        least, origin, bends = cost, start, kind
+            if fitted_to[origin, bends] == end:
+                break
+            first, last = corners[origin], corners[end]
+            if bends:
+                floors[origin, bends] = _fit_curve(samples, first, last, controls, system, price)
+            else:
+                floors[origin, bends] = _fit_line(samples, first, last, controls, price)
+            fitted_to[origin, bends] = end
+        costs[end], origins[end], curved[end] = least, origin, bends
+    return origins, curved
 
 
 @compiled
@@ -196,28 +229,8 @@ def cut(points: Floats, weights: Floats, price: float) -> tuple[Floats, Ints, Fl
         run, run_weights, _polygon(run, run_weights, 0.08 + 0.25 * np.sqrt(price)), price
     )
 
-    costs, origins = np.zeros(len(corners)), np.zeros(len(corners), np.int64)
-    curved, controls, system = np.zeros(len(corners), np.bool_), np.empty((4, 2)), np.empty((4, 6))
-    for end in range(1, len(corners)):
-        costs[end] = np.inf
-        for origin in range(end - 1, max(end - MAX_SIDES, 0 if end == len(corners) - 1 else -1), -1):
-            first, last = corners[origin], corners[end]
-            error = _fit_line(samples, first, last, controls, price)
-            cost, bends = costs[origin] + error + price, False
-            hope = costs[end] - costs[origin] - CURVE_PRICE * price
-            if error > (CURVE_PRICE - 1) * price and last - first > 3:
-                error = (
-                    _fit_curve(samples, first, last, controls, system, price, min(hope, 8 * price))
-                    if hope > 0
-                    else 0.0
-                )
-                if hope > 0 and costs[origin] + error + CURVE_PRICE * price < cost:
-                    cost, bends = costs[origin] + error + CURVE_PRICE * price, True
-            if cost < costs[end]:
-                costs[end], origins[end], curved[end] = cost, origin, bends
-            elif error > max(hope, 0.0) + 5 * price:
-                break
-
+    origins, curved = _cheapest(samples, corners, price)
+    system = np.empty((4, 6))
     segments, end = 0, len(corners) - 1
     while end:
         segments, end = segments + 1, origins[end]
@@ -227,7 +240,7 @@ def cut(points: Floats, weights: Floats, price: float) -> tuple[Floats, Ints, Fl
     for segment in range(segments - 1, -1, -1):
         starts[segment], is_curve[segment] = corners[origins[end]], curved[end]
         if curved[end]:
-            _fit_curve(samples, starts[segment], corners[end], curves[segment], system, price, 8 * price)
+            _fit_curve(samples, starts[segment], corners[end], curves[segment], system, price)
         else:
             _fit_line(samples, starts[segment], corners[end], curves[segment], price)
         end = origins[end]

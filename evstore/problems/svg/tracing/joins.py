@@ -3,7 +3,7 @@
 import numpy as np
 
 from evstore.problems.svg.compiling import compiled
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask
+from evstore.problems.svg.tracing.arrays import Floats, Index, Ints, Mask
 from evstore.problems.svg.tracing.curves import ARC, LEEWAY, WEIGHT, X, Y, project
 
 NODE_REACH_PX = 4.0
@@ -29,7 +29,7 @@ def join(samples: Floats, starts: Ints, curves: Floats, is_curve: Mask) -> Float
     which, shares, lines = np.zeros((count, 4), np.int64), np.zeros((count, 4)), np.zeros((count, 3))
     ts, controls, damping = np.empty(count), np.empty((4, 2)), np.empty(3 * segments)
     for sweep in range(3):
-        row = 0
+        row = np.int64(0)
         for segment in range(segments):
             first, last, node = starts[segment], starts[segment + 1], 3 * segment
             end = (node + 3) % len(points)
@@ -120,7 +120,7 @@ def _smooth(
 
 
 @compiled
-def _settle(points: Floats, which: Ints, shares: Floats, lines: Floats, rows: int, damping: Floats) -> None:
+def _settle(points: Floats, which: Ints, shares: Floats, lines: Floats, rows: Index, damping: Floats) -> None:
     """One damped least-squares step, by conjugate gradients scaled by the diagonal."""
     size = 2 * len(points)
     residual, diagonal, direction, product = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)

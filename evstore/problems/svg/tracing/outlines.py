@@ -15,6 +15,9 @@ from evstore.problems.svg.tracing.regions import borders
 
 FRAME = -1
 """What lies beyond the picture's edge."""
+DOWN = np.array([-1, 0, 1, 0])
+ACROSS = np.array([0, 1, 0, -1])
+"""The step out through each side of a cell: top, right, bottom, left."""
 
 
 @dataclass(frozen=True)
@@ -63,29 +66,40 @@ def _holes(regions: Labels, outer: list[Ints], open_cells: Ints) -> Iterator[tup
     seen = np.zeros((height, width), bool)
     for loop in outer:
         _mark(seen, loop)
-    ys, xs = np.nonzero((regions[:-1] != regions[1:]) & ~seen[:-1])
-    for y, x in zip(ys.tolist(), xs.tolist(), strict=True):
-        if not seen[y, x]:
-            loop = _follow(regions, y, x, 2)
-            _mark(seen, loop)
-            # Green's theorem: count the open cells to the left of each upright crack.
-            down, up = loop[loop[:, 2] == 1], loop[loop[:, 2] == 3]
-            right = np.searchsorted(open_cells, down[:, 0] * width + down[:, 1] + 1).sum()
-            if right != np.searchsorted(open_cells, up[:, 0] * width + up[:, 1]).sum():
-                yield int(regions[y, x]), loop
+    at = 0
+    while (at := _next_crack(regions.ravel(), seen.ravel(), width, at)) >= 0:
+        loop = _follow(regions, at // width, at % width, 2)
+        _mark(seen, loop)
+        # Green's theorem: count the open cells to the left of each upright crack.
+        down, up = loop[loop[:, 2] == 1], loop[loop[:, 2] == 3]
+        right = np.searchsorted(open_cells, down[:, 0] * width + down[:, 1] + 1).sum()
+        if right != np.searchsorted(open_cells, up[:, 0] * width + up[:, 1]).sum():
+            yield int(regions.flat[at]), loop
 
 
+@compiled
+def _next_crack(cells: Labels, seen: Mask, width: int, start: int) -> int:
+    """The first flat index from `start` of an unseen cell with another region beneath it, or -1."""
+    here, beneath = cells[start:], cells[start + width :]
+    for step in range(len(beneath)):
+        if here[step] != beneath[step] and not seen[start + step]:
+            return start + step
+    return -1
+
+
+@compiled
 def _mark(seen: Mask, loop: Ints) -> None:
-    under = loop[loop[:, 2] == 2]
-    seen[under[:, 0], under[:, 1]] = True
+    for row in range(len(loop)):
+        if loop[row, 2] == 2:
+            seen[loop[row, 0], loop[row, 1]] = True
 
 
+@compiled
 def _area(loop: Ints) -> int:
-    return int((loop[loop[:, 2] == 1, 1] + 1).sum() - loop[loop[:, 2] == 3, 1].sum())
-
-
-DOWN = np.array([-1, 0, 1, 0])
-ACROSS = np.array([0, 1, 0, -1])
+    area = 0
+    for row in range(len(loop)):
+        area += loop[row, 1] + 1 if loop[row, 2] == 1 else -loop[row, 1] if loop[row, 2] == 3 else 0
+    return area
 
 
 @compiled

@@ -21,49 +21,66 @@ def _root(parents: Labels, item: Index) -> int:
     return int(item)
 
 
+def number_regions(labels: Labels) -> tuple[Ints, Ints, Ints]:
+    """Overwrite labels with the numbers of their 4-connected regions.
+
+    Returns each region's first flat index, its area, and the label that it had.
+    """
+    return number_runs(labels.reshape(-1), labels.shape[1])
+
+
 @compiled
-def connected(labels: Labels) -> tuple[Labels, Ints, Ints]:
-    """Number the 4-connected regions of one label. Also each region's first flat index, and its area."""
-    height, width = labels.shape
-    regions = np.empty((height, width), np.int32)
-    parents = np.empty(height * width, np.int32)
-    runs = 0
-    for y in range(height):
+def number_runs(cells: Labels, width: int) -> tuple[Ints, Ints, Ints]:
+    """`number_regions`, for rows laid end to end."""
+    starts, parents = np.empty(len(cells) + 1, np.int32), np.empty(len(cells), np.int32)
+    runs = above = 0
+    for y in range(len(cells) // width):
+        row, first_run = cells[y * width :], runs
         for x in range(width):
-            starts = x == 0 or labels[y, x] != labels[y, x - 1]
-            if starts:
-                parents[runs] = runs
+            if x == 0 or row[x] != row[x - 1]:
+                starts[runs], parents[runs] = y * width + x, runs
                 runs += 1
-            regions[y, x] = runs - 1
-            if y and labels[y, x] == labels[y - 1, x] and (starts or labels[y - 1, x - 1] != labels[y, x]):
-                here, above = _root(parents, runs - 1), _root(parents, np.int64(regions[y - 1, x]))
-                parents[max(here, above)] = min(here, above)
+        starts[runs], run = (y + 1) * width, first_run
+        while above < first_run:
+            if cells[starts[above]] == cells[starts[run]]:
+                one, other = _root(parents, run), _root(parents, above)
+                parents[max(one, other)] = min(one, other)
+            lead = starts[above + 1] + width - starts[run + 1]
+            above, run = above + (lead <= 0), run + (lead >= 0)
+    firsts, areas, had = np.empty(runs, np.int64), np.zeros(runs, np.int64), np.empty(runs, np.int64)
     count = 0
     for run in range(runs):  # a parent comes before its children, so it has its number by then
-        is_root = parents[run] == run
-        parents[run] = count if is_root else parents[parents[run]]
-        count += is_root
-    firsts, areas = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    for y in range(height):
-        x = 0
-        while x < width:
-            start, run = x, regions[y, x]
-            region = parents[run]
-            while x < width and regions[y, x] == run:
-                regions[y, x] = region
-                x += 1
-            if areas[region] == 0:
-                firsts[region] = y * width + start
-            areas[region] += x - start
-    return regions, firsts, areas
+        if parents[run] == run:
+            parents[run], firsts[count], had[count] = count, starts[run], cells[starts[run]]
+            count += 1
+        else:
+            parents[run] = parents[parents[run]]
+        areas[parents[run]] += starts[run + 1] - starts[run]
+        cells[starts[run] : starts[run + 1]] = parents[run]
+    return firsts[:count], areas[:count], had[:count]
 
 
 def borders(regions: Labels) -> tuple[Labels, Labels, Floats]:
     """Each pair of regions that touch, and the length that they share. Region -1 touches nothing."""
-    across, down = regions[:, 1:] != regions[:, :-1], regions[1:] != regions[:-1]
-    one = np.concatenate([regions[:, 1:][across], regions[1:][down]])
-    other = np.concatenate([regions[:, :-1][across], regions[:-1][down]])
+    one, other = _cracks(regions)
     return _distinct(one, other, np.ones(len(one)), int(regions.max()) + 1)
+
+
+@compiled
+def _cracks(regions: Labels) -> tuple[Labels, Labels]:
+    """The regions on either side of each crack between unlike cells."""
+    one, other = np.empty(2 * regions.size, np.int32), np.empty(2 * regions.size, np.int32)
+    count = 0
+    for y in range(len(regions)):
+        row, above = regions[y], regions[max(y - 1, 0)]
+        left = row[0]
+        for x in range(len(row)):
+            for beside in (left, above[x]):
+                if beside != row[x]:
+                    one[count], other[count] = row[x], beside
+                    count += 1
+            left = row[x]
+    return one[:count], other[:count]
 
 
 @compiled
@@ -98,10 +115,10 @@ def merge(colours: Pixels, groups: Labels, price: float, most: int) -> Labels:
     count = int(inside.sum())
     regions = np.full(groups.shape, -1, np.int32)
     regions[inside] = np.arange(count)
-    one, other, lengths = borders(regions)
-    group = groups[inside]
+    one, other = _cracks(regions)
+    group = np.append(groups[inside], -1)
     within = group[one] == group[other]
-    one, other, lengths = one[within], other[within], lengths[within]
+    one, other, lengths = one[within], other[within], np.ones(np.count_nonzero(within))
     means, areas = colours[inside].astype(np.float64), np.ones(count)
     history = []
     level = price / 256
@@ -170,15 +187,12 @@ def _join(
     return parents
 
 
-def despeckle(
-    labels: Labels, palette: Floats, scale: int, worth: float, most: int
-) -> tuple[Labels, Ints, Ints]:
-    """Regions, their first flat indices and their labels, once specks have taken a neighbour's label.
+def despeckle(regions: Labels, palette: Floats, scale: int, worth: float, most: int) -> tuple[Ints, Ints]:
+    """Like `number_regions`, but each speck joins a neighbour. Returns first flat indices and labels.
 
     A speck is a region whose area times its contrast is under `worth`, or outside the `most` largest such.
     """
-    regions, firsts, areas = connected(labels)
-    label = labels.ravel()[firsts].astype(np.int64)
+    firsts, areas, label = number_regions(regions)
     one, other, lengths = borders(regions)
     final: Labels = np.arange(len(areas), dtype=np.int32)
     while len(one):
@@ -207,12 +221,12 @@ def despeckle(
         firsts, label, areas = earliest, label[kept], np.bincount(numbers, areas).astype(np.int64)
         final = numbers[final]
         one, other, lengths = _distinct(numbers[one], numbers[other], lengths, len(areas))
-    _relabel(regions, final)
-    return regions, firsts, label
+    renumber(regions, final)
+    return firsts, label
 
 
 @compiled
-def _relabel(regions: Labels, numbers: Labels) -> None:
+def renumber(regions: Labels, numbers: Labels) -> None:
     for y in range(regions.shape[0]):
         for x in range(regions.shape[1]):
             regions[y, x] = numbers[regions[y, x]]

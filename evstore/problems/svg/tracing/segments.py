@@ -6,26 +6,18 @@ import numpy as np
 
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.tracing.areas import STEP, members, roughness, smooth_areas, solid_strips
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
-from evstore.problems.svg.tracing.fields import (
-    STEP,
-    Fields,
-    Painter,
-    members,
-    roughness,
-    smooth_areas,
-    solid_strips,
-)
+from evstore.problems.svg.tracing.cells import bridge, comb, enlarge
+from evstore.problems.svg.tracing.fields import Fields, Painter
 from evstore.problems.svg.tracing.inks import add_inks
 from evstore.problems.svg.tracing.paints import flat, is_blend
 from evstore.problems.svg.tracing.regions import merge
-from evstore.problems.svg.tracing.unmix import enlarge, nearest_labelled, unmix
+from evstore.problems.svg.tracing.unmix import Noise, nearest_labelled, unmix
 
 CELLS = 4_500_000
 """About how many cells a drawing's pixels are shared out among."""
 MAX_PHOTO_SHAPES = 1500
-RINGING = 0.14
-"""How far past the colours on either side resampling and compression push the pixels beside an edge."""
 
 
 @dataclass(frozen=True)
@@ -55,41 +47,59 @@ def texture(colours: Pixels) -> tuple[float, float]:
 
 def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     thick, thin = smooth_areas(colours)
-    noise = max(0.0, roughness(colours, thick) - 0.6)
-    slack, ringing = (16 + 25 * min(noise, 2), RINGING) if noise > 0.02 else (15.0, 0.0)
-    if noise > 0.3:
+    grain = max(0.0, roughness(colours, thick) - 0.6)
+    judging, mixing = _noises(grain)
+    if grain > 0.3:
         thick[np.bincount(thick.ravel() + 1)[thick + 1] < 30] = -1
-    painter = Painter(colours, noise, gradients=48)
+    painter = Painter(colours, grain, gradients=48)
     fields = painter.fields
     painter.paint(thick, band_price=120 * coarseness)
+    del thick
     if not fields.paints:
         painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
     painter.paint(
-        solid_strips(colours, _foreign(colours, fields, ringing), fields.main_colours()), band_price=0
+        solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), band_price=0
     )
     between = np.flatnonzero(fields.labels < 0)
     solid = fields.labels.copy()
-    add_inks(colours, painter, slack, ringing)
-    mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, ringing)
+    add_inks(colours, painter, judging)
+    mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, mixing)
     unexplained = np.zeros(thin.shape, bool)
-    unexplained.ravel()[between[misses > slack]] = True
+    unexplained.ravel()[between[misses > mixing.slack]] = True
     specks = np.where(unexplained, thin, np.int32(-1))
     if specks.max() >= 0:
         for indices in members(specks):
             colour = colours.reshape(-1, 4)[indices[:1]].astype(np.float64)
             if not is_blend(colour, fields.main_colours())[0]:
                 painter.fill(indices, flat(colour))
-        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, ringing)
+        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, mixing)
     blur = _blur(solid, between, mixes, shares)
-    sharp = 0.04 < blur < 0.3 and noise < 1.3
+    sharp = 0.04 < blur < 0.3 and grain < 1.3
     scale = int(np.clip((CELLS / solid.size) ** 0.5, 2, 6))
-    return Segments(enlarge(solid, between, mixes, shares, scale, sharp), scale, fields, 1 if sharp else 2.5)
+    inked = fields.labels.ravel()[between] >= 0
+    # Smoothing would wash a thin line out.
+    exact = sharp | inked | (mixes > solid.max()).any(axis=1)
+    cells = enlarge(solid, between, mixes, shares, scale, exact)
+    bridge(cells, fields.labels, between[inked], scale)
+    comb(cells, between[exact], scale)
+    return Segments(cells, scale, fields, 1 if sharp else 2.5)
 
 
-def _foreign(colours: Pixels, fields: Fields, ringing: float) -> Mask:
+def _noises(grain: float) -> tuple[Noise, Noise]:
+    """What to allow for when judging whether a pixel needs a new colour, and then when unmixing it."""
+    if grain <= 0.02:
+        return Noise(), Noise()
+    noise = Noise(slack=16 + 25 * min(grain, 2), ringing=0.14)
+    return (
+        noise._replace(hue_weight=max(0.55, 1 - 3 * grain)),
+        noise._replace(distance_cost=noise.distance_cost + 4 * min(grain, 1)),
+    )
+
+
+def _foreign(colours: Pixels, fields: Fields, noise: Noise) -> Mask:
     """The pixels between fields that are not simply the rim of one."""
     foreign = fields.labels < 0
-    _, shares, misses = unmix(colours, fields.labels, fields.tones, np.flatnonzero(foreign), ringing)
+    _, shares, misses = unmix(colours, fields.labels, fields.tones, np.flatnonzero(foreign), noise)
     foreign[foreign] = (shares.max(axis=1) < 0.93) | (misses > 2 * STEP)
     return foreign
 
@@ -113,7 +123,9 @@ def of_photo(colours: Pixels, coarseness: float) -> Segments:
     painter = Painter(colours, noise=0.5, gradients=6)
     painter.paint(regions, band_price=0)
     nothing = np.zeros(0, np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 3))
-    return Segments(enlarge(painter.fields.labels, *nothing, 2, False), 2, painter.fields, 5, photo=True)
+    return Segments(
+        enlarge(painter.fields.labels, *nothing, 2, np.zeros(0, bool)), 2, painter.fields, 5, photo=True
+    )
 
 
 @compiled

@@ -20,14 +20,14 @@ SPECK_WORTH = 150.0
 
 
 def draw(found: Segments, width: int, height: int, coarseness: float) -> bytes:
+    """It overwrites `found.labels`, the largest array of a tracing."""
     size = np.array(found.labels.shape[::-1]) / found.scale
     zoom = np.array([width, height]) / size
     # In an icon, each pixel is a larger part of the whole.
     tolerance = coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256))
     paints, palette = found.fields.paints, found.fields.palette()
-    regions, firsts, labels = despeckle(
-        found.labels, palette, found.scale, SPECK_WORTH * tolerance, MAX_SHAPES
-    )
+    regions = found.labels
+    firsts, labels = despeckle(regions, palette, found.scale, SPECK_WORTH * tolerance, MAX_SHAPES)
 
     document = Document(width, height, zoom)
     opaque = np.array([paint.opaque for paint in paints])[labels]
