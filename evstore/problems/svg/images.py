@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from evstore.errors import BadInput
 
@@ -20,7 +20,7 @@ MAX_SIDE = 32_767  # cairo draws no larger
 # Named, because some of Pillow's other readers start programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "PPM")
 
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, struct.error)
+_DAMAGE = (OSError, SyntaxError, ValueError, TypeError, RuntimeError, EOFError, struct.error)
 
 
 def read_image(path: Path | str) -> Pixels:
@@ -35,12 +35,10 @@ def read_image(path: Path | str) -> Pixels:
 
 def to_png(pixels: Pixels) -> bytes:
     """Lossless bytes, of RGBA or RGB. `from_png` turns those of RGBA back into the same array."""
-    image = Image.fromarray(pixels)
-    out = io.BytesIO()
-    effort = 6 if pixels.size < 8_000_000 else 1
-    (image.convert("RGB") if pixels.shape[2] == 3 or is_opaque(pixels) else image).save(
-        out, "PNG", compress_level=effort
-    )
+    image, out = Image.fromarray(pixels), io.BytesIO()
+    if image.mode == "RGBA" and is_opaque(pixels):
+        image = image.convert("RGB")
+    image.save(out, "PNG", compress_level=6 if pixels.size < 8_000_000 else 1)
     return out.getvalue()
 
 
@@ -83,7 +81,7 @@ def _decode(file: IO[bytes], name: str) -> Pixels:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise BadInput(too_large)
             image.load()
-            ImageOps.exif_transpose(image, in_place=True)
+            _turn_upright(image)
             return _as_pixels(_in_srgb(image))
     except Image.DecompressionBombError as error:
         raise BadInput(too_large) from error
@@ -96,6 +94,14 @@ def _decode(file: IO[bytes], name: str) -> Pixels:
         raise BadInput(f"{name} has a colour profile that is damaged. Save it again as sRGB.") from error
     except _DAMAGE as error:
         raise BadInput(f"{name} is damaged or cut off ({error}). Save or copy it again.") from error
+
+
+def _turn_upright(image: Image.Image) -> None:
+    # Pillow writes the other tags out again, and raises on one that a camera gave the wrong type.
+    exif = image.getexif()
+    for key in set(exif) - {ExifTags.Base.Orientation}:
+        del exif[key]
+    ImageOps.exif_transpose(image, in_place=True)
 
 
 def _as_pixels(image: Image.Image) -> Pixels:

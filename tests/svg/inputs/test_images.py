@@ -134,6 +134,25 @@ def test_a_picture_turned_by_exif_comes_upright(tmp_path, name, orientation, sto
     assert distance(got, opaque(GREY)) <= (2 if name == "a.jpg" else 0)
 
 
+def test_a_tag_of_the_wrong_type_does_not_stop_the_turn(tmp_path):
+    orientation, resolution = (0x0112, 3, 1, b"\0\6\0\0"), (0x011A, 2, 3, b"72\0\0")
+    tags = b"".join(struct.pack(">HHI4s", *tag) for tag in (orientation, resolution))
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\2" + tags + bytes(4)
+    assert np.array_equal(saved(tmp_path, Image.fromarray(np.rot90(GREY)), exif=exif), opaque(GREY))
+
+
+@pytest.mark.parametrize("name", ["a.avif", "a.tiff", "a.webp"])
+def test_a_changed_byte_gives_a_picture_or_a_refusal(tmp_path, name):
+    Image.fromarray(RGB[::8, ::8]).save(tmp_path / name)
+    data, refused = (tmp_path / name).read_bytes(), 0
+    for at in range(len(data)):
+        try:
+            assert from_png(data[:at] + b"\2" + data[at + 1 :]).shape[2] == 4
+        except BadInput:
+            refused += 1
+    assert refused
+
+
 def test_a_colour_profile_is_applied_and_alpha_kept(tmp_path):
     half_light = saved(tmp_path, Image.new("RGBA", (2, 2), (128, 128, 0, 77)), icc_profile=LINEAR_RGB)
     assert distance(half_light, [188, 188, 0, 77]) <= 2
