@@ -1,22 +1,22 @@
 """A language model draws the seeds of an epoch, for as long as that pays and the cap on calls allows."""
 
-import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
 import msgspec
 
 from evstore.errors import BadInput
-from evstore.models import Client, Prompt
+from evstore.models import Client, Prompt, own_address
 from evstore.models.replies import fenced_blocks, without_thinking
 from evstore.problems.svg.images import Pixels, flatten, is_opaque, shrink, to_png
 from evstore.problems.svg.markup.fit import fit
 from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.render import render
-from evstore.problems.svg.markup.tree import SVG
+from evstore.problems.svg.markup.tree import SHAPES, tag
 from evstore.search.options import Options
 from evstore.search.outside import Outside
 from evstore.search.spec import Spec
@@ -42,7 +42,6 @@ APPROACHES = (
     "Take special care over small parts, thin lines and lettering.",
     "Prefer circles, ellipses, rectangles and stroked lines wherever they fit.",
 )
-_SHAPES = [SVG + tag for tag in ("path", "rect", "circle", "ellipse", "line", "polyline", "polygon", "text")]
 
 
 class Sketch(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -69,11 +68,7 @@ def settings(options: Options) -> dict[str, Any]:
 
 def about(options: Options) -> dict[str, Any]:
     """For `Spec.about`. The address is never stored, only that there was one."""
-    return {"own_server": _has_address(options.base_url)} if options.models else {}
-
-
-def _has_address(base_url: str | None) -> bool:
-    return bool(base_url or os.environ.get("OPENAI_BASE_URL"))
+    return {"own_server": bool(own_address(options.base_url))} if options.models else {}
 
 
 @dataclass(frozen=True)
@@ -111,28 +106,22 @@ class Artist:
         calls = self.calls(seeding)
         if not calls:
             return []
-        if self.own_server and not _has_address(self.base_url):
+        if self.own_server and not own_address(self.base_url):
             raise BadInput("This run's model is on a server of your own. Name it again with --base-url.")
         client, (height, width) = Client(self.base_url), target.shape[:2]
         spent = sum(map(len, seeding.called_ids))
         shown = shrink(target, SHOWN_SIDE_PX)
         pictures = [shown] if best is None else [shown, render(best, shown.shape[1], shown.shape[0])]
         images = tuple(to_png(flatten(picture)) for picture in pictures)
+        hashes = [sha256(picture.tobytes()).hexdigest()[:16] for picture in pictures]
         task = _task(width, height, is_opaque(target), self.goal, best)
 
         def draw(lane: int) -> Seed[bytes]:
             model, seed = self.models[(spent + lane) % len(self.models)], (seeding.random_seed + lane) % 2**31
             prompt = Prompt(SYSTEM, f"{APPROACHES[(spent + lane) % len(APPROACHES)]} {task}", images)
-            shown = [sha256(picture.tobytes()).hexdigest()[:16] for picture in pictures]
-            request = {"model": model, "prompt": prompt.text, "pictures": shown, "seed": seed}
-            answer = outside.ask(
-                lane,
-                0,
-                "model",
-                request,
-                Sketch,
-                lambda: _sketch(client, model, prompt, seed, (width, height)),
-            )
+            request = {"model": model, "prompt": prompt.text, "pictures": hashes, "seed": seed}
+            call = partial(_sketch, client, model, prompt, seed, (width, height))
+            answer = outside.ask(lane, 0, "model", request, Sketch, call)
             content = None if answer.value.error else drawing_in(answer.value.reply or "", width, height)
             return Seed(content=content, edit=f"drawn by {model}", call=answer.key)
 
@@ -163,9 +152,8 @@ def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes |
 
 def _sketch(client: Client, model: str, prompt: Prompt, seed: int, size: tuple[int, int]) -> Sketch:
     reply = client.complete(model, prompt, seed=seed)
-    if reply.fault in ("timed-out", "rejected"):
+    if reply.unreached:
         return Sketch(error=f"{reply.fault}: {reply.text}")
-    counts = [count for count in (reply.prompt_tokens, reply.reply_tokens) if count is not None]
     error: str | None = reply.fault
     if error in (None, "cut-off"):  # the cut may have fallen in the prose after a whole drawing
         try:
@@ -173,7 +161,7 @@ def _sketch(client: Client, model: str, prompt: Prompt, seed: int, size: tuple[i
             error = None
         except BadInput as unusable:
             error = error or str(unusable)
-    return Sketch(reply.text, sum(counts) if counts else None, error)
+    return Sketch(reply.text, reply.tokens, error)
 
 
 def drawing_in(reply: str, width: int, height: int) -> bytes:
@@ -181,8 +169,9 @@ def drawing_in(reply: str, width: int, height: int) -> bytes:
     text = without_thinking(reply)
     blocks = [block.text for block in fenced_blocks(text) if "</svg>" in block.text]
     root = read_svg((blocks[-1] if blocks else text).encode(errors="replace"), "The reply")
-    if next(root.iter(SVG + "image"), None) is not None:
+    tags = set(map(tag, root.iter()))
+    if "image" in tags:
         raise BadInput("The reply embeds a bitmap.")
-    if next(root.iter(*_SHAPES), None) is None:
+    if tags.isdisjoint(SHAPES | {"text"}):
         raise BadInput("The reply draws nothing.")
     return to_bytes(fit(root, width, height))

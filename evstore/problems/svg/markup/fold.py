@@ -95,9 +95,8 @@ class _Folder:
                 return False
         if is_group:
             return all(self.movable(child) for child in element if tag(child) in DRAWN)
-        return all(is_plain(part) and self.can_paint(part, matrix) for part in element.iter()) and _can_shape(
-            element, matrix
-        )
+        paintable = all(is_plain(part) and self.can_paint(part, matrix) for part in element.iter())
+        return paintable and _can_shape(element, matrix)
 
     def can_paint(self, leaf: Element, matrix: Matrix) -> bool:
         unscaled = abs(matrix.scale - 1) < 1e-9

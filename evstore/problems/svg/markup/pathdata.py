@@ -13,10 +13,11 @@ Segment = tuple[str, tuple[float, ...]]
 _SPACE = r"[ \t\r\n\f]*+"
 # Atomic, or a failed match would split "12" into two numbers.
 _FIELDS = {"n": rf"((?>{NUMBER})){_SPACE},?+{_SPACE}", "f": rf"([01]){_SPACE},?+{_SPACE}"}
-_SHAPES = {"M": "nn", "L": "nn", "H": "n", "V": "n", "C": "n" * 6, "S": "n" * 4, "Q": "n" * 4, "T": "nn"}
+_TAKES = {"M": "nn", "L": "nn", "H": "n", "V": "n", "C": "n" * 6, "S": "n" * 4, "Q": "n" * 4, "T": "nn"}
+_TAKES |= {"A": "nnnffnn", "Z": ""}
 _ARGUMENTS = {
     letter: re.compile("".join(_FIELDS[field] for field in fields))
-    for upper, fields in {**_SHAPES, "A": "nnnffnn", "Z": ""}.items()
+    for upper, fields in _TAKES.items()
     for letter in (upper, upper.lower())
 }
 _COMMAND = re.compile(rf"{_SPACE}([{''.join(_ARGUMENTS)}]){_SPACE}")
@@ -142,10 +143,8 @@ def _turning_points(p0: float, p1: float, p2: float, p3: float) -> list[float]:
     return [p0 + t * (3 * c + t * (3 * b + t * a)) for t in roots if 0 < t < 1]
 
 
-def format_path(segments: list[Segment], decimals: int | None = None) -> str:
-    """The text of a `d` attribute, finer than a renderer can tell unless `decimals` says otherwise."""
-    if decimals is not None:
-        segments = [(letter, tuple(round(v, decimals) for v in values)) for letter, values in segments]
+def format_path(segments: list[Segment]) -> str:
+    """The text of a `d` attribute, finer than a renderer can tell."""
     # The centre of a half circle moves by the square root of any rounding, so arcs need more digits.
     digits = 13 if any(letter == "A" for letter, _ in segments) else 8
     return " ".join([letter + format_numbers(values, digits) for letter, values in segments])

@@ -100,7 +100,7 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
         return None
     word = value.lower()
     if name in _KEYWORDS:
-        return _KEYWORDS[name].get(word, None)
+        return _KEYWORDS[name].get(word)
     if name.endswith("opacity"):
         return None if (share := fraction(value)) is None else format_number(share)
     if name in ("fill", "stroke") or name.endswith("color"):

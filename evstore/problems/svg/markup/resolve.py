@@ -156,9 +156,7 @@ def _write(element: Element, style: Style, span_of: Style | None, clipping: bool
         if clipping:
             names += ("clip-rule",)
         else:
-            marked = name in ("path", "line", "polygon", "polyline") and any(
-                style[m] != "none" for m in MARKERS
-            )
+            marked = name in ("path", "line") and any(style[marker] != "none" for marker in MARKERS)
             # Markers are sized by the stroke's width, and a span may turn the stroke on.
             stroked = (
                 style["stroke"] != "none"

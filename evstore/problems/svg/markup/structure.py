@@ -78,9 +78,7 @@ def collapse(group: Element) -> None:
     in_place = effects <= {"opacity", "display"} or "transform" not in leaf.attrib
     if not (in_place and owns_transform(group) and owns_transform(leaf)):
         return
-    if effects - {"display"} and not {"opacity", "clip-path", "mask", "filter", "style"}.isdisjoint(
-        leaf.attrib
-    ):
+    if effects - {"display"} and {"opacity", "clip-path", "mask", "filter", "style"} & set(leaf.attrib):
         return
     matrix = transforms.parse(group.get("transform")) @ transforms.parse(leaf.get("transform"))
     group.tag, group.text = leaf.tag, leaf.text

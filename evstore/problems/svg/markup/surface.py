@@ -19,14 +19,14 @@ _OPACITIES = ("opacity", "fill-opacity", "stroke-opacity", "stop-opacity")
 _OUTLINED = "evstore outline"
 
 
-def trace(context: Any, segments: list[Segment]) -> None:
-    """Adds an absolute path to a cairo context."""
+def _add_outline(surface: Any, node: Any) -> None:
+    context = surface.context
     steps = {"M": context.move_to, "L": context.line_to, "C": context.curve_to, "Z": context.close_path}
-    for letter, values in pathdata.cubics(segments):
+    for letter, values in pathdata.cubics(node.outline):
         steps[letter](*values)
 
 
-cairosvg_surface.TAGS[_OUTLINED] = lambda surface, node: trace(surface.context, node.outline)
+cairosvg_surface.TAGS[_OUTLINED] = _add_outline
 
 
 class _AsGroup(list[Any]):

@@ -20,24 +20,8 @@ from evstore.problems.svg.markup.tree import (
     tag,
 )
 
-_ORDER = (
-    "id",
-    "d",
-    "x",
-    "y",
-    "x1",
-    "y1",
-    "x2",
-    "y2",
-    "cx",
-    "cy",
-    "r",
-    "width",
-    "height",
-    "rx",
-    "ry",
-    *INITIAL,
-)
+_POSITIONS = ("x", "y", "x1", "y1", "x2", "y2", "cx", "cy")
+_ORDER = ("id", "d", *_POSITIONS, "r", "width", "height", "rx", "ry", *INITIAL)
 _RANK = {name: rank for rank, name in enumerate(_ORDER)}
 # CairoSVG hands every attribute down to the children, so a stray one on a group would reach its shapes.
 _MEANINGFUL = {
@@ -77,7 +61,7 @@ def gather_definitions(root: Element) -> None:
         keep_tail(element)
         defs.append(element)
     for element in list(root.iter(*(SVG + name for name in RESOURCES | _STORES))):
-        if tag(element) in RESOURCES | _STORES and element.getparent() is not defs and element is not defs:
+        if defs not in (element, element.getparent()):
             remove(element)
     if not len(defs):
         remove(defs)

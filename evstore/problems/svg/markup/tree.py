@@ -67,6 +67,7 @@ def remove(element: Element) -> None:
 
 
 def discard(element: Element, *names: str) -> None:
+    """Takes off those of the attributes that it has."""
     for name in names:
         element.attrib.pop(name, "")
 
