@@ -6,7 +6,7 @@ A query gives a row for each case, with `run`, `evidence`, `change` and `draws`,
 
 import html
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -77,10 +77,11 @@ class Cases:
 class Audit(list[Finding]):
     """The findings that fired. Those of one name are together, the costliest first."""
 
-    def __init__(self, findings: Iterable[Finding], groups: Iterable[Group]) -> None:
+    def __init__(self, findings: Iterable[Finding], groups: Sequence[Group]) -> None:
         super().__init__(findings)
         self._groups = {group.label: [run["run"] for run in group.runs] for group in groups}
         self.runs = [run for runs in self._groups.values() for run in runs]
+        self._unscreened = sum(bool(r["draws"]) and not r["screened"] for group in groups for r in group.runs)
 
     def by_name(self) -> dict[str, Cases]:
         named = ((name, list(cases)) for name, cases in groupby(self, lambda case: case.finding))
@@ -94,12 +95,18 @@ class Audit(list[Finding]):
     def summary(self) -> str:
         fired, faulty = self.by_name(), {case.run for case in self}
         runs = counted(len(self.runs), "run")
+        unscreened = counted(self._unscreened, "run")
+        blind = (
+            f" No-ops cannot be seen in {unscreened}, for lack of parents or content."
+            if self._unscreened
+            else ""
+        )
         if not fired:
-            return f"No findings in {runs}. Looked for: {', '.join(FINDINGS)}."
+            return f"No findings in {runs}.{blind} Looked for: {', '.join(FINDINGS)}."
         clean = [clipped(run, 60) for run in self.runs if run not in faulty]
         named = ", ".join(clean) if len(clean) <= _CASES_SHOWN else counted(len(clean), "run")
         spared = f" None in {named}." if clean else ""
-        return f"{len(fired)} of {len(FINDINGS)} findings fired in {runs}.{spared}"
+        return f"{len(fired)} of {len(FINDINGS)} findings fired in {runs}.{spared}{blind}"
 
     def text(self, queries: bool = False) -> str:
         lines = []

@@ -187,6 +187,9 @@ def _values(runs: Sequence[Run], before_after: pl.DataFrame) -> dict[str, dict[s
         own = values.setdefault(name, {})
         if value is not None and math.isfinite(value):
             own[run] = float(value)
+    # An imported run with no evaluator has its objective for a score, which is better called by its name.
+    if all(run["kind"] == "imported" and run["best_score"] == run["best_objective"] for run in runs):
+        del values["evaluator_score"]
     return {name: own for name, own in values.items() if own}
 
 

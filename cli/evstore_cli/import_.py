@@ -48,5 +48,5 @@ def command(
     from evstore_analysis.importers import TableOptions, describe, import_runs
 
     table = TableOptions(columns=columns, minimize=minimize, maximize=maximize, encoding=encoding)
-    for imported in import_runs(paths, db, name=name, options=table, warn=say):
-        show("\n".join(describe(imported)))
+    for line in describe(import_runs(paths, db, name=name, options=table, warn=say)):
+        show(line)

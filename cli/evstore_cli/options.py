@@ -44,7 +44,10 @@ _SEARCHING = (
     ),
     click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler."),
     click.option(
-        "--evaluator", metavar="NAME", help="For drawings: ssim, vision or vision:MODEL. [default: ssim]"
+        "--evaluator",
+        metavar="NAME",
+        help="For drawings: ssim, vision or vision:MODEL. For an OpenEvolve task: which file."
+        " [default: ssim]",
     ),
     click.option(
         "--base-url", metavar="URL", help="The model's server. [default: $OPENAI_BASE_URL, or OpenAI]"

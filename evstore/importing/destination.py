@@ -32,7 +32,7 @@ class Imported:
     outcome: Literal["added", "extended", "unchanged"]
     new: int
     """How many were added, of the `unit`."""
-    unit: Literal["candidates", "events"]
+    unit: Literal["candidate", "event"]
     missing: Counter[str] = field(default_factory=Counter)
     notes: Sequence[str] = ()
 
@@ -65,13 +65,13 @@ class Destination:
             ended = Ended(status=source.status, reason=None, elapsed_s=source.elapsed_s, at=None)
             journal.append(RECORDED, 0, Batch(ended))
         if found and journal.chain == before:
-            return Imported(run=run, format=source.format, outcome="unchanged", new=0, unit="candidates")
+            return Imported(run=run, format=source.format, outcome="unchanged", new=0, unit="candidate")
         return Imported(
             run=run,
             format=source.format,
             outcome="extended" if found else "added",
             new=len(tables.get(Drawn, ())),
-            unit="candidates",
+            unit="candidate",
             missing=missing,
             notes=notes,
         )
@@ -88,7 +88,7 @@ class Destination:
                     format="evstore",
                     outcome="added" if name not in held else "extended" if new else "unchanged",
                     new=new,
-                    unit="events",
+                    unit="event",
                     notes=[f"It is called {run!r} in {store}."] * (run != name),
                 )
                 for run, name, new in copy_runs(reader, self._writer, self._births)

@@ -94,9 +94,9 @@ class Recorder:
                 round = round if round > self._round else self._round
             else:
                 round = self._next_round(round)
-            packed = self._packer.pack(measures)
+            packed, mark = self._packer.pack(measures), None if details is None else details.fingerprint
             try:
-                verdict, parent_loss = self._history.add(parent, packed, details and details.fingerprint)
+                verdict, parent_loss = self._history.add(parent, packed, mark)
                 self._outbox.put(
                     records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details)
                 )
@@ -147,7 +147,7 @@ class Recorder:
             _open.discard(self)
             self._outbox.end(status)
         self._outbox.deliver()
-        if (names := self._packer.names) and not any(map(math.isfinite, self._history.losses)):
+        if len(names := self._packer.names) > 1 and not any(map(math.isfinite, self._history.losses)):
             warnings.warn(
                 f"No candidate has a value for the objective {names[0]!r}, so the run has no gains."
                 f" Its measures are: {', '.join(names)}.",

@@ -53,6 +53,14 @@ def idle_favourite(run, faulty):
             run.admit(parent := run.draw(parent, "step", {"loss": (loss := loss - 1)}))
 
 
+def rounding_errors(run, faulty):
+    """An operator that only adds the loss up in another order gains nothing, even when no other does."""
+    parent, loss = run.draw(measures={"loss": 1e3}, content=[-1]), 1e3
+    for number in range(200):
+        operator, gain = ("step", 1) if number < 40 else ("rotate", 2e-13 if faulty else 1)
+        parent = run.draw(parent, operator, {"loss": (loss := loss - gain)}, [number])
+
+
 def late_bloomer(run, faulty):
     """An operator that makes all the small gains of the second half is not idle."""
     parent, loss = run.draw(measures={"loss": 1e4}), 1e4
@@ -111,6 +119,7 @@ LOOPS = {
     evaluated_no_op: ("paid-no-ops", 1),
     plateau: ("plateau", 45),
     idle_favourite: ("idle-favourite", 180),
+    rounding_errors: ("idle-favourite", 160),
     late_bloomer: ("idle-favourite", 100),
     repeats: ("repeats", 19),
     proxy_drift: ("proxy-drift", 9),
@@ -159,6 +168,10 @@ def test_a_fault_is_found_with_its_cost(found, loop):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_its_healthy_twin_has_no_finding(found, loop):
     assert fired(found, f"{loop.__name__}-False") == {}
+
+
+def test_a_difference_in_the_last_digits_is_a_plateau(found):
+    assert fired(found, "rounding_errors-True")["plateau"].cost.draws == 160
 
 
 def test_the_before_rules_pay_for_no_ops_in_a_drawing(drawing):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import evstore
 from evstore.events import Drawn
 from evstore.importing.telling import Telling
+from evstore_analysis import audit, charts, compare
 from evstore_analysis.importers import TableOptions, tables
 from evstore_cli.main import main
 from tests.importers.conftest import Bench
@@ -159,6 +160,15 @@ def test_runs_with_no_objective_are_not_each_compared_with_all_before(bench, mon
     path = bench.write("rows.csv", "run,x\n" + "".join(f"r{n // 2},{n}\n" for n in range(10)))
     assert [done.outcome for done in bench.add(path, path)] == ["added"] * 5 + ["unchanged"] * 5
     assert len(tellings) == 10
+
+
+def test_nothing_is_claimed_of_a_table_that_has_only_results(bench):
+    (done,) = bench.add(bench.write("rows.csv", "method,seed,accuracy\na,1,0.5\nb,1,0.75\n"))
+    assert any("--column setting=" in note for note in done.notes)
+    with evstore.open(bench.db) as store:
+        assert compare(store).figures == ["best accuracy", "draws"]
+        assert "No-ops cannot be seen in 1 run" in audit(store).summary()
+        assert charts.draw_fates(store).data["fate"].to_list() == ["not known"]
 
 
 def test_a_cost_beside_an_accuracy_is_not_the_objective(bench):

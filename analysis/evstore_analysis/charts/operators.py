@@ -13,7 +13,7 @@ _MOST_OPERATORS = 20
 _FATES = {
     "better": style.GREEN, "admitted, no better": "#93d8b6", "same score": "#a9c5f2",
     "worse": "#c3c9d1", "not admitted": "#9aa4b1", "invalid": "#4a5462",
-    "no-op": "#f5b75f", "no-op, admitted": style.RED,
+    "no-op": "#f5b75f", "no-op, admitted": style.RED, "not known": "#e3e7ec",
 }  # fmt: skip
 
 

@@ -3,11 +3,12 @@
 with spans as (
     select run, least(max(id) // 20 + 1, 5000) as width from candidates group by run
 ),
+-- A sum taken in another order differs in its last digits, which is no gain.
 stretches as (
     select
         run, operator, id // width as stretch,
-        count(*) as draws, count(*) filter (gain > 0) as gains, coalesce(sum(gain) filter (gain > 0), 0) as gain
-    from candidates join spans using (run)
+        count(*) as draws, count(*) filter (gained) as gains, coalesce(sum(gain) filter (gained), 0) as gain
+    from (select *, gain > 1e-12 * abs(loss) as gained from candidates) join spans using (run)
     where origin = 'draw' and operator is not null
     group by all
 ),

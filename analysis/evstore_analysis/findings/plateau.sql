@@ -1,7 +1,8 @@
 -- Many candidates differ from their parent and score the same.
 
+-- A sum taken in another order differs in its last digits, and is still the same score.
 with measured as not materialized (
-    select run, id, operator, gain = 0 as level
+    select run, id, operator, abs(gain) <= 1e-12 * abs(loss) as level
     from candidates
     where origin = 'draw' and not same_as_parent and loss is not null and gain is not null
 ),
@@ -24,7 +25,7 @@ spent as (
 )
 select
     run,
-    format('{:,} of {:,} changed candidates ({:.0f}%) scored exactly as their parent', draws, measured, 100 * draws / measured)
+    format('{:,} of {:,} changed candidates ({:.0f}%) scored the same as their parent', draws, measured, 100 * draws / measured)
         || coalesce(format(', {:,} of them from {}', most, operator), '') || '.' as evidence,
     'Give the score a finer grain (partial credit, more cases, a tie-breaker), make larger edits, or keep edits away from parts that the score never reads.' as change,
     draws, tokens, ids, draws / measured as share

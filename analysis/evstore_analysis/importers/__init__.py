@@ -1,7 +1,8 @@
 """`evstore import`: other stores, OpenEvolve and vectrify folders, and tables of candidates."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from evstore.importing import Imported, Source, importing
 from evstore.opening import Where, expand_paths, is_store
 from evstore_analysis.importers import openevolve, tables, vectrify
 from evstore_analysis.importers.roles import TableOptions
+from evstore_analysis.wording import counted
 
 __all__ = ["Imported", "TableOptions", "describe", "import_runs"]
 
@@ -41,19 +43,20 @@ def import_runs(
     return done
 
 
-def describe(imported: Imported) -> Iterator[str]:
-    """The lines that the command prints for a run."""
-    amount = f"{imported.new:,} {imported.unit.removesuffix('s' * (imported.new == 1))}"
-    said = {
-        "added": f"added {amount}",
-        "extended": f"extended by {amount}",
-        "unchanged": "already in the store, so nothing was added",
-    }
-    yield f"{imported.run} ({imported.format}): {said[imported.outcome]}"
-    yield from (f"  {note}" for note in imported.notes)
-    if imported.missing:
-        yield "  What the source lacks:"
-        yield from (f"    {what}: {count:,}" for what, count in imported.missing.items())
+def describe(done: Sequence[Imported]) -> Iterator[str]:
+    """The lines that the command prints."""
+    for imported in done:
+        amount = counted(imported.new, imported.unit)
+        said = {
+            "added": f"added {amount}",
+            "extended": f"extended by {amount}",
+            "unchanged": "already in the store, so nothing was added",
+        }
+        yield f"{imported.run} ({imported.format}): {said[imported.outcome]}"
+        yield from (f"  {note}" for note in imported.notes)
+    if missing := sum((imported.missing for imported in done), Counter[str]()):
+        yield "Missing from what was imported:"
+        yield from (f"  {what}: {count:,}" for what, count in missing.items())
 
 
 def _sources(path: Path, options: TableOptions, name: str | None) -> Iterator[Source]:

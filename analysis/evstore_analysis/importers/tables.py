@@ -177,6 +177,9 @@ def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
         "Not read": sorted(unread),
     }
     notes = [f"{title}: {listed(names, most=12)}." for title, names in lists.items() if names]
+    may_hold_runs = unread or "seed" in source.uncompared
+    if may_hold_runs and not (roles.one.keys() & {"id", "run", "random_seed"} or roles.many["setting"]):
+        notes.append("All rows are one run. To split it, pass --column setting=COLUMN or random_seed=COLUMN.")
     if source.objective is not None:
         way = "higher" if source.higher_is_better else "lower"
         notes.append(f"Objective: {source.objective}, {way} is better.")

@@ -33,7 +33,7 @@ def _files(content: Any) -> dict[str, str]:
     if isinstance(content, dict) and content and all(isinstance(text, str) for text in content.values()):
         return content
     value = content.tolist() if hasattr(content, "tolist") else content
-    return {"": value if isinstance(value, str) else pprint.pformat(value, width=100, compact=True)}
+    return {"": value if isinstance(value, str) else pprint.pformat(value, width=64, compact=True)}
 
 
 def _lines(old: dict[str, str] | None, new: dict[str, str]) -> Iterator[Line]:

@@ -115,7 +115,7 @@ def _edits(ancestors: Sequence[Ancestor]) -> str:
 def _caption(run: Run, ancestor: Ancestor, place: int) -> str:
     loss = ancestor["loss"]
     parts = [
-        f"Step {place:,}" if place else "Seed",
+        f"Step {place:,}" if place else "Seed" if ancestor["is_seed"] else "No known parent",
         f"candidate {ancestor['id']}",
         f"round {ancestor['round']}",
     ]

@@ -113,12 +113,11 @@ def _section(store: Store, run: Run, group: str, most_bytes: int, easel: Easel) 
     shown = list(_curves(store, [run]))
     if run["kind"] == "games":
         shown.append(charts.match_results(store, name))
-    weights, fates = charts.operator_weights(store, name), charts.draw_fates(store, name)
-    shown += (
-        [weights, fates, charts.operator_gains(store, name)]
-        if _data(fates)["operator"].n_unique() > 1
-        else [fates]
-    )
+    fates = charts.draw_fates(store, name)
+    if _data(fates)["operator"].n_unique() > 1:
+        shown += [charts.operator_weights(store, name), fates, charts.operator_gains(store, name)]
+    elif set(_data(fates)["fate"]) != {"not known"}:
+        shown.append(fates)
     settings = json.dumps(json.loads(run["settings"]), ensure_ascii=False, sort_keys=True)
     ideas = tables.ideas(store, name) if run["kind"] == "games" else None
     drawn = easel.draw(shown)
