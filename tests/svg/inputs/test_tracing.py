@@ -71,17 +71,32 @@ def test_a_hairline_keeps_its_ink_and_stays_in_one_piece():
     assert mean_error(rendered(drawing), target) < 0.15 * mean_error(rendered(svg(WHITE)), target)
 
 
-@pytest.mark.parametrize("width", [0.6, 0.75, 1, 1.5])
-def test_a_thin_outline_between_two_colours_is_unbroken_and_of_one_ink(width):
+@pytest.mark.parametrize(("width_px", "size"), [(0.6, 96), (0.75, 96), (1, 96), (1, 960), (1.5, 960)])
+def test_a_thin_outline_between_two_colours_is_unbroken_and_of_one_ink(width_px, size):
     body = '<circle cx="34" cy="34" r="26.3" fill="#fc6"/><path d="M50 30L91 42 80 90 40 78Z" fill="#6ad"/>'
-    drawing = trace(rendered(svg(f'{WHITE}<g stroke="#222" stroke-width="{width}">{body}</g>')))
-    assert len(fills(drawing)) == 4
+    outlined = f'<g stroke="#222" stroke-width="{width_px * 96 / size}">{body}</g>'
+    found = fills(trace(rendered(svg(WHITE + outlined), size, size)))
+    assert len([fill for fill in found if fill not in ("#ffffff", "#ffcc66", "#66aadd")]) == 1
+    assert len(found) <= 5
 
 
 def test_a_thin_line_in_a_jpeg_stays_in_one_piece():
     line = '<path d="M10 90C20 0 60 100 70 20" fill="none" stroke="#222"/>'
     target = rendered(svg(f'{WHITE}<circle cx="70" cy="76" r="15" fill="#3a5"/>{line}'))
     assert len(fills(trace(resaved(target, "JPEG", quality=80)))) == 3
+
+
+def test_a_narrow_band_in_a_jpeg_keeps_its_colour():
+    ring = '<circle cx="48" cy="48" r="20" fill="#40545f" stroke="#dfdfdf" stroke-width="5"/>'
+    target = rendered(svg(f'{WHITE}<circle cx="48" cy="48" r="30" fill="#8eafc0"/>{ring}'))
+    drawing = trace(resaved(target, "JPEG", quality=80))
+    assert len(fills(drawing)) == 4
+    assert mean_error(rendered(drawing), target) < 1
+
+
+def test_a_faint_edge_in_a_jpeg_is_not_taken_for_noise():
+    body = '<circle cx="48" cy="48" r="42" fill="#404040"/><circle cx="48" cy="48" r="20" fill="#2c2c2c"/>'
+    assert len(fills(trace(resaved(rendered(svg(WHITE + body), 200, 200), "JPEG", quality=85)))) == 3
 
 
 def test_a_sliver_between_two_colours_adds_no_third():

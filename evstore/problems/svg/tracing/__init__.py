@@ -12,6 +12,7 @@ from PIL import Image
 
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.tracing import segments
+from evstore.problems.svg.tracing.areas import denoised
 from evstore.problems.svg.tracing.shapes import draw
 
 DRAWING_PIXELS = 3_800_000
@@ -56,6 +57,7 @@ def warm() -> None:
     sample[24:, :, 0], sample[24:, :, 1] = 5 * x, 6 * y  # no one gradient fits this
     for segmenter in (segments.of_drawing, segments.of_photo):
         draw(segmenter(sample, 1.0), 48, 64, 1.0)
+    denoised(sample, np.zeros(sample.shape[:2], np.int32))
 
 
 def _reduced(pixels: Pixels, most: int) -> Pixels:

@@ -1,6 +1,7 @@
 """Find the smooth areas between a drawing's edges."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ STEP = 6
 """The most that a channel changes between neighbours in a field."""
 STEEP_STEP, BEND = 30, 4
 """It may change by more where it changes evenly."""
+RIPPLE = 16
+"""The most that noise is taken to change it by."""
 
 
 @compiled
@@ -115,9 +118,55 @@ def roughness(colours: Pixels, areas: Labels) -> float:
     return float(np.abs(bends).max(axis=1).mean())
 
 
+def denoised(colours: Pixels, areas: Labels) -> Pixels:
+    """A copy with the noise outside the areas averaged out, and the edges kept."""
+    return _like_means(_like_means(colours, areas), areas)
+
+
+def part_again(calm: Labels, noisy: Labels, colours: Pixels) -> None:
+    """Where denoising has joined areas of unlike colours across a faint edge, put the noisy ones back."""
+    hosts: dict[int, list[Floats]] = {}
+    for indices in takewhile(lambda area: len(area) >= 100, members(noisy)):
+        sample = indices[:: len(indices) // 100]
+        hosts.setdefault(int(calm.flat[sample].max()), []).append(colours.reshape(-1, 4)[sample].mean(axis=0))
+    merged = np.isin(calm, [host for host, means in hosts.items() if np.ptp(means, axis=0).max() > 2 * STEP])
+    calm[merged] = np.where(noisy[merged] >= 0, noisy[merged] + calm.max() + 1, -1)
+
+
+def drop_ripples(thick: Labels) -> None:
+    """Take out the small or narrow areas, which in a noisy picture are the ripples beside an edge."""
+    core = (thick[:-2] >= 0) & (thick[1:-1] >= 0) & (thick[2:] >= 0)
+    core = core[:, :-2] & core[:, 1:-1] & core[:, 2:]
+    numbers = thick + 1
+    sizes = np.bincount(numbers.ravel())
+    cores = np.bincount(numbers[1:-1, 1:-1][core], minlength=len(sizes))
+    thick[((sizes < 30) | (cores < 0.1 * sizes))[numbers]] = -1
+
+
+@compiled
+def _like_means(colours: Pixels, areas: Labels) -> Pixels:
+    """A copy in which each pixel outside the areas is the mean of those nearby that are like it."""
+    height, width = areas.shape
+    means, sums = colours.copy(), np.zeros(4, np.int64)
+    for y in range(height):
+        for x in range(width):
+            if areas[y, x] >= 0:
+                continue
+            sums[:], count = 0, 0
+            for v in range(max(y - 2, 0), min(y + 3, height)):
+                for u in range(max(x - 2, 0), min(x + 3, width)):
+                    if _differ(colours, y, x, v, u) <= RIPPLE:
+                        count += 1
+                        for channel in range(4):
+                            sums[channel] += colours[v, u, channel]
+            for channel in range(4):
+                means[y, x, channel] = (sums[channel] + count // 2) // count
+    return means
+
+
 def members(areas: Labels) -> Iterator[Ints]:
     """The flat indices of each area, largest first."""
-    indices, ends = _by_area(areas.ravel(), int(areas.max()) + 1)
+    indices, ends = _by_area(areas.ravel(), int(areas.max(initial=0)) + 1)
     sizes = np.diff(ends, prepend=0)
     for area in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
         yield indices[ends[area] - sizes[area] : ends[area]]

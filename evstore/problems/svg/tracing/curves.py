@@ -174,7 +174,7 @@ def _fit_curve(
             samples[at, T] = min(max(t + 0.8 * (t - samples[at, T]), 0.0), 1.0)
             error += miss * samples[at, WEIGHT]
             excess += max(miss / samples[at, LEEWAY] - 1, 0.0)
-        if not 0.1 * price < error < 48 * price:
+        if not 0.1 * price < error < 12 * price:
             break
     return error + price * excess
 

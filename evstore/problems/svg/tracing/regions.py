@@ -121,7 +121,7 @@ def merge(colours: Pixels, groups: Labels, price: float, most: int) -> Labels:
     one, other, lengths = one[within], other[within], np.ones(np.count_nonzero(within))
     means, areas = colours[inside].astype(np.float64), np.ones(count)
     history = []
-    level = price / 256
+    level = price / 16
     while len(one):
         costs = _costs(one, other, lengths, means, areas)
         cheap = np.flatnonzero(costs <= level)

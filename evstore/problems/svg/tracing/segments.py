@@ -6,17 +6,26 @@ import numpy as np
 
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.areas import STEP, members, roughness, smooth_areas, solid_strips
+from evstore.problems.svg.tracing.areas import (
+    STEP,
+    denoised,
+    drop_ripples,
+    members,
+    part_again,
+    roughness,
+    smooth_areas,
+    solid_strips,
+)
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.cells import bridge, comb, enlarge
 from evstore.problems.svg.tracing.fields import Fields, Painter
-from evstore.problems.svg.tracing.inks import add_inks
+from evstore.problems.svg.tracing.inks import add_inks, stray_pixels
 from evstore.problems.svg.tracing.paints import flat, is_blend
 from evstore.problems.svg.tracing.regions import merge
 from evstore.problems.svg.tracing.unmix import Noise, nearest_labelled, unmix
 
-CELLS = 4_500_000
-"""About how many cells a drawing's pixels are shared out among."""
+CELLS, LINE_ART_CELLS = 4_500_000, 13_500_000
+"""About how many cells a drawing's pixels are shared out among. Thin lines need finer ones."""
 MAX_PHOTO_SHAPES = 1500
 
 
@@ -46,36 +55,21 @@ def texture(colours: Pixels) -> tuple[float, float]:
 
 
 def of_drawing(colours: Pixels, coarseness: float) -> Segments:
-    thick, thin = smooth_areas(colours)
-    grain = max(0.0, roughness(colours, thick) - 0.6)
-    judging, mixing = _noises(grain)
-    if grain > 0.3:
-        thick[np.bincount(thick.ravel() + 1)[thick + 1] < 30] = -1
-    painter = Painter(colours, grain, gradients=48)
-    fields = painter.fields
-    painter.paint(thick, band_price=120 * coarseness)
-    del thick
-    if not fields.paints:
-        painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
-    painter.paint(
-        solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), band_price=0
-    )
-    between = np.flatnonzero(fields.labels < 0)
-    solid = fields.labels.copy()
-    add_inks(colours, painter, judging)
+    painter, thin, grain = _paint_fields(colours, coarseness)
+    fields, (judging, mixing) = painter.fields, _noises(grain)
+    painter.paint(solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), 0)
+    solid, between = fields.labels.copy(), np.flatnonzero(fields.labels < 0)
+
+    strays = stray_pixels(colours, fields, judging)
+    is_line_art = len(strays) > 0.1 * len(between)
+    scale = int(np.clip(((LINE_ART_CELLS if is_line_art else CELLS) / solid.size) ** 0.5, 2, 6))
+    if len(strays):
+        add_inks(colours, painter, strays, judging, scale)
     mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, mixing)
-    unexplained = np.zeros(thin.shape, bool)
-    unexplained.ravel()[between[misses > mixing.slack]] = True
-    specks = np.where(unexplained, thin, np.int32(-1))
-    if specks.max() >= 0:
-        for indices in members(specks):
-            colour = colours.reshape(-1, 4)[indices[:1]].astype(np.float64)
-            if not is_blend(colour, fields.main_colours())[0]:
-                painter.fill(indices, flat(colour))
-        mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, mixing)
-    blur = _blur(solid, between, mixes, shares)
-    sharp = 0.04 < blur < 0.3 and grain < 1.3
-    scale = int(np.clip((CELLS / solid.size) ** 0.5, 2, 6))
+    if _paint_specks(colours, painter, thin, between[misses > mixing.slack]):
+        mixes, shares, _ = unmix(colours, fields.labels, fields.tones, between, mixing)
+
+    sharp = 0.04 < _blur(solid, between, mixes, shares) < 0.3 and grain < 1.3
     inked = fields.labels.ravel()[between] >= 0
     # Smoothing would wash a thin line out.
     exact = sharp | inked | (mixes > solid.max()).any(axis=1)
@@ -85,11 +79,37 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     return Segments(cells, scale, fields, 1 if sharp else 2.5)
 
 
+def _paint_fields(colours: Pixels, coarseness: float) -> tuple[Painter, Labels, float]:
+    """A painter that has done the thick areas, the thin areas, and how noisy the picture is."""
+    thick, thin = smooth_areas(colours)
+    grain = max(0.0, roughness(colours, thick) - 0.6)
+    if grain > 0.3:
+        colours, noisy = denoised(colours, thick), thick
+        thick, thin = smooth_areas(colours)
+        part_again(thick, noisy, colours)
+        drop_ripples(thick)
+    painter = Painter(colours, grain, gradients=48)
+    painter.paint(thick, band_price=120 * coarseness)
+    if not painter.fields.paints:
+        painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
+    return painter, thin, grain
+
+
+def _paint_specks(colours: Pixels, painter: Painter, thin: Labels, unexplained: Ints) -> bool:
+    """Give thin areas that nothing around explains a colour of their own. Returns whether there were any."""
+    numbers = thin.ravel()[unexplained]
+    for rows in members(numbers):
+        colour = colours.reshape(-1, 4)[unexplained[rows[:1]]].astype(np.float64)
+        if not is_blend(colour, painter.fields.main_colours())[0]:
+            painter.fill(unexplained[rows], flat(colour))
+    return bool((numbers >= 0).any())
+
+
 def _noises(grain: float) -> tuple[Noise, Noise]:
     """What to allow for when judging whether a pixel needs a new colour, and then when unmixing it."""
     if grain <= 0.02:
         return Noise(), Noise()
-    noise = Noise(slack=16 + 25 * min(grain, 2), ringing=0.14)
+    noise = Noise(slack=16 + 25 * min(grain, 2.0), ringing=0.14)
     return (
         noise._replace(hue_weight=max(0.55, 1 - 3 * grain)),
         noise._replace(distance_cost=noise.distance_cost + 4 * min(grain, 1)),
