@@ -14,7 +14,7 @@ from typing import Any
 from evstore.errors import BadInput
 from evstore.events import Folded, Forked, Launched, Retuned
 from evstore.events.batch import Batch
-from evstore.problems import PRELOADS, UNDRIVEN, kind_named, kind_wanted
+from evstore.problems import MODULES, UNDRIVEN, WALKED, kind_named, kind_wanted
 from evstore.search.ledger import Ledger
 from evstore.search.options import Budget, Options
 from evstore.search.rules import Rules
@@ -45,20 +45,20 @@ def start(
     wanted = kind_wanted(options)
     outcomes: list[Outcome] = []
     with Workers(options.workers, options.cluster) as workers:
-        if wanted in PRELOADS:
-            workers.preload(PRELOADS[wanted], options.lanes or LANES)
+        if wanted in WALKED:
+            workers.preload(MODULES[wanted], options.lanes or LANES)
         kind = kind_named(wanted)
         specs = [kind.prepare(replace(options, rules=rules)) for rules in arms]
         problems = [kind.problem(spec, replace(options, rules=spec.rules)) for spec in specs]
+        versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
         with _session(db, options, workers, watch) as session:
             for spec, problem in zip(specs, problems, strict=True):
                 arm = spec.rules.name
                 run = session.name(arm if name is None else name if len(arms) == 1 else f"{name}-{arm}", name)
-                libraries = {library: version(library) for library in _LIBRARIES}
-                about = spec.about | {"versions": libraries | {"python": platform.python_version()}}
-                session.writer.begin(run, replace(spec, about=about).opening(now()))
+                spec = replace(spec, about=spec.about | {"versions": versions})
+                session.writer.begin(run, spec.opening(now()))
                 default = Budget(draws=spec.about.get("default_draws"))
-                outcomes.append(session.search(run, spec, problem, budget or default))
+                outcomes.append(session.search(run, spec, spec, problem, budget or default))
                 if outcomes[-1].status != FINISHED:
                     break
     return outcomes
@@ -74,13 +74,14 @@ def resume(db: Path, run: str | None, options: Options, budget: Budget, watch: W
     ):
         log = session.writer.log
         run = log.run_named(run)
-        spec = _retuned(_drivable(log.spec(run), run), options, ())
+        logged = _drivable(log.spec(run), run)
+        spec = _retuned(logged, options, ())
         launches = log.events(Launched, run)
         if budget:
-            budget = _from_now(budget, log.query("elapsed", run=run)[0][0])
+            budget = _from_now(budget, log.elapsed_s(run))
         elif launches:
             budget = Budget(**json.loads(launches[-1].budget)["budget"])
-        return session.search(run, spec, _problem(spec, options, workers), budget)
+        return session.search(run, logged, spec, _problem(spec, options, workers), budget)
 
 
 def recover(db: Path, run: str | None, warn: Callable[[str], None]) -> bool:
@@ -113,13 +114,14 @@ def fork(
         rounds = writer.log.table(Folded, origin).num_rows
         at = (rounds if budget else 0) if at is None else at
         last = writer.log.round_start(origin, at)
-        spec = _retuned(_drivable(writer.log.spec(origin, last), origin), options, changes)
+        logged = _drivable(writer.log.spec(origin, last), origin)
+        spec = _retuned(logged, options, changes)
         problem = _problem(spec, options, workers)
         run = session.name(name or f"{origin}-fork", name)
         writer.copy(writer.log, origin, run, last)
         writer.journal(run).append(NOTE, at, Batch(Forked(round=at, origin=origin, at=now())))
-        elapsed_s = writer.log.query("elapsed", run=run)[0][0]
-        return session.search(run, spec, problem, _from_now(budget, elapsed_s) or Budget(rounds=rounds))
+        budget = _from_now(budget, writer.log.elapsed_s(run)) or Budget(rounds=rounds)
+        return session.search(run, logged, spec, problem, budget)
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,9 @@ class _Session:
             self.options.warn(f"The store already has a run {wanted!r}, so this one is {run!r}.")
         return run
 
-    def search(self, run: str, spec: Spec, problem: Any, budget: Budget) -> Outcome:
-        """Go on from the end of the run's log, under the settings of `spec`."""
-        kind, logged = kind_named(spec.kind), self.writer.log.spec(run)
+    def search(self, run: str, logged: Spec, spec: Spec, problem: Any, budget: Budget) -> Outcome:
+        """Go on from the end of the run's log, which has the settings `logged`, under those of `spec`."""
+        kind = kind_named(spec.kind)
         ledger = Ledger(self.writer, run, logged, kind.loop(logged, problem), kind.contents(spec))
         if canonical(spec.settings) != canonical(logged.settings):
             # The checkpoint spares a later resume from folding rounds under settings that they did not have.
@@ -167,8 +169,8 @@ def _session(db: Path, options: Options, workers: Workers, watch: Watch | None) 
 
 
 def _problem(spec: Spec, options: Options, workers: Workers) -> Any:
-    if spec.kind in PRELOADS:
-        workers.preload(PRELOADS[spec.kind], spec.settings["lanes"])
+    if spec.kind in WALKED:
+        workers.preload(MODULES[spec.kind], spec.settings["lanes"])
     return kind_named(spec.kind).problem(spec, replace(options, rules=spec.rules))
 
 

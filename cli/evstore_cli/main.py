@@ -1,5 +1,6 @@
 """The group of commands. Each is a module here, and imports what is heavy only when it runs."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -46,3 +47,12 @@ def main() -> None:
       evstore run
       evstore replay run.duckdb
     """
+
+
+def console() -> None:
+    """The installed command. It has the process to itself, and most of a short command's time is imports."""
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -18,8 +18,8 @@ MODULES = {
     "scores": "evstore.problems.code.kind",
     "custom": "evstore.problems.custom",
 }
-PRELOADS = {"svg": "evstore.problems.svg.lanes", "custom": "evstore.problems.custom"}
-"""What workers can import while the main process reads the input."""
+WALKED = ("svg", "custom")
+"""Their lanes always run on workers, which can start while the main process reads the input."""
 
 UNDRIVEN = ("recorded", "imported")
 

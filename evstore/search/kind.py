@@ -32,6 +32,8 @@ class Contents(Protocol[G]):
 
 
 class Kind(Protocol):
+    """It may also have `preload`, which a new worker calls before it is given a problem."""
+
     def prepare(self, options: Options) -> Spec:
         """Read and check the user's input. Nothing has been written or spent yet."""
 

@@ -1,14 +1,14 @@
 """A live run's side of the log: its position, and what it appends as rounds and answers come in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from threading import RLock
 from typing import Any
 
+from evstore.errors import Stopped
 from evstore.events import Answered, Checkpointed, Folded, Forked, Kept, Started
 from evstore.events.batch import Batch
 from evstore.search.kind import Contents
 from evstore.search.loop import Loop
-from evstore.search.outside import Stopped
 from evstore.search.position import Position, living
 from evstore.search.rebuild import rebuild
 from evstore.search.spec import Spec
@@ -23,7 +23,10 @@ _CHECKPOINT_ADMISSIONS = 4000
 
 
 class Ledger:
-    """Picks up a run where its log ends. Any thread may append."""
+    """Picks up a run where its log ends.
+
+    Any thread may append. That only queues the events, so a round never waits for the last one's hashes.
+    """
 
     def __init__(self, writer: Writer, run: str, spec: Spec, loop: Loop[Any], contents: Contents[Any]):
         log = writer.log
@@ -33,7 +36,7 @@ class Ledger:
         self._opening_seal = log.opening_seal(run)
         with log.decoding(run):
             self._checkpointed, self.position = self._restore(log)
-        self.elapsed_s: float = log.query("elapsed", run=run)[0][0]
+        self.elapsed_s = log.elapsed_s(run)
         self.held = dict(rebuild(log, run, contents, loop.alive(self.position.state)))
         self._whole = {id for (id,) in log.query("kept_ids", run=run)} & self.held.keys()
         own = self._answers(log, run)
@@ -41,6 +44,7 @@ class Ledger:
         self.answers |= own
         self._saved = set(own)
         self._arrived: list[Answered] = []
+        self._queue: list[tuple[str, int, Callable[[], Batch]]] = []
         self._spool = AnswerSpool(writer.path)
         self._mutex = RLock()
         self._open = True
@@ -58,16 +62,15 @@ class Ledger:
                 self._arrived.append(answered)
 
     def append(self, occasion: str, events: Batch) -> None:
-        with self._mutex:
-            if not self._open:
-                raise Stopped
-            self.append_answers()
-            self._journal.append(occasion, self.position.round, events)
+        self._enqueue(occasion, lambda: events)
 
-    def append_answers(self) -> None:
+    def write(self) -> None:
+        """Hand what is queued to the writer. Only the writer's thread may call it."""
         with self._mutex:
-            arrived, self._arrived = self._arrived, []
-            self._journal.append(ANSWER, self.position.round, Batch(*arrived))
+            self._enqueue_answers()
+            queue, self._queue = self._queue, []
+        for occasion, round, events in queue:
+            self._journal.append(occasion, round, events())
 
     def append_round(self, events: Batch, made: dict[int, Any], elapsed_s: float) -> None:
         after = self.position.after(events, self.spec, self.loop)
@@ -87,27 +90,40 @@ class Ledger:
     def checkpoint(self) -> None:
         with self._mutex:
             if self.position.round > self._checkpointed.round:
-                fresh = sorted(self.held.keys() - self._whole)
-                kept = (Kept(id=id, data=self._contents.dump(self.held[id])) for id in fresh)
+                held, fresh = self.held, sorted(self.held.keys() - self._whole)
+                kept = (Kept(id=id, data=self._contents.dump(held[id])) for id in fresh)
                 state = Checkpointed(round=self.position.round, state=self.position.encoded())
-                self.append(CHECKPOINT, Batch(*kept, state))
+                self._enqueue(CHECKPOINT, lambda: Batch(*kept, state))
                 # A state that grows with the run is written more rarely, so the store stays linear in it.
                 self._checkpoint_rounds = max(_CHECKPOINT_ROUNDS, len(state.state) // 1000)
                 self._checkpointed, self._whole = self.position, set(self.held)
 
     def close(self, *last: tuple[str, Batch]) -> None:
-        """Append a checkpoint and these. A round that was abandoned can no longer add anything."""
+        """Write a checkpoint and these. A round that was abandoned can no longer add anything."""
         with self._mutex:
             self.checkpoint()
             for occasion, events in last:
                 self.append(occasion, events)
             self._open = False
+            self.write()
 
     def tidy(self) -> None:
         """Call it once all that was appended is published."""
         with self._mutex:
             if not self._arrived:
                 self._spool.remove()
+
+    def _enqueue(self, occasion: str, events: Callable[[], Batch]) -> None:
+        with self._mutex:
+            if not self._open:
+                raise Stopped
+            self._enqueue_answers()
+            self._queue.append((occasion, self.position.round, events))
+
+    def _enqueue_answers(self) -> None:
+        if self._arrived and self._open:
+            answers, self._arrived = Batch(*self._arrived), []
+            self._queue.append((ANSWER, self.position.round, lambda: answers))
 
     def _restore(self, log: Log) -> tuple[Position, Position]:
         seq, checkpointed = -1, Position(state=self.loop.start())

@@ -16,9 +16,8 @@ from evstore.events.batch import Batch
 
 A = TypeVar("A")
 T = TypeVar("T")
-
-
-__all__ = ["Answer", "Outside", "Stopped", "Unanswered", "in_thread"]
+Later = Callable[[], list[T]]
+"""Call it to wait for the results of jobs that have started."""
 
 
 class Unanswered(Exception):
@@ -95,9 +94,14 @@ class Outside:
 
     def map(self, job: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         """`job(problem, *arguments)` for each, on all workers, with the results in order."""
+        return self.start(job, calls)()
+
+    def start(self, job: Callable[..., T], calls: Iterable[Sequence[Any]]) -> Later[T]:
+        """As `map`, but the caller can do other work before it waits."""
         if self.submit is None:
             raise Unanswered("work that only a live run can do")
-        return [result() for result in [self.submit(job, *arguments) for arguments in calls]]
+        results = [self.submit(job, *arguments) for arguments in calls]
+        return lambda: [result() for result in results]
 
 
 def in_thread(job: Callable[..., T], *arguments: Any) -> Future[T]:

@@ -8,11 +8,14 @@ from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+import pyarrow.compute as pc
+
+from evstore.errors import Stopped
 from evstore.events import Chosen, Drawn, Ended
 from evstore.events.batch import Batch
 from evstore.search.ledger import Ledger
 from evstore.search.options import Budget
-from evstore.search.outside import Outside, Stopped, in_thread
+from evstore.search.outside import Outside, in_thread
 from evstore.search.spec import now
 from evstore.search.workers import Workers
 from evstore.store.hashes import CLOSING, NOTE
@@ -68,11 +71,12 @@ class Runner:
         """Search, publish and return the run's status. An error is raised once all before it is safe."""
         rounds = in_thread(self._search)
         try:
+            self._ledger.write()
             # Nothing is paid for until the store has the run that a saved answer would belong to.
             writer.publish()
             self._published.set()
             while not wait([rounds], _TICK_S).done and not self._out_of_patience():
-                self._ledger.append_answers()
+                self._ledger.write()
                 writer.tick()
                 if watch is not None:
                     watch(self._progress())
@@ -98,7 +102,7 @@ class Runner:
         self._workers.warm()
         self._published.wait()
         self._began = time.monotonic()
-        while not (reason := self._reason()) and not (self._interrupted and ledger.position.round):
+        while not (reason := self._reason()) and not self._must_stop():
             self._weights = ledger.position.weights(ledger.spec)
             outside = self._outside()
             try:
@@ -115,6 +119,10 @@ class Runner:
                 closing = loop.close(ledger.position.state, self._outside())
         self._note(closing)
         return reason, closing
+
+    def _must_stop(self) -> bool:
+        """Ctrl-C lets the first round start, so that there is a result."""
+        return self._abandoned.is_set() or bool(self._interrupted and self._ledger.position.round)
 
     def _reason(self) -> str | None:
         position = self._ledger.position
@@ -147,9 +155,9 @@ class Runner:
         return self._ledger.elapsed_s + (0 if self._began is None else time.monotonic() - self._began)
 
     def _note(self, events: Batch) -> None:
-        losses = events.table(Drawn)["loss"].drop_null().to_numpy()
-        if len(losses) and (self._loss is None or losses.min() < self._loss):
-            self._loss = float(losses.min())
+        lowest = pc.min(events.table(Drawn)["loss"]).as_py()
+        if lowest is not None and (self._loss is None or lowest < self._loss):
+            self._loss = lowest
         for chosen in events.events(Chosen):
             self._score = chosen.score
 

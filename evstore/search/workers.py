@@ -1,5 +1,6 @@
 """Where jobs run: local processes, or a Dask cluster. Either is only an `Executor` to the engine."""
 
+import gc
 import os
 import signal
 import threading
@@ -42,7 +43,7 @@ class Workers:
             # More than one for each lane would only take memory.
             self.count = min(self.count, lanes)
             for _ in range(self.count):
-                self._current().submit(_import, module)
+                self._current().submit(_preload, module)
 
     def hold(self, problem: Any) -> None:
         """Make this the first argument of the jobs that follow."""
@@ -116,7 +117,11 @@ class Workers:
             if self._executor is None and self._client is not None:
                 self._executor = self._client.get_executor(pure=False)
             if self._executor is None:
-                self._executor = ProcessPoolExecutor(self.count, initializer=_start, initargs=(os.getpid(),))
+                # There is a worker for each core, so numpy's own threads would only get in the way.
+                env = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
+                self._executor = ProcessPoolExecutor(
+                    self.count, initializer=_start, initargs=(os.getpid(),), env=env
+                )
             return self._executor
 
 
@@ -140,8 +145,14 @@ def _run(token: str, problem: bytes | None, job: Any, arguments: Any) -> tuple[t
     return (os.getpid(), threading.get_ident()), job(_held.problem, *arguments)
 
 
-def _import(module: str) -> None:
-    import_module(module)
+def _preload(module: str) -> None:
+    # What imports make lives for ever, and looking for garbage among it is a quarter of their time.
+    gc.disable()
+    try:
+        getattr(import_module(module), "preload", lambda: None)()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _start(parent: int) -> None:

@@ -1,7 +1,6 @@
 """Appending to one run: numbering its events, and extending its seal and digest."""
 
 from collections.abc import Callable
-from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -20,18 +19,16 @@ class Journal:
         self.chain = chain
         self._deciding_measures = deciding_measures
         self._put = put
-        self._mutex = Lock()
 
     def append(self, occasion: str, round: int, batch: Batch) -> None:
         """The batch reaches the store whole or not at all. An empty one is no event."""
-        with self._mutex:
-            seqs, last = self.chain.numbered(batch)
-            if not seqs:
-                return
-            self.chain = self.chain.extended(occasion, round, batch, seqs, last, self._deciding_measures)
-            seal = Seal(occasion=occasion, round=round, seal=self.chain.seal, digest=self.chain.digest)
-            rows: Rows = [(kind, self._placed(table, seqs[kind])) for kind, table in batch]
-            self._put([*rows, (Seal, self._placed(as_table(Seal, [seal]), np.array([last])))])
+        seqs, last = self.chain.numbered(batch)
+        if not seqs:
+            return
+        self.chain = self.chain.extended(occasion, round, batch, seqs, last, self._deciding_measures)
+        seal = Seal(occasion=occasion, round=round, seal=self.chain.seal, digest=self.chain.digest)
+        rows: Rows = [(kind, self._placed(table, seqs[kind])) for kind, table in batch]
+        self._put([*rows, (Seal, self._placed(as_table(Seal, [seal]), np.array([last])))])
 
     def _placed(self, table: pa.Table, seqs: object) -> pa.Table:
         return table.add_column(0, "seq", [seqs]).add_column(0, "run", pa.repeat(self.run, table.num_rows))

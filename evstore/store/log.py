@@ -79,6 +79,9 @@ class Log:
     def opening_seal(self, run: str) -> str:
         return self._opening(run).seal
 
+    def elapsed_s(self, run: str) -> float:
+        return float(self.query("elapsed", run=run)[0][0])
+
     def round_start(self, run: str, round: int) -> int:
         """The last `seq` of the run as it stood when `round` was about to start."""
         last, rounds = self.query("round_start", run=run, round=round)[0]

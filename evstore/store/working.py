@@ -21,8 +21,8 @@ from evstore.store.files import beside, sync, write_ahead_log
 from evstore.store.reader import show_tables
 from evstore.store.schema import create_tables
 
-# Small row groups, because each publication rewrites the last one.
-_OPTIONS = "row_group_size 65536, recovery_mode no_wal_writes"
+# Small row groups, because each publication rewrites those that are not full.
+_OPTIONS = "row_group_size 32768, recovery_mode no_wal_writes"
 _NEW_OPTIONS = f"{_OPTIONS}, storage_version 'v1.4.0'"
 
 _MEMORY_LIMIT = "400MB"

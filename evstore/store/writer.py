@@ -4,9 +4,8 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
-from threading import Lock
 from typing import Self
 
 import duckdb
@@ -32,10 +31,7 @@ _FLUSH_BYTES = 2**26
 
 
 class Writer:
-    """Journals may append from any thread. All else is for the thread that opened it.
-
-    Leaving the `with` block publishes what was appended, unless it is left by an error.
-    """
+    """For one thread. Leaving the `with` block publishes what was appended, unless an error leaves it."""
 
     def __init__(self, path: Path, warn: Callable[[str], None] = warnings.warn, wait_s: float = 1) -> None:
         self.path, self._shown = path.resolve(), path
@@ -46,7 +42,6 @@ class Writer:
         self.drained: set[Path] = set()
         self._pending: Rows = []
         self._pending_bytes = 0
-        self._mutex = Lock()
         self._unpublished = False
         self._due = 0.0
         self._warn = warn
@@ -117,8 +112,7 @@ class Writer:
             self.flush()
 
     def flush(self) -> None:
-        with self._mutex:
-            pending, self._pending, self._pending_bytes = self._pending, [], 0
+        pending, self._pending, self._pending_bytes = self._pending, [], 0
         by_kind: dict[type[Event], list[pa.Table]] = {}
         for kind, table in pending:
             by_kind.setdefault(kind, []).append(table)
@@ -152,10 +146,8 @@ class Writer:
             tidy()
 
     def _put(self, rows: Rows) -> None:
-        size = sum(table.get_total_buffer_size() for _, table in rows)
-        with self._mutex:
-            self._pending += rows
-            self._pending_bytes += size
+        self._pending += rows
+        self._pending_bytes += sum(table.get_total_buffer_size() for _, table in rows)
 
     def _recover_answers(self) -> None:
         for path in spools(self.path, "answers"):
@@ -169,8 +161,9 @@ class Writer:
             if spooled:
                 held = set(self.log.table(Answered, run)["key"].to_pylist())
                 journal = self.journal(run)
-                for answered in (line.answered for line in spooled if line.answered.key not in held):
-                    journal.append(ANSWER, answered.round, Batch(answered))
+                missing = (line.answered for line in spooled if line.answered.key not in held)
+                for round, answers in groupby(missing, lambda answered: answered.round):
+                    journal.append(ANSWER, round, Batch(*answers))
             self.when_published.append(path.unlink)
 
     def _drain_records(self) -> None:

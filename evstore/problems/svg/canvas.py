@@ -1,13 +1,10 @@
 """A worker's scene. It goes from one drawing to the next by their difference, which changes no result."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import fields
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from evstore.errors import BadInput
@@ -16,6 +13,7 @@ from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, read_frame, unpack
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.kernel import lane, scene
+from evstore.problems.svg.loading import load_kernel
 from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
 
 _GONE = at.BLANK.tobytes()
@@ -43,10 +41,7 @@ class Canvas:
         self._tables = lru_cache(maxsize=8)(lambda packed: frames.tables(read_frame(packed), width, height))
         self._shown: Drawing | None = None
         self._slots: dict[int, int] = {}
-        # One process compiles the kernel; the others wait, and load it from the cache.
-        cache = Path(lane.run.stats.cache_path)
-        with nullcontext() if any(cache.glob("lane.*.nbc")) else FileLock(cache / "compile.lock"):
-            lane.run(s, lane.UPDATE, *_NOTHING)
+        load_kernel()
 
     @property
     def measures(self) -> NDArray[np.int64]:
@@ -67,10 +62,13 @@ class Canvas:
                 "The drawing has too many large or finely dashed shapes to search. Simplify it first."
             )
 
-    def try_shape(self, name: int, shape: bytes | None) -> NDArray[np.int64]:
-        """The measures with one shape changed. Change it back, or `adopt` the result."""
-        self._update({name: shape})
-        return self.measures
+    def offer(self, drawing: Drawing, changes: dict[int, bytes | None]) -> list[int]:
+        """Try each change to the drawing in turn, and give the names of those that lowered its loss."""
+        self.show(drawing)
+        slots = self._update(changes, lane.OFFER)
+        taken = [name for name, slot in zip(changes, slots, strict=True) if slot]
+        self._shown = drawing.with_shapes({name: changes[name] for name in taken})
+        return taken
 
     def adopt(self, drawing: Drawing) -> None:
         """Say what the scene now shows."""
@@ -88,9 +86,8 @@ class Canvas:
         s, names = self.scene, sorted(parent.shapes)
         s["roster"][: len(names)], s["roster_count"] = [self._slots[name] for name in names], len(names)
         s["fresh"] = parent.fresh + s["share"]
-        s["text_length"] = s["lead_count"] = s["flags"][:, : s["draws"]] = s["slots"]["wasted"][
-            : s["slot_count"]
-        ] = 0
+        s["text_length"] = s["lead_count"] = 0
+        s["flags"][:, : s["draws"]] = s["slots"]["wasted"][: s["slot_count"]] = 0
         self._seal(parent)
         self._lend(parent, donor, turn)
         self._shown = None
@@ -127,14 +124,16 @@ class Canvas:
         self._slots = {}
         return Drawing(drawing.packed_frame, {}, 0)
 
-    def _update(self, changes: dict[int, bytes | None]) -> None:
+    def _update(self, changes: dict[int, bytes | None], job: int = lane.UPDATE) -> list[int]:
         free = int(self.scene["slot_count"])
         for name in changes:
             if name not in self._slots:
                 self._slots[name], free = free, free + 1
         numbers, starts, counts = _joined(shape or _GONE for shape in changes.values())
         listed = np.column_stack([[self._slots[name] for name in changes], list(changes), starts, counts])
-        lane.run(self.scene, lane.UPDATE, numbers, np.ascontiguousarray(listed, np.int64))
+        listed = np.ascontiguousarray(listed, np.int64)
+        lane.run(self.scene, job, numbers, listed)
+        return list(listed[:, 0].tolist())
 
     def _seal(self, drawing: Drawing) -> None:
         """Tell the kernel which ranges of the order belong to groups that are faded as one."""

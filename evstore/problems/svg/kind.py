@@ -1,6 +1,7 @@
 """What the engine calls to run an SVG search, and to read one back."""
 
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +63,15 @@ def prepare(options: Options) -> Spec:
         about={"target": str(options.target), "seed_files": [name for name, _ in files]}
         | model_seeds.about(options),
     )
+
+
+def preload() -> None:
+    from evstore.problems.svg import loading
+
+    for module in ("walker", "lanes", "evaluators", "markup.surface"):
+        import_module(f"{__package__}.{module}")
+    if loading.is_compiled():
+        loading.load_kernel()
 
 
 def problem(spec: Spec, options: Options) -> "SvgWalker":

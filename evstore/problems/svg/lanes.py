@@ -50,14 +50,15 @@ class Lanes:
         s["by_region"] = sum(map(len, parent.shapes.values())) > _LARGE_BYTES
         changes = self.canvas.walk(parent, lane.donor, lane.round + lane.lane)
         valid, used_donor, admitted = s["flags"][:, :count] != 0
-        names, ends = s["names"][:count], s["text_ends"][: count + 1].copy()
-        present, text = np.packbits(valid, bitorder="little"), s["text"][: ends[-1]].tobytes()
-        edits = pa.StringArray.from_buffers(
-            count, pa.py_buffer(ends), pa.py_buffer(text), pa.py_buffer(present)
+        present = pa.py_buffer(np.packbits(valid, bitorder="little"))
+        ends = s["text_ends"][: count + 1]
+        edits = _strings(ends, s["text"][: ends[-1]].tobytes(), present)
+        known, places = np.unique(np.where(valid, s["names"][:count], 0), return_inverse=True)
+        ids = [parent.frame.element(name).encode() for name in known.tolist()]
+        elements = pa.DictionaryArray.from_arrays(
+            pa.Array.from_buffers(pa.int32(), count, [present, pa.py_buffer(places.astype(np.int32))]),
+            _strings(np.cumsum([0, *map(len, ids)]), b"".join(ids)),
         )
-        known, places = np.unique(np.where(valid, names, 0), return_inverse=True)
-        element = parent.frame.element
-        elements = _strings([element(name) for name in known.tolist()]).take(_indices(places, present))
         steps = np.flatnonzero(admitted).tolist()
         head, size = parent.with_shapes(changes), np.full(count, -1)
         if "before" in (self._rules.keep, self._rules.move):
@@ -115,27 +116,15 @@ class Lanes:
 
     def _worth_taking(self, parent: Drawing, ours: Drawing, theirs: Drawing) -> merging.Parts:
         """Of what another lane changed, the shapes that each lower our loss."""
-        self.canvas.show(ours)
-        loss, taken, changes = self._loss(self.canvas.measures), {}, {}
-        for name, parts in merging.changed_parts(parent, ours, theirs).items():
-            shape = merging.taken_shape(ours, theirs, name, parts)
-            tried = self._loss(self.canvas.try_shape(name, shape))
-            if tried < loss:
-                loss, taken[name], changes[name] = tried, parts, shape
-            else:
-                self.canvas.try_shape(name, ours.shapes.get(name))
-        self.canvas.adopt(ours.with_shapes(changes))
-        return taken
+        offered = merging.changed_parts(parent, ours, theirs)
+        shapes = {name: merging.taken_shape(ours, theirs, name, parts) for name, parts in offered.items()}
+        return {name: offered[name] for name in self.canvas.offer(ours, shapes)}
 
     def _loss(self, measures: NDArray[np.int64]) -> int:
         return int(measures @ self._weights)
 
 
-def _strings(values: list[str]) -> Any:
-    return pa.array(values, pa.string())
-
-
-def _indices(places: NDArray[Any], present: NDArray[np.uint8]) -> Any:
-    return pa.Array.from_buffers(
-        pa.int64(), len(places), [pa.py_buffer(present), pa.py_buffer(places.astype(np.int64))]
-    )
+def _strings(ends: NDArray[Any], text: bytes, present: Any = None) -> Any:
+    """From buffers, as `pa.array` would import pandas in every worker where that is installed."""
+    offsets = pa.py_buffer(ends.astype(np.int32))
+    return pa.StringArray.from_buffers(len(ends) - 1, offsets, pa.py_buffer(text), present)

@@ -41,14 +41,18 @@ class SvgWalker:
 
     def warm(self) -> None:
         """Compile, or load from numba's cache, all that a round needs."""
-        self._lanes.canvas.show(empty := self._drawing(_EMPTY))
-        corner = self._target[:32, :32].copy()
+        from evstore.problems.svg.loading import load_kernel
+
+        # While one worker compiles the kernel, the others compile the rest.
+        load_kernel(wait=False)
+        empty, corner = self._drawing(_EMPTY), self._target[:32, :32].copy()
         if self._spec.settings["evaluator"] in (SSIM, self._trusted):
             self._evaluator(render(to_svg(empty), *corner.shape[1::-1]), corner)
         if not self._files:
             from evstore.problems.svg import tracing
 
             tracing.warm()
+        self._lanes.canvas.show(empty)
 
     def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
         drawn = self._drawn_by_model(seeding, outside)

@@ -1,14 +1,15 @@
 """Evaluator checks: which candidates they see, which becomes the result, and when an epoch is over."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from evstore.events import Chosen, Described, Scored
 from evstore.events.batch import Batch
 from evstore.search.walks.settings import WalkSettings
-from evstore.search.walks.sources import FromLog, Live
+from evstore.search.walks.sources import Source
 from evstore.search.walks.state import Member, WalkState, front
+from evstore.search.walks.walker import Judged
 
 
 class Checks:
@@ -19,11 +20,26 @@ class Checks:
     def front(self, pool: Sequence[Member]) -> list[Member]:
         return front(pool, self._settings.loss_weights, self._settings.front_size)
 
-    def check(self, state: WalkState, round: int, source: Live | FromLog, events: Batch) -> None:
-        """Score the front. A member that was scored before is listed again, and not paid for again."""
+    def due(self, state: WalkState) -> bool:
+        return state.best is None or (state.age > 0 and state.age % self._settings.check_rounds == 0)
+
+    def start(self, state: WalkState, round: int, source: Source) -> Callable[[Batch], None]:
+        """Have the front scored. What is returned waits for that, and adds the check's events.
+
+        A member that was scored before is listed again, and not paid for again.
+        """
         seen = self.front(state.pool)
         unscored = [member.id for member in seen if member.score is None]
-        fresh = dict(zip(unscored, source.scores(unscored), strict=True))
+        scores = source.scores(unscored)
+
+        def finish(events: Batch) -> None:
+            self._add(state, round, seen, dict(zip(unscored, scores(), strict=True)), events)
+
+        return finish
+
+    def _add(
+        self, state: WalkState, round: int, seen: list[Member], fresh: dict[int, Judged], events: Batch
+    ) -> None:
         for id, judged in fresh.items():
             told = {trait.name for trait in events.events(Described) if trait.id == id}
             events.add(

@@ -1,4 +1,8 @@
-"""A round of walks: seed if an epoch opens, walk the lanes, merge them, trim the pool, perhaps check it."""
+"""A round of walks: seed if an epoch opens, walk the lanes, merge them, and trim the pool.
+
+A check looks at the pool that the round starts from, so it keeps busy the workers that would wait for the
+last lane and the merge.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,11 +21,9 @@ from evstore.search.spec import Spec
 from evstore.search.walks import steps
 from evstore.search.walks.checks import Checks
 from evstore.search.walks.settings import WalkSettings
-from evstore.search.walks.sources import Executing, FromLog, Live
+from evstore.search.walks.sources import Executing, FromLog, Live, Source
 from evstore.search.walks.state import Member, WalkState, newcomers, ranked
 from evstore.search.walks.walker import Lane, Seeding, Walk, Walker
-
-Source = Live | FromLog
 
 
 class WalkLoop:
@@ -43,14 +45,18 @@ class WalkLoop:
             survivor = sorted(state.pool, key=lambda member: member.loss)[:1]
             events.add(*self._evictions(outside, state.pool, survivor, "the epoch ended"))
             now = self._trimmed(now, [*survivor, *newcomers(state, events)[0]], outside, events)
-        self._walk(now, weights, source, outside, events)
+        parents = self._parents(now)
+        planned = [self._lane(now, parents, lane, weights, outside) for lane in range(len(parents))]
+        walks = source.walks([lane for lane, _ in planned])
+        check = self._checks.start(now, outside.round, source) if self._checks.due(now) else None
+        self._join(now, parents, planned, walks(), source, outside, events)
         arrived, replaced = newcomers(state, events)
         walked = [member for member in arrived if member.family != member.id]
         stayed = [member for member in now.pool if member.id not in replaced]
         events.add(*self._evictions(outside, now.pool, stayed, "a child replaced it"))
-        now = self._trimmed(now, [*stayed, *walked], outside, events)
-        if now.age % self._settings.check_rounds == self._settings.check_rounds - 1 or state.best is None:
-            self._checks.check(now, outside.round, source, events)
+        self._trimmed(now, [*stayed, *walked], outside, events)
+        if check is not None:
+            check(events)
         return events
 
     def fold(self, state: WalkState, events: Batch) -> WalkState:
@@ -59,17 +65,18 @@ class WalkLoop:
             called = tuple(call.id for call in events.events(Called) if call.id is not None)
             now = replace(self._opened(state), called_ids=(*state.called_ids, called))
         evicted = {evicted.id for evicted in events.events(Evicted)}
-        stayed = [m for m in (*state.pool, *newcomers(state, events)[0]) if m.id not in evicted]
+        now = self._checks.fold(replace(now, pool=(*state.pool, *newcomers(state, events)[0])), events)
+        stayed = [member for member in now.pool if member.id not in evicted]
         # A parent that is still there has had a round with no gain.
         walked = np.isin([m.id for m in stayed], events.table(Drawn)["parent"].drop_null().to_numpy())
         pool = ranked(replace(m, pace=0.0) if idle else m for m, idle in zip(stayed, walked, strict=True))
         next_id = state.next_id + events.table(Drawn).num_rows
-        return self._checks.fold(replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1), events)
+        return replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1)
 
     def close(self, state: WalkState, outside: Outside) -> Batch:
         events = Batch()
         if any(member.score is None for member in self._checks.front(state.pool)):
-            self._checks.check(state, outside.round - 1, self._source(outside), events)
+            self._checks.start(state, outside.round - 1, self._source(outside))(events)
         return events
 
     def epoch(self, state: WalkState) -> int:
@@ -171,16 +178,18 @@ class WalkLoop:
         )
         return task, donor
 
-    def _walk(
-        self, state: WalkState, weights: Sequence[float], source: Source, outside: Outside, events: Batch
+    def _join(
+        self,
+        state: WalkState,
+        parents: list[Member],
+        planned: list[tuple[Lane[Any], int]],
+        walks: list[Walk[Any]],
+        source: Source,
+        outside: Outside,
+        events: Batch,
     ) -> None:
-        parents = self._parents(state)
-        planned = [self._lane(state, parents, lane, weights, outside) for lane in range(len(parents))]
-        lanes = [lane for lane, _ in planned]
-        walked, heads = self._judged(state, source.walks(lanes), parents, outside, events)
-        operators = self._operators.take(np.concatenate([lane.operators for lane in lanes]))
-        steps.add_draws(events, outside.round, walked, self._rules, operators, [id for _, id in planned])
-
+        """Add the lanes' draws, and the merges of the lanes that had one parent."""
+        walked, heads = self._judged(state, walks, parents, outside, events)
         groups: dict[Member, list[Member]] = {}
         for parent, head in zip(parents, heads, strict=True):
             if head is not None and self._settings.merges:
@@ -188,7 +197,10 @@ class WalkLoop:
         groups = {p: sorted(ends, key=lambda end: end.loss) for p, ends in groups.items() if len(ends) > 1}
         content = outside.contents.get
         merges = source.merges([(content(p.id), [content(e.id) for e in ends]) for p, ends in groups.items()])
-        for (parent, ends), merge in zip(groups.items(), merges, strict=True):
+
+        operators = self._operators.take(np.concatenate([lane.operators for lane, _ in planned]))
+        steps.add_draws(events, outside.round, walked, self._rules, operators, [id for _, id in planned])
+        for (parent, ends), merge in zip(groups.items(), merges(), strict=True):
             merged, _ = self._judged(state, [merge], ends[:1], outside, events)
             steps.add_merges(events, outside.round, merged, parent, ends[1:])
 

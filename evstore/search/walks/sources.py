@@ -8,7 +8,7 @@ import numpy as np
 
 from evstore.events import Called, Described, Drawn, Kept, Scored
 from evstore.events.batch import Batch, as_events
-from evstore.search.outside import Outside
+from evstore.search.outside import Later, Outside
 from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk, Walker
 
 
@@ -38,14 +38,14 @@ class Live:
             for seed in seeds
         ]
 
-    def walks(self, lanes: Sequence[Lane[Any]]) -> list[Walk[Any]]:
-        return self._outside.map(_call, [("walk", lane) for lane in lanes])
+    def walks(self, lanes: Sequence[Lane[Any]]) -> Later[Walk[Any]]:
+        return self._outside.start(_call, [("walk", lane) for lane in lanes])
 
-    def merges(self, mergings: Sequence[Merging]) -> list[Walk[Any]]:
-        return self._outside.map(_call, [("merge", *merging) for merging in mergings])
+    def merges(self, mergings: Sequence[Merging]) -> Later[Walk[Any]]:
+        return self._outside.start(_call, [("merge", *merging) for merging in mergings])
 
-    def scores(self, ids: Sequence[int]) -> list[Judged]:
-        return self._outside.map(_call, [("evaluate", self._outside.contents[id]) for id in ids])
+    def scores(self, ids: Sequence[int]) -> Later[Judged]:
+        return self._outside.start(_call, [("evaluate", self._outside.contents[id]) for id in ids])
 
     def _seeds(self, seeding: Seeding[Any]) -> Sequence[Seed[Any]]:
         return self._walker.seeds(seeding, self._outside)
@@ -76,18 +76,21 @@ class FromLog:
             found.append(Seeded(seed, self._kept.get(row.id), measured))
         return found
 
-    def walks(self, lanes: Sequence[Lane[Any]]) -> list[Walk[Any]]:
-        return [self._walk(len(lane.operators)) for lane in lanes]
+    def walks(self, lanes: Sequence[Lane[Any]]) -> Later[Walk[Any]]:
+        return lambda: [self._walk(len(lane.operators)) for lane in lanes]
 
-    def merges(self, mergings: Sequence[Merging]) -> list[Walk[Any]]:
-        return [self._walk(len(heads) - 1) for _, heads in mergings]
+    def merges(self, mergings: Sequence[Merging]) -> Later[Walk[Any]]:
+        return lambda: [self._walk(len(heads) - 1) for _, heads in mergings]
 
-    def scores(self, ids: Sequence[int]) -> list[Judged]:
+    def scores(self, ids: Sequence[int]) -> Later[Judged]:
         scores: dict[int, Any] = {scored.id: scored.score for scored in self._logged.events(Scored)}
-        return [Judged(score=scores[id], traits=self._traits(id)) for id in ids]
+        described = self._logged.events(Described)
+        return lambda: [
+            Judged(score=scores[id], traits={t.name: t.value for t in described if t.id == id}) for id in ids
+        ]
 
     def _traits(self, id: int) -> dict[str, float]:
-        """The next ones in the log, as a seed may be described again when it is evaluated."""
+        """A seed's next ones in the log, as it is described again later if it is evaluated."""
         traits = {}
         while self._described and self._described[0].id == id:
             trait = self._described.pop(0)
@@ -126,7 +129,7 @@ class Executing(Live):
         super().__init__(walker, outside)
         self._log = log
 
-    def scores(self, ids: Sequence[int]) -> list[Judged]:
+    def scores(self, ids: Sequence[int]) -> Later[Judged]:
         return self._log.scores(ids)
 
     def _seeds(self, seeding: Seeding[Any]) -> list[Seed[Any]]:
@@ -139,6 +142,9 @@ class Executing(Live):
             )
             for logged in self._log.seeds(seeding)
         ]
+
+
+Source = Live | FromLog
 
 
 def _call(walker: Walker[Any], method: str, *arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 -- One score from an evaluator check.
 -- epoch: The epoch of the check.
--- round: The round at whose end it looked.
+-- round: The round during which it looked, at that round's pool. A closing check has the last round.
 -- check_number: Which check of the run it was, from 0.
 -- id: The candidate.
 -- score: The score. `runs.higher_is_better` gives its direction.

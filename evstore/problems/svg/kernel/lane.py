@@ -28,7 +28,7 @@ from evstore.problems.svg.kernel.polish import polish
 from evstore.problems.svg.kernel.scene import TEXT_ROOM, Scene
 from evstore.problems.svg.operators import OPERATORS, PLACING
 
-UPDATE, WALK, PICTURE = range(3)
+UPDATE, OFFER, WALK, PICTURE = range(4)
 _AIMS, _STAGES, _POLISHED = np.array(list(OPERATORS.values())).T.copy()
 _RETRIES = 4
 _WEIGH_EVERY = 32
@@ -41,16 +41,29 @@ _WEIGH_EVERY = 32
 
 @njit(cache=True, **OPTIONS)  # type: ignore[untyped-decorator]
 def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
-    """For UPDATE, a row of `listed` is a shape's slot, name, start in `numbers` and node count."""
+    """A row of `listed` is a shape's slot, name, start in `numbers` and node count.
+
+    UPDATE draws them all. OFFER keeps each one that lowers the loss, and sets the others' slots to 0.
+    """
     if job == PICTURE:
         take_picture(s)
         return
-    if job == UPDATE:
+    if job != WALK:
         change.begin(s)
         for n in range(len(listed)):
             change.read_draft(s, numbers, listed[n, 2], listed[n, 3])
             change.ensure_slot(s, listed[n, 0], listed[n, 1])
             change.redraw(s, listed[n, 0])
+            if job == OFFER:
+                s.slot = listed[n, 0]
+                change.measure(s)
+                if draws.excess(s) >= 0:
+                    listed[n, 0] = 0
+                    change.undo(s, s.slot)
+                    change.begin(s)
+                    continue
+                change.keep_measures(s)
+                change.begin(s)
             change.keep_shape(s, listed[n, 0])
         change.measure(s)
         change.keep_measures(s)

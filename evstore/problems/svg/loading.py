@@ -1,0 +1,22 @@
+"""Getting the compiled kernel into a process. After an install, one process compiles it for all."""
+
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from numba import from_dtype, int32, int64
+
+from evstore.problems.svg.kernel import lane, scene
+
+_CACHE = Path(lane.run.stats.cache_path)
+
+
+def is_compiled() -> bool:
+    return any(_CACHE.glob("lane.*.nbc"))
+
+
+def load_kernel(wait: bool = True) -> None:
+    """Without `wait`, it returns at once if another process is compiling."""
+    lock = nullcontext() if is_compiled() else FileLock(_CACHE / "compile.lock", -1 if wait else 0)
+    with suppress(Timeout), lock:
+        lane.run.compile((from_dtype(scene.SCENE), int64, int32[::1], int64[:, ::1]))
