@@ -151,15 +151,24 @@ class Canvas:
         if donor is not None:
             looks = lent_looks(parent.packed_frame, donor.packed_frame)
             names = [name for name in donor.changed_from(parent) if name in donor.shapes]
+            words = self._words(parent)
             every = -(-len(names) // scene.MOST_LENT) or 1
             for name in names[turn % every :: every]:
                 row, nodes = unpack(donor.shapes[name])
                 row[[at.LOOK, at.SHIFT_X, at.SHIFT_Y]] = looks[row[at.LOOK]], 0, 0
-                if row[at.LOOK] >= 0 and row[at.KIND] != at.PICTURE and len(nodes) <= scene.MOST_LENT_NODES:
+                if row[at.LOOK] < 0 or row[at.KIND] == at.PICTURE or len(nodes) > scene.MOST_LENT_NODES:
+                    continue
+                # A copy of one label would often pass for another, with the wrong words.
+                if (font := parent.frame.looks[row[at.LOOK]].font) is None or font.text not in words:
                     lent[name] = pack(row, nodes)
         numbers, starts, counts = _joined(lent.values())
         s["lent_numbers"][: len(numbers)], s["lent_count"] = numbers, len(lent)
         s["lent"][: len(lent)] = list(zip(lent, starts, counts, strict=True))
+
+    def _words(self, drawing: Drawing) -> set[str]:
+        s = self.scene
+        used = np.unique(s["shapes"][s["roster"][: s["roster_count"]], at.LOOK])
+        return {font.text for look in used.tolist() if (font := drawing.frame.looks[look].font)}
 
 
 def _joined(shapes: Iterable[bytes]) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]:

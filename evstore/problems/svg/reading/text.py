@@ -17,6 +17,12 @@ from evstore.problems.svg.reading.geometry import Uneditable, number, units
 
 _EM = 2048
 _PLAIN = "sans-serif"
+_GENERIC = ("serif", "monospace", "cursive", "fantasy", "system-ui")
+_OTHER_FAMILIES = (_PLAIN, "Arial, sans-serif", "Times New Roman, serif", "serif")
+# A font that is not installed draws as the first of these, so it is never named.
+_STAND_INS = (
+    _PLAIN, "DejaVu Serif", "DejaVu Sans Mono", "Liberation Sans", "Liberation Serif", "Liberation Mono",
+)  # fmt: skip
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 # Beyond this, scripts join their letters or run right to left.
 _LAST_SIMPLE_LETTER = "\u058f"
@@ -47,17 +53,13 @@ def fonts(element: Element, text: str, glyphs: dict[str, Glyph]) -> Iterator[Fon
 
     The letters that they need are added to `glyphs`.
     """
-    family, weight = element.attrib["font-family"], element.get("font-weight")
-    if _PLAIN not in family and _glyph(*_face(element), "g") == _glyph(_PLAIN, *_face(element)[1:], "g"):
-        # The font may be missing here, and each renderer has its own idea of what then stands in.
-        family += f", {_PLAIN}"
-    seen = []
-    for other_family, other_weight in product(
-        (family, _PLAIN, "serif"), (weight, None if _face(element)[1] else "bold")
+    own, weight, seen = element.attrib["font-family"], element.get("font-weight"), []
+    for family, other_weight in product(
+        (own, *_OTHER_FAMILIES), (weight, None if _face(element)[1] else "bold")
     ):
         discard(element, "font-weight")
         element.attrib.update(
-            {"font-family": other_family} | ({"font-weight": other_weight} if other_weight else {})
+            {"font-family": _pinned(family)} | ({"font-weight": other_weight} if other_weight else {})
         )
         face = _face(element)
         if (letters := [_glyph(*face, letter) for letter in text]) not in seen:
@@ -65,6 +67,17 @@ def fonts(element: Element, text: str, glyphs: dict[str, Glyph]) -> Iterator[Fon
             name = "{}/{:d}/{}/".format(*face)
             glyphs.update(zip((name + letter for letter in text), letters, strict=True))
             yield Font(text, name, _ANCHORS[element.get("text-anchor", "start")])
+
+
+def _pinned(families: str) -> str:
+    """The list, naming the font that is drawn here. Each renderer has its own stand-in for a missing one."""
+    first, *rest = (family.strip() for family in families.split(","))
+    drawn = _glyph(first.strip("\"'"), False, "normal", "g")
+    stand_in = next((font for font in _STAND_INS if _glyph(font, False, "normal", "g") == drawn), first)
+    if stand_in in (first.strip("\"'"), *rest[:1]):
+        return families
+    listed = (stand_in, first) if first in _GENERIC else (first, stand_in)
+    return ", ".join(dict.fromkeys((*listed, *rest)))
 
 
 def _face(element: Element) -> tuple[str, bool, str]:
