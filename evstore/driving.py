@@ -1,7 +1,6 @@
 """Starting, resuming and forking runs."""
 
 import json
-import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,15 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from evstore.errors import BadInput
 from evstore.events import Folded, Forked, Launched, Retuned
 from evstore.events.batch import Batch
 from evstore.problems import MODULES, UNDRIVEN, WALKED, kind_named, kind_wanted
 from evstore.search.ledger import Ledger
-from evstore.search.options import Budget, Options
+from evstore.search.options import Budget, Options, check_request
 from evstore.search.rules import Rules
 from evstore.search.runner import FINISHED, Runner, Watch, interrupts
-from evstore.search.spec import ENGINE, Spec, canonical, now
+from evstore.search.spec import Spec, canonical, now
 from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
 from evstore.store.attach import check_header
@@ -40,7 +38,7 @@ def start(
     db: Path, options: Options, arms: Sequence[Rules], budget: Budget, name: str | None, watch: Watch | None
 ) -> list[Outcome]:
     """One run for each set of rules. All input is checked before the store is touched."""
-    _check(options, budget, name)
+    check_request(options, budget, name)
     options = replace(options, warn=cache(options.warn))  # each arm reads the same input, and says it once
     wanted = kind_wanted(options)
     outcomes: list[Outcome] = []
@@ -66,7 +64,7 @@ def start(
 
 def resume(db: Path, run: str | None, options: Options, budget: Budget, watch: Watch | None) -> Outcome:
     """Go on to the run's own budget, or for `budget.time_s` more, or until it has `budget.draws` in all."""
-    _check(options, budget, None)
+    check_request(options, budget, None)
     check_header(db)
     with (
         Workers(options.workers, options.cluster) as workers,
@@ -103,7 +101,7 @@ def fork(
     watch: Watch | None,
 ) -> Outcome:
     """A new run with the origin's rounds before `at`: all of them given a budget, and otherwise none."""
-    _check(options, budget, name)
+    check_request(options, budget, name)
     check_header(db)
     with (
         Workers(options.workers, options.cluster) as workers,
@@ -176,17 +174,8 @@ def _problem(spec: Spec, options: Options, workers: Workers) -> Any:
 
 def _drivable(spec: Spec, run: str) -> Spec:
     kind_named(spec.kind)
-    check_engine(spec, run)
+    spec.check_engine(run)
     return spec
-
-
-def check_engine(spec: Spec, run: str) -> None:
-    if spec.engine != ENGINE:
-        made_by = spec.about.get("versions", {}).get("evstore", "the version that made it")
-        raise BadInput(
-            f"Run {run!r} was made by engine {spec.engine}, and this is engine {ENGINE}, which would decide"
-            f" otherwise. To go on with it, install evstore {made_by}."
-        )
 
 
 def _retuned(spec: Spec, options: Options, changes: Sequence[str]) -> Spec:
@@ -198,16 +187,3 @@ def _retuned(spec: Spec, options: Options, changes: Sequence[str]) -> Spec:
 
 def _from_now(budget: Budget, elapsed_s: float) -> Budget:
     return budget if budget.time_s is None else replace(budget, time_s=budget.time_s + elapsed_s)
-
-
-def _check(options: Options, budget: Budget, name: str | None) -> None:
-    counts = {
-        key: getattr(options, key) for key in ("lanes", "seeds", "pool_size", "epochs", "patience", "workers")
-    }
-    for key, value in (counts | asdict(budget)).items():
-        if value is not None and not 0 < value < math.inf:
-            raise BadInput(f"{key.removesuffix('_s')} must be a number above 0, not {value}.")
-    if not 0 <= options.random_seed < 2**63:
-        raise BadInput(f"The random seed must be from 0 to 2**63 - 1, not {options.random_seed}.")
-    if name is not None and not (name.strip() and name.isprintable()):
-        raise BadInput(f"{name!r} cannot be a run's name. Use printable text.")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from evstore.driving import check_engine
 from evstore.opening import Where, open_reader
 from evstore.problems import MODULES, kind_named
 from evstore.recording.rederive import RecordedDeriver
@@ -35,7 +34,7 @@ def verify_stores(paths: Sequence[Where], execute: bool, warn: Callable[[str], N
 
 def _deriver(run: str, workers: Workers | None, warn: Callable[[str], None], spec: Spec) -> Deriver:
     if workers is not None and spec.kind in MODULES:
-        check_engine(spec, run)
+        spec.check_engine(run)
     if spec.engine != ENGINE:
         return SealsOnly(f"engine {spec.engine} made it, and this is engine {ENGINE}")
     if spec.kind == "recorded":

@@ -1,12 +1,17 @@
 """What a user asks of a run. The fields are the options of `evstore run`; None is the problem's default."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
+from evstore.errors import BadInput
 from evstore.search.rules import Rules
+from evstore.search.spec import check_run_name
+
+_COUNTS = ("lanes", "seeds", "pool_size", "epochs", "patience", "workers")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +60,13 @@ class Options:
     """A user's own, given to `evstore.run`."""
     warn: Callable[[str], None] = warn
     """Tells the user something that does not stop the run."""
+
+
+def check_request(options: Options, budget: Budget, name: str | None) -> None:
+    for key, value in ({key: getattr(options, key) for key in _COUNTS} | asdict(budget)).items():
+        if value is not None and not 0 < value < math.inf:
+            raise BadInput(f"{key.removesuffix('_s')} must be a number above 0, not {value}.")
+    if not 0 <= options.random_seed < 2**63:
+        raise BadInput(f"The random seed must be from 0 to 2**63 - 1, not {options.random_seed}.")
+    if name is not None:
+        check_run_name(name)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
+from evstore.errors import BadInput
 from evstore.events import Given, Named, Started
 from evstore.events.batch import Batch
 from evstore.search.rules import Rules
@@ -41,6 +42,14 @@ class Spec:
     def input(self, name: str) -> bytes:
         return {item.name: item.data for item in self.inputs}[name]
 
+    def check_engine(self, run: str) -> None:
+        if self.engine != ENGINE:
+            made_by = self.about.get("versions", {}).get("evstore", "the version that made it")
+            raise BadInput(
+                f"Run {run!r} was made by engine {self.engine}, and this is engine {ENGINE}, which would"
+                f" decide otherwise. To go on with it, install evstore {made_by}."
+            )
+
     def opening(self, at: datetime | None) -> Batch:
         started = Started(
             kind=self.kind,
@@ -75,6 +84,11 @@ class Spec:
             about=json.loads(started.about),
             engine=started.engine,
         )
+
+
+def check_run_name(name: object) -> None:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise BadInput(f"{name!r} cannot be a run's name. Use printable text.")
 
 
 def given(name: str, data: bytes, meaning: bytes | None = None) -> Given:

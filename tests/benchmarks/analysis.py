@@ -35,6 +35,6 @@ def figures(name, db, repeats):
 def measure(quick):
     events, repeats = (EVENTS // 10, 1) if quick else (EVENTS, 3)
     with tempfile.TemporaryDirectory() as folder:
-        yield from figures("100,000 events of a drawing", large_store(folder, 100_000), repeats)
-        yield from figures(f"{events:,} events of a drawing", large_store(folder, events), repeats)
+        yield from figures("100,000 events of a drawing", large_store(100_000), repeats)
+        yield from figures(f"{events:,} events of a drawing", large_store(events), repeats)
         yield from figures(f"{events:,} recorded events", recorded_store(folder, events), repeats)

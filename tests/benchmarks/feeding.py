@@ -18,9 +18,9 @@ def measure(quick):
 
     def timed_walks(*arguments):
         began = time.perf_counter()
-        made = walks(*arguments)
+        made = walks(*arguments)()
         spent_s["walks"] += time.perf_counter() - began
-        return made
+        return lambda: made
 
     with tempfile.TemporaryDirectory() as folder, patch.object(Live, "walks", timed_walks):
         db = Path(folder, "run.duckdb")

@@ -34,9 +34,10 @@ def timed(job, *arguments, **keywords):
     return time.perf_counter() - began
 
 
-def evstore(*words, cwd=None):
-    """Run the real command and return its stdout."""
-    done = subprocess.run([EVSTORE, *map(str, words)], cwd=cwd, capture_output=True, text=True, check=False)
+def evstore(*words, cwd=None, patch=None):
+    """Run the real command, perhaps with a change from `patched`, and return its stdout."""
+    program = [EVSTORE] if patch is None else [sys.executable, "-m", "tests.benchmarks.patched", patch]
+    done = subprocess.run([*program, *map(str, words)], cwd=cwd, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"evstore {words} exited {done.returncode}: {done.stderr}")
     return done.stdout

@@ -1,9 +1,11 @@
 """A drawing's run of ten million events: does anything crawl once a store is large?"""
 
+import atexit
 import shutil
 import subprocess
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -18,11 +20,12 @@ EXAMPLE = (FOLDER / "drawing" / "target.png", "--from", FOLDER / "drawing" / "se
 EVENTS = 10_000_000
 
 
-def large_store(folder, events=EVENTS):
-    """Made once in a folder, and then reused. A draw is two events, and its admission a third."""
-    db = Path(folder, f"large-{events}.duckdb")
-    if not db.exists():
-        command("run", *EXAMPLE, "--db", db, "--draws", events // 2, "-o", db.with_suffix(".svg"))
+@cache
+def large_store(events):
+    """Made once for all benchmarks. A draw is two events, and its admission a third."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    db = Path(folder, "run.duckdb")
+    command("run", *EXAMPLE, "--db", db, "--draws", events // 2)
     return db
 
 
@@ -67,7 +70,7 @@ def resume_delay_s(db, scratch):
 def measure(quick):
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        large, small = large_store(scratch, EVENTS // 10 if quick else EVENTS), large_store(scratch, 100_000)
+        large, small = large_store(EVENTS // 10 if quick else EVENTS), large_store(100_000)
         yield from figures(large, small, scratch, 1 if quick else 3)
 
 
@@ -86,7 +89,12 @@ def figures(large, small, scratch, repeats):
     yield Figure(
         "resume starts drawing", [resume_delay_s(large, scratch) for _ in range(repeats)], "s", at_most=5
     )
-    yield Figure("replay", [events / timed(command, "replay", large)], "events/s", at_least=200_000)
+    yield Figure(
+        "replay",
+        [events / timed(command, "replay", large) for _ in range(repeats)],
+        "events/s",
+        at_least=200_000,
+    )
     for name in views.NAMES:
         # Hashing each row makes DuckDB work out every column, without timing a transfer to Python.
         seconds = [timed(store.sql, f"select max(hash(v)) from {name} as v") for _ in range(repeats)]

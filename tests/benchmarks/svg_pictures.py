@@ -1,6 +1,7 @@
 """Pictures of the benchmarks' results, written into the folder that EVSTORE_BENCHMARK_PICTURES names."""
 
 import os
+import shutil
 from pathlib import Path
 
 import altair as alt
@@ -27,12 +28,13 @@ def pictures_folder():
 
 
 def side_by_side(name, target, verdicts):
-    """The target and each tool's drawing, with its figures beneath."""
+    """The target and each tool's drawing, with its figures beneath. The drawings are kept too."""
     if (folder := pictures_folder()) is None:
         return
     picture = Image.fromarray(flatten(read_image(target)))
     panels = {"target": picture}
     for tool, verdict in verdicts.items():
+        shutil.copy(verdict.drawing, folder / f"{name}-{tool}.svg")
         pixels = judge_tool()["render"](verdict.drawing.read_text(), picture.size)
         panels[f"{tool}: mae {verdict.mae:.2f}, {verdict.bytes / 1000:.1f} kB"] = Image.fromarray(pixels)
     width, height = (round(side * PANEL_PX / max(picture.size)) for side in picture.size)

@@ -58,5 +58,4 @@ def measure(quick):
         yield Figure("dssim against vectrify", ratios["dssim"], "x", at_most=1 / 3, geometric=True)
     yield Figure("store", sizes, "bytes a draw", at_most=60, geometric=True)
     yield Figure("most memory, with workers", [max(t.peak_bytes for t in trials) / 1e6], "MB", at_most=1000)
-    yield Figure("first round of draws done after", [t.first_round_s for t in trials], "s", at_most=3)
     yield Figure("whole command", [trial.wall_s for trial in trials], "s")

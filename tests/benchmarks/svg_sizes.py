@@ -8,12 +8,14 @@ from tests.benchmarks.svg_trials import chosen, judge, ratio, run_evstore, run_v
 
 SIZES = ((64, 3), (64, 30), (512, 3), (512, 300), (1500, 50), (1500, 5000), (4000, 3), (4000, 5000))
 """Pixels a side, and shapes."""
+PEER_SIDE_PX = 1500
+"""On a larger picture vtracer takes minutes."""
 
 
 def measure(quick):
     if not SHARED.is_dir():
         return
-    seconds, peak = 4 if quick else 20, 0
+    seconds = 4 if quick else 10
     with scratch() as folder:
         sizes = {Path(folder, f"{side}px-{shapes}"): (shapes, side) for side, shapes in SIZES}
         for number, case in enumerate(chosen(sizes)[:: 3 if quick else 1]):
@@ -27,16 +29,12 @@ def measure(quick):
             yield Figure(f"{name}: mae against its seed", [gain], "x", at_most=1)
             yield Figure(f"{name}: draws", [seeded.draws / seeded.search_s], "a second")
             yield Figure(f"{name}: first round done after", [seeded.first_round_s], "s")
-            traced, peer = run_evstore(folder, target, "--time", seconds), run_vtracer(folder, target)
-            yield Figure(
-                f"{name}, no seed: mae against vtracer",
-                [ratio(traced.result.mae, peer.mae)],
-                "x",
-                at_most=0.5,
-            )
-            yield Figure(
-                f"{name}, no seed: bytes against vtracer", [traced.result.bytes / peer.bytes], "x", at_most=1
-            )
+            traced = run_evstore(folder, target, "--time", seconds)
+            yield Figure(f"{name}, no seed: mae", [traced.result.mae])
+            if side_px <= PEER_SIDE_PX:
+                ours, peer, against = traced.result, run_vtracer(folder, target), f"{name}, against vtracer"
+                yield Figure(f"{against}: mae", [ratio(ours.mae, peer.mae)], "x", at_most=0.5)
+                yield Figure(f"{against}: bytes", [ours.bytes / peer.bytes], "x", at_most=1)
             yield Figure(f"{name}, no seed: first round done after", [traced.first_round_s], "s")
-            peak = max(peak, seeded.peak_bytes, traced.peak_bytes)
-    yield Figure("most memory, with workers", [peak / 1e6], "MB", at_most=1000)
+            peak_mb = max(seeded.peak_bytes, traced.peak_bytes) / 1e6
+            yield Figure(f"{name}: most memory, with workers", [peak_mb], "MB", at_most=1000)

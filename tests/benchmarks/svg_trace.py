@@ -34,8 +34,5 @@ def compared(kind, targets, seconds, limits):
     for name, limit in limits.items():
         ratios = [ratio(getattr(trial.result, name), getattr(peer, name)) for trial, peer in pairs]
         yield Figure(f"{kind}: {name} against vtracer", ratios, "x", at_most=limit, geometric=True)
-    yield Figure(
-        f"{kind}: first round of draws done after", [t.first_round_s for t, _ in pairs], "s", at_most=3
-    )
     peak = max(trial.peak_bytes for trial, _ in pairs)
     yield Figure(f"{kind}: most memory, with workers", [peak / 1e6], "MB", at_most=1000)

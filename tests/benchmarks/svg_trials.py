@@ -116,6 +116,13 @@ def run_vtracer(folder, target):
     return judge(target, out)
 
 
+def shared_cases():
+    """The name of each refining and tracing case, with the words that run it."""
+    refined = chosen(sorted(path.parent for path in SHARED.glob("data/refine/*/target.png")))
+    cases = {case.name: (case / "target.png", "--from", case / "seeds") for case in refined}
+    return cases | {target.stem: (target,) for target in chosen(sorted(SHARED.glob("data/trace/*.png")))}
+
+
 def chosen(cases):
     """Those whose name holds a word of EVSTORE_BENCHMARK_CASES, if it is set."""
     words = os.environ.get("EVSTORE_BENCHMARK_CASES", "").split() or [""]

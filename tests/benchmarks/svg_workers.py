@@ -1,8 +1,8 @@
 """The same draws on one worker and on two."""
 
 import evstore
-from tests.benchmarks.figures import SHARED, Figure
-from tests.benchmarks.svg_trials import chosen, run_evstore, scratch, warm
+from tests.benchmarks.figures import Figure
+from tests.benchmarks.svg_trials import run_evstore, scratch, shared_cases, warm
 
 
 def digest(trial):
@@ -11,17 +11,14 @@ def digest(trial):
 
 
 def measure(quick):
-    refined = chosen(sorted(path.parent for path in SHARED.glob("data/refine/*/target.png")))
-    traced = chosen(sorted(SHARED.glob("data/trace/*.png")))
-    cases = [(case.name, case / "target.png", "--from", case / "seeds") for case in refined]
-    cases += [(target.stem, target) for target in traced]
+    cases = list(shared_cases().items())
     if not cases:
         return
     searches, commands, same = [], [], []
     with scratch() as folder:
-        warm(folder, *cases[-1][1:])
-        for name, *words in cases[:: 4 if quick else 1]:
-            two = run_evstore(folder, *words, "--time", 4 if quick else 10)
+        warm(folder, *cases[-1][1])
+        for name, words in cases[:: 4 if quick else 1]:
+            two = run_evstore(folder, *words, "--time", 3 if quick else 6)
             one = run_evstore(folder, *words, "--draws", two.draws, workers=1)
             searches.append(one.search_s / two.search_s)
             commands.append(one.wall_s / two.wall_s)

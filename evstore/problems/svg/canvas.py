@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
+from mmap import ACCESS_COPY, mmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,8 @@ _NOTHING = np.zeros(0, np.int32), np.zeros((0, 4), np.int64)
 
 class Canvas:
     def __init__(self, target: Pixels) -> None:
-        self.scene = s = np.zeros(1, scene.SCENE)[0]
+        # numpy would ask for huge pages, and each table that is barely used would then take 2 MB.
+        self.scene = s = np.frombuffer(mmap(-1, scene.SCENE.itemsize, access=ACCESS_COPY), scene.SCENE)[0]
         pixels = premultiplied(target)
         height, width = pixels.shape[:2]
         tiles, palette = to_tiles(pixels), flat_colours(pixels, scene.MOST_COLOURS)

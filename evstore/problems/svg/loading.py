@@ -7,16 +7,19 @@ from filelock import FileLock, Timeout
 from numba import from_dtype, int32, int64
 
 from evstore.problems.svg.kernel import lane, scene
+from evstore.problems.svg.kernel.jit import sources_hash
 
-_CACHE = Path(lane.run.stats.cache_path)
+_COMPILED = Path(lane.run.stats.cache_path, f"compiled-{sources_hash()}")
 
 
 def is_compiled() -> bool:
-    return any(_CACHE.glob("lane.*.nbc"))
+    return _COMPILED.exists()
 
 
 def load_kernel(wait: bool = True) -> None:
     """Without `wait`, it returns at once if another process is compiling."""
-    lock = nullcontext() if is_compiled() else FileLock(_CACHE / "compile.lock", -1 if wait else 0)
+    lock = nullcontext() if is_compiled() else FileLock(_COMPILED.with_suffix(".lock"), -1 if wait else 0)
     with suppress(Timeout), lock:
         lane.run.compile((from_dtype(scene.SCENE), int64, int32[::1], int64[:, ::1]))
+        if not is_compiled():
+            _COMPILED.touch()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.images import Pixels, is_opaque
 
 WORKING_AREA_PX = 800 * 800
 """A larger target is searched at about this size. The evaluator still sees all of it."""
@@ -15,6 +15,11 @@ WORKING_AREA_PX = 800 * 800
 def working_size(width: int, height: int) -> tuple[int, int]:
     scale = min(1.0, math.sqrt(WORKING_AREA_PX / (width * height)), 4096 / max(width, height))
     return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def backgrounds(target: Pixels) -> tuple[int, ...]:
+    """The greys that an evaluator shows it on. On white alone, a white shape and a hole look the same."""
+    return (255,) if is_opaque(target) else (255, 0)
 
 
 def premultiplied(pixels: Pixels) -> Pixels:

@@ -1,4 +1,8 @@
-"""How kernel functions are compiled. They allocate nothing, so numba counts no references in them."""
+"""How kernel functions are compiled. They allocate nothing, so numba counts no references in them.
+
+Numba compiles a function again for each type of argument, and a constant is a type of its own. So callers
+write `x + 0`, which makes any integer an int64.
+"""
 
 from collections.abc import Callable
 from hashlib import sha256

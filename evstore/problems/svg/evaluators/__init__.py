@@ -1,0 +1,26 @@
+"""The slower, truer judges that look at the front. Lower is better, and 0 is the target itself."""
+
+import difflib
+from typing import Protocol
+
+from evstore.errors import BadInput
+from evstore.problems.svg.evaluators.ssim import dissimilarity
+from evstore.problems.svg.evaluators.vision import DEFAULT_MODEL, Vision
+from evstore.problems.svg.images import Pixels
+
+
+class Evaluator(Protocol):
+    def __call__(self, picture: Pixels, target: Pixels) -> float:
+        """How far a render is from the target. Both are straight RGBA of one size."""
+
+
+def evaluator(name: str) -> Evaluator:
+    """The evaluator that `--evaluator` names. A model is loaded now, so that a bad one fails before a run."""
+    kind, _, model = name.partition(":")
+    if name == "ssim":
+        return dissimilarity
+    if kind == "vision":
+        return Vision(model or DEFAULT_MODEL)
+    near = difflib.get_close_matches(name.lower(), ["ssim", "vision"], n=1)
+    hint = f" Did you mean {near[0]}?" if near else ""
+    raise BadInput(f"There is no evaluator {name!r}.{hint} Use ssim, vision or vision:NAME_OR_FOLDER.")

@@ -1,0 +1,43 @@
+"""The real command with one thing changed: python -m tests.benchmarks.patched CHANGE run ..."""
+
+import sys
+import time
+
+from evstore_cli.main import console
+
+
+def first_draw():
+    """Print the time at which the first lanes are handed to the workers."""
+    from evstore.search.walks.sources import Live
+
+    walks = Live.walks
+
+    def announced(*arguments):
+        Live.walks = walks
+        print(time.time())
+        return walks(*arguments)
+
+    Live.walks = announced
+
+
+def unrecorded():
+    """Hash, append and publish no round."""
+    from evstore.store.hashes import CHECKPOINT, CLOSING, ROUND
+    from evstore.store.journal import Journal
+
+    append = Journal.append
+
+    def dropping(journal, occasion, *arguments):
+        if occasion not in (ROUND, CHECKPOINT, CLOSING):
+            append(journal, occasion, *arguments)
+
+    Journal.append = dropping
+
+
+def nothing():
+    """The control."""
+
+
+if __name__ == "__main__":
+    {"first-draw": first_draw, "unrecorded": unrecorded, "nothing": nothing}[sys.argv.pop(1)]()
+    console()
