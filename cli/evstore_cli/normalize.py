@@ -31,6 +31,10 @@ def command(source: Path, output: Path | None) -> None:
     from evstore.problems.svg.markup.read import to_bytes
 
     root = normalize(read_file(source))
+    if output and output.exists():
+        from evstore.exporting import check_destination
+
+        check_destination(output, False, ())
     if output:
         write_file(root, output)
     else:

@@ -11,10 +11,8 @@ from evstore.recording.drain import drain
 from evstore.recording.records import End, Opening, Record
 from evstore.recording.spool import RecordSpool
 from evstore.search.spec import now
-from evstore.store.writer import Writer, cannot_write
+from evstore.store.writer import Writer, cannot_write, next_publication
 
-_LEAST_INTERVAL_S = 2.0
-_INTERVAL_PER_DRAIN = 25
 _CLOSING_WAIT_S = 120.0
 
 
@@ -23,7 +21,7 @@ class Outbox:
         self._path, self._token = path, opening.about["token"]
         self._spool = RecordSpool(path, opening)
         self._began = monotonic()
-        self._due = self._began + _LEAST_INTERVAL_S
+        self._due = next_publication(self._began)
         self._refusal: str | None = None
 
     def put(self, record: Record) -> None:
@@ -72,7 +70,7 @@ class Outbox:
         with suppress(StoreBusy), Writer(self._path, wait_s=0) as writer:
             self._spool.cut()
             drain(writer, self._token)
-        self._due = monotonic() + max(_LEAST_INTERVAL_S, _INTERVAL_PER_DRAIN * (monotonic() - began))
+        self._due = next_publication(began)
 
     def _broken(self, error: OSError) -> EvstoreError:
         failure = cannot_write(self._path, error)

@@ -17,8 +17,10 @@ from typing import Any, NoReturn, Self, SupportsIndex
 from uuid import uuid4
 
 import msgspec
+import numpy as np
 
 from evstore.errors import BadInput
+from evstore.models.keys import Keys
 from evstore.problems import plain
 from evstore.recording import records
 from evstore.recording.hiding import Hider
@@ -27,7 +29,7 @@ from evstore.recording.measures import RISING, Packer, number
 from evstore.recording.outbox import Outbox
 from evstore.recording.tally import Tally
 from evstore.search.rules import CHANGED
-from evstore.search.spec import now
+from evstore.search.spec import check_run_name, now
 from evstore.store.reader import Reader
 
 _open: "set[Recorder]" = set()
@@ -56,6 +58,7 @@ class Recorder:
         self._tally = Tally(opening.spec(), self._history)
         self._round_draws, self._directed = round_draws, directed
         self._draws = self._round = self._checks = 0
+        self._keys = Keys()
         self._mutex = Lock()
         _open.add(self)
 
@@ -189,10 +192,10 @@ class Recorder:
         data = None if content is None else plain.encode(content)
         return records.Details(
             None if donor is None else self._known(donor),
-            None if element is None else str(element),
-            None if edit is None else str(edit),
+            None if element is None else self._keys.scrub(str(element)),
+            None if edit is None else self._keys.scrub(str(edit)),
             None if data is None else mark_of(content, data),
-            data,
+            data if data is None or isinstance(content, np.ndarray) else self._keys.scrub_bytes(data),
         )
 
 
@@ -220,10 +223,9 @@ def record(
         raise BadInput(f"Cannot record into {path}: there is no folder {store.parent}.")
     if store.exists() and store.stat().st_size:
         Reader([store]).close()
-    if not (isinstance(name, str) and name.strip() and name.isprintable()) or round_draws < 1:
-        raise BadInput(
-            f"A run needs a printable name and round_draws above 0, not {name!r} and {round_draws}."
-        )
+    check_run_name(name)
+    if round_draws < 1:
+        raise BadInput(f"round_draws must be above 0, not {round_draws}.")
     if random_seed is not None and abs(random_seed := index(random_seed)) >= 2**63:
         raise BadInput(f"random_seed must fit in 64 signed bits, and {random_seed} does not.")
     objective, rises = _aim(objective, higher_is_better)

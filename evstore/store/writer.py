@@ -136,11 +136,10 @@ class Writer:
                     # On Windows a reader holds off the rename.
                     if last:
                         raise
-                    self._due = began + _LEAST_INTERVAL_S
+                    self._due = next_publication(began)
                     return
             self._unpublished = False
-            ended = time.monotonic()
-            self._due = ended + max(_LEAST_INTERVAL_S, _INTERVAL_PER_PUBLISH * (ended - began))
+            self._due = next_publication(began)
         for tidy in done:
             self.when_published.remove(tidy)
             tidy()
@@ -183,6 +182,12 @@ class Writer:
             yield
         except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise cannot_write(self._shown, error) from None
+
+
+def next_publication(last_began: float) -> float:
+    """When to publish again after one that has just ended, so that it takes a small share of the time."""
+    ended = time.monotonic()
+    return ended + max(_LEAST_INTERVAL_S, _INTERVAL_PER_PUBLISH * (ended - last_began))
 
 
 def cannot_write(store: Path, error: Exception) -> Halted:

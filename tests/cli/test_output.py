@@ -99,9 +99,11 @@ def test_every_view_is_a_frame_and_a_sum_of_any_size_arrives(bits_store):
     assert (sums.row(0), sums["small"].dtype) == ((2**63, 2), pl.Int64)
 
 
-def test_an_export_replaces_no_store(bits_store, bits_copy, cli):
+def test_no_output_replaces_a_store(bits_store, bits_copy, cli):
     before = bits_copy.read_bytes()
     assert "is a store" in cli("export", bits_store, "-o", bits_copy, status=2).stderr
+    (drawing := bits_copy.with_name("a.svg")).write_text("<svg/>")
+    assert "is a store" in cli("normalize", drawing, "-o", bits_copy, status=2).stderr
     assert bits_copy.read_bytes() == before
 
 

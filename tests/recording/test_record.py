@@ -53,8 +53,7 @@ def test_replay_derives_the_screen_and_says_what_it_cannot(db, cli):
 
 def test_the_digest_does_not_depend_on_when_the_spool_was_drained(db, monkeypatch):
     climb(db, 1, 6)
-    monkeypatch.setattr(outbox, "_LEAST_INTERVAL_S", 0)
-    monkeypatch.setattr(outbox, "_INTERVAL_PER_DRAIN", 0)
+    monkeypatch.setattr(outbox, "next_publication", lambda began: began)
     climb(db, 1, 6)
     climb(db, 2, 2)
     once, piecemeal, other = evstore.replay(db)
@@ -141,6 +140,17 @@ def test_keys_in_settings_never_reach_the_store(db, monkeypatch):
     evstore.record(db, settings=settings).close()
     stored = evstore.open(db).runs["settings"].item()
     assert "hunter2" not in stored and '"max_tokens":5' in stored
+
+
+def test_keys_in_content_and_edits_never_reach_the_store(db, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", key := "hunter2-of-the-environment")
+    with evstore.record(db) as run:
+        seed = run.draw(measures={"loss": 2}, content=f"KEY = '{key}'")
+        child = run.draw(seed, "a", {"loss": 1}, {"key": key}, element=key, edit=f"use {key}")
+    with evstore.open(db) as store:
+        assert (store.content(seed.id), store.content(child.id)) == ("KEY = '[key]'", {"key": "[key]"})
+        assert store.candidates.select("element", "edit").row(1) == ("[key]", "use [key]")
+    assert evstore.replay(db)
 
 
 def test_objects_in_settings_are_the_same_in_every_run(db):
