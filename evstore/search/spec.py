@@ -11,7 +11,7 @@ from evstore.events import Given, Named, Started
 from evstore.events.batch import Batch
 from evstore.search.rules import Rules
 
-ENGINE = 1
+ENGINE = 2
 """Raised whenever the same settings and answers would give another history."""
 
 

@@ -1,4 +1,4 @@
-"""Write a small store of each kind for a new format version: python -m tests.stores.make
+"""Write a small store of each kind for a new format or engine: python -m tests.stores.make
 
 The stores of a released version are never written again.
 """
@@ -12,12 +12,13 @@ from unittest.mock import patch
 
 import evstore
 from evstore.examples import FOLDER
-from evstore.search.spec import Spec
+from evstore.search.spec import ENGINE, Spec
 from evstore.store.schema import FORMAT
 from evstore_analysis.importers import import_runs
 from tests.toys import Bits
 
 HERE = Path(__file__).parent
+CURRENT = f"format-{FORMAT}-engine-{ENGINE}"
 
 
 def recorded(db):
@@ -62,7 +63,7 @@ def without_paths(spec, at, opening=Spec.opening):
 
 
 if __name__ == "__main__":
-    (folder := HERE / f"format-{FORMAT}").mkdir()
+    (folder := HERE / CURRENT).mkdir()
     expected = {}
     with tempfile.TemporaryDirectory() as scratch, patch.object(Spec, "opening", without_paths):
         for kind, make in MAKERS.items():

@@ -4,14 +4,13 @@ import lzma
 import pytest
 
 import evstore
-from evstore.store.schema import FORMAT
-from tests.stores.make import HERE, MAKERS, contents
+from tests.stores.make import CURRENT, HERE, MAKERS, contents
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", sorted({CURRENT, *(path.name for path in HERE.glob("format-*"))}))
 @pytest.mark.parametrize("kind", MAKERS)
 def test_a_store_of_any_release_opens_whole_with_its_seal_intact(tmp_path, kind, version):
-    folder = HERE / f"format-{version}"
+    folder = HERE / version
     expected = json.loads((folder / "expected.json").read_text())[kind]
     (db := tmp_path / "run.duckdb").write_bytes(lzma.decompress((folder / f"{kind}.duckdb.xz").read_bytes()))
     assert sum(run.events for run in evstore.replay(db)) == expected["events"]

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.markup.render import render
+from tests.svg.markup.pictures import resvg
+from tests.svg.search.scenes import HEIGHT, WIDTH, drawing, lanes_for, walk
+
+
+def label(words, y=35, family="sans-serif", size=20):
+    return f'<text x="3" y="{y}" font-size="{size}" font-family="{family}">{words}</text>'
+
+
+@pytest.mark.parametrize("family", ["serif", "monospace", "Arial", "Arial, sans-serif", "Nowhere, serif"])
+def test_another_renderer_draws_the_font_that_was_measured(family):
+    written = to_svg(drawing(label("Wig1", family=family)))
+    ours, theirs = render(written, WIDTH, HEIGHT), resvg(written, WIDTH, HEIGHT)
+    assert np.abs(ours[..., 3].astype(int) - theirs[..., 3]).sum() < 0.2 * ours[..., 3].sum()
+
+
+def test_another_font_keeps_the_length_of_the_line():
+    lanes = lanes_for(label("Hamb", family="serif"))
+    walked = walk(lanes, drawing(label("Hamb", size=21)), operators=["convert"], draws=60)
+    assert b"Serif" in to_svg(walked.head)
+
+
+def test_a_label_is_taken_from_a_donor_only_if_its_words_are_missing():
+    lanes = lanes_for(label("on", 20) + label("on", 50))
+    for words, taken in (("on", False), ("an", True)):
+        donor = drawing(label("on", 20) + label(words, 50))
+        parent = donor.with_shapes({max(donor.shapes): None})
+        assert walk(lanes, parent, operators=["take"], donor=donor).used_donor.any() == taken
