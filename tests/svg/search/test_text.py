@@ -14,7 +14,7 @@ def label(words, y=35, family="sans-serif", size=20):
 @pytest.mark.parametrize("family", ["serif", "monospace", "Arial", "Arial, sans-serif", "Nowhere, serif"])
 def test_another_renderer_draws_the_font_that_was_measured(family):
     written = to_svg(drawing(label("Wig1", family=family)))
-    ours, theirs = render(written, WIDTH, HEIGHT), resvg(written, WIDTH, HEIGHT)
+    ours, theirs = render(written, WIDTH, HEIGHT), resvg(written, WIDTH)
     assert np.abs(ours[..., 3].astype(int) - theirs[..., 3]).sum() < 0.2 * ours[..., 3].sum()
 
 
