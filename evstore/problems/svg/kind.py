@@ -78,7 +78,7 @@ def problem(spec: Spec, options: Options) -> "SvgWalker":
     from evstore.problems.svg.model_seeds import Artist
     from evstore.problems.svg.walker import SvgWalker
 
-    return SvgWalker(spec, Artist.of(spec, options), options.evaluator)
+    return SvgWalker(spec, Artist.of(spec, options), options.evaluator, options.warn)
 
 
 def loop(spec: Spec, problem: Any | None) -> Loop[Any]:

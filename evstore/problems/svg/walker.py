@@ -1,7 +1,7 @@
 """The SVG problem, as the walking loop sees it. What needs numba is built on a worker, when first used."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -30,11 +30,18 @@ _EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
 class SvgWalker:
-    def __init__(self, spec: Spec, artist: Artist | None, trusted_evaluator: str | None) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        artist: Artist | None,
+        trusted_evaluator: str | None,
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
         """A store may be a stranger's, so a model that it names is loaded only if the user names it too."""
         self._spec, self._artist, self._trusted = spec, artist, trusted_evaluator
         self._size: tuple[int, int] = spec.settings["width"], spec.settings["height"]
-        self._first: dict[int, Drawing] = {}
+        self._warn = warn
+        self._first: dict[int, Drawing | None] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return SvgWalker, (self._spec, self._artist, self._trusted)
@@ -69,20 +76,29 @@ class SvgWalker:
             parent, best = seeding.front[0]
         again = [
             Seed(content=pruned(best, seeding.random_seed + n), edit="pruned", parent=parent)
-            for n in range(wanted - len(fresh))
+            for n in range(wanted - sum(seed.content is not None for seed in fresh))
             if best is not None
         ]
         return [*drawn, *fresh, *again]
 
-    def first_seed(self, number: int) -> Drawing:
+    def first_seed(self, number: int) -> Drawing | str:
+        """The drawing, or why its file cannot be searched."""
         if self._files:
-            return self._drawing(self._files[number], self._spec.about["seed_files"][number])
+            return self.searchable(self._files[number])
         from evstore.problems.svg.tracing import trace
 
         return self._drawing(trace(self._target, number))
 
-    def _drawing(self, svg: bytes, name: str = "A seed") -> Drawing:
-        return drawing_from(svg, name, *self._size, self._spec.rules.normalize == "after")
+    def searchable(self, svg: bytes) -> Drawing | str:
+        """The drawing, or why not. Some faults show only when it is drawn."""
+        try:
+            self._lanes.canvas.show(drawing := self._drawing(svg))
+        except BadInput as error:
+            return str(error)
+        return drawing
+
+    def _drawing(self, svg: bytes) -> Drawing:
+        return drawing_from(svg, "A seed", *self._size, self._spec.rules.normalize == "after")
 
     def _drawn_by_model(self, seeding: Seeding[Drawing], outside: Outside) -> list[Seed[Drawing]]:
         if self._artist is None:
@@ -90,9 +106,8 @@ class SvgWalker:
         best = to_svg(seeding.front[0][1]) if seeding.front else None
         seeds = []
         for seed in self._artist.seeds(seeding, outside, self._target, best):
-            content = None
-            with suppress(BadInput):
-                content = None if seed.content is None else self._drawing(seed.content)
+            made = seed.content and outside.work(SvgWalker.searchable, seed.content)
+            content = made if isinstance(made, Drawing) else None
             seeds.append(Seed(content=content, edit=seed.edit, parent=seed.parent, call=seed.call))
         return seeds
 
@@ -127,7 +142,10 @@ class SvgWalker:
 
     def _fresh(self, numbers: Sequence[int], outside: Outside) -> list[Seed[Drawing]]:
         missing = [number for number in dict.fromkeys(numbers) if number not in self._first]
-        self._first |= zip(missing, outside.map(SvgWalker.first_seed, [(n,) for n in missing]), strict=True)
+        for number, made in zip(missing, outside.map(SvgWalker.first_seed, zip(missing)), strict=True):
+            self._first[number] = None if isinstance(made, str) else made
+            if isinstance(made, str):
+                self._warn(f"Skipped a seed: {self._spec.about['seed_files'][number]}: {made}")
         source = "file" if self._files else "trace"
         return [Seed(content=self._first[number], edit=f"{source} {number + 1}") for number in numbers]
 

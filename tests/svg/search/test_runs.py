@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from lxml import etree
+from PIL import Image
 
 import evstore
 from evstore.problems.svg.images import to_png
@@ -69,3 +70,23 @@ def test_export_needs_no_numba(logo_run, tmp_path):
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_seed_that_fails_only_when_it_is_drawn_is_named_and_skipped(tmp_path):
+    (seeds := tmp_path / "seeds").mkdir()
+    (seeds / "bad.svg").write_text('<svg viewBox="0 0 9 9"><rect width="50vmin" height="4"/></svg>')
+    (seeds / "good.svg").write_text('<svg viewBox="0 0 9 9"><rect width="5" height="4"/></svg>')
+    Image.new("RGB", (32, 32), "teal").save(target := tmp_path / "target.png")
+    with pytest.warns(UserWarning, match="Skipped a seed: bad.svg: .*50vm") as said:
+        store = evstore.run(
+            target,
+            db := tmp_path / "run.duckdb",
+            sources=seeds,
+            lanes=1,
+            patience=1,
+            epochs=3,
+            workers=1,
+            draws=20_000,
+        )
+    assert len(said) == 1 and store.stats["epoch"].max() == 2
+    assert evstore.replay(db, execute=True)

@@ -30,3 +30,14 @@ def test_a_label_is_taken_from_a_donor_only_if_its_words_are_missing():
         donor = drawing(label("on", 20) + label(words, 50))
         parent = donor.with_shapes({max(donor.shapes): None})
         assert walk(lanes, parent, operators=["take"], donor=donor).used_donor.any() == taken
+
+
+@pytest.mark.parametrize("anchor", ["middle", "end"])
+def test_spaced_text_is_written_from_its_start_and_stays_where_it_was(anchor):
+    spaced = drawing(
+        f'<text x="45" y="30" font-size="12" letter-spacing="5" text-anchor="{anchor}">nun</text>'
+    )
+    lanes_for().canvas.show(spaced)
+    measured, written = lanes_for().canvas.picture()[..., 3], to_svg(spaced)
+    assert b"text-anchor" not in written
+    assert np.abs(measured.astype(int) - resvg(written, WIDTH)[..., 3]).sum() < 0.2 * measured.sum()

@@ -1,12 +1,15 @@
 """A drawing as SVG text: a shape a line, each with the id that the log calls it by."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from html import escape
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, Frame, Look, read_frame, unpack
+from evstore.problems.svg.drawing.genome import Drawing, Font, Frame, Look, read_frame, unpack
 
 Numbers = list[int]
 _Written = tuple[int, int, tuple[int, ...], str, str]
@@ -51,6 +54,8 @@ def _writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], _Wri
         numbers, nodes = unpack(shape)
         row = numbers.tolist()
         look = frame.looks[row[at.LOOK]]
+        if look.font and look.font.anchor and row[at.HEIGHT]:
+            look = _anchored_at_start(frame, row, look, look.font)
         return (
             row[at.ORDER],
             name,
@@ -59,6 +64,14 @@ def _writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], _Wri
         )
 
     return written
+
+
+def _anchored_at_start(frame: Frame, row: Numbers, look: Look, font: Font) -> Look:
+    """Moves `row` to the line's start. Browsers count a space after the last letter, and others do not."""
+    advance = sum(frame.glyphs[font.face + letter].advance for letter in font.text)
+    length = advance * row[at.WIDTH] + (len(font.text) - 1) * row[at.HEIGHT]
+    row[at.X] -= round(font.anchor * length)
+    return replace(look, attributes=re.sub(' text-anchor="[a-z]*"', "", look.attributes))
 
 
 def _grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:

@@ -104,7 +104,7 @@ def _doubles_back(start: Nodes, end: Nodes) -> bool:
 
 @compiled
 def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
-    """A kink, a hook, a translucent paint and a colour that a flat target lacks each count extra."""
+    """Extra for a kink, a hook, translucency, a font not the seed's, and a colour that the target lacks."""
     if row[at.KIND] == at.GONE:
         return 0
     count = (
@@ -112,7 +112,8 @@ def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
         + (row[at.KIND] == at.RECT and row[at.RX] > 0)
         + 2 * (row[at.OPACITY] < at.ONE)
     )
-    count += row[at.KIND] == at.TEXT and row[at.HEIGHT] != 0
+    if row[at.KIND] == at.TEXT:
+        count += (row[at.HEIGHT] != 0) + 4 * (s.looks[row[at.LOOK] - 1].other_font > 0)
     for part in range(2):
         colour = row[at.FILL + part]
         if colour != at.NO_PAINT:

@@ -49,7 +49,7 @@ def render_premultiplied(svg: bytes, width: int, height: int) -> NDArray[np.uint
         # CairoSVG has no error of its own: a value that it cannot read raises whatever it trips on.
         raise BadInput(
             f"The drawing cannot be rendered ({type(error).__name__}: {error}). "
-            "`evstore normalize` mends most such files."
+            "Write that value as a plain number, or remove it."
         ) from error
     # Cairo packs ARGB into a native word.
     words = np.frombuffer(surface.get_data(), np.uint32).reshape(height, width)

@@ -15,7 +15,7 @@ from evstore.errors import BadInput
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Drawing, Frame, Glyph, Group, Look, pack
 from evstore.problems.svg.markup import pathdata, shapes, transforms, tree
-from evstore.problems.svg.markup.numbers import length, lengths
+from evstore.problems.svg.markup.numbers import is_deferred, length, lengths
 from evstore.problems.svg.markup.structure import DRAWN
 from evstore.problems.svg.markup.tidy import gather_definitions
 from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
@@ -202,6 +202,7 @@ class _Reader:
         dashes *= 1 + len(dashes) % 2
         if (
             set(element.keys()) - _KEPT
+            or is_deferred(_attributes(element, "stroke-dasharray", "stroke-dashoffset"))
             or len(dashes) > at.MOST_DASHES
             or 0 < sum(dashes) * matrix.scale < 0.5
         ):

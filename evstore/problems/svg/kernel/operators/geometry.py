@@ -126,12 +126,12 @@ def convert(s: Scene) -> bool:
         advance = s.looks[row[at.LOOK]].advance
         for _ in range(1 + below(s, 9)):
             row[at.LOOK] += s.looks[row[at.LOOK]].other_font
-        look = s.looks[row[at.LOOK]]
+        look, s.refit = s.looks[row[at.LOOK]], below(s, 2)
         if look.advance > 0 and chance(s, 0.8):
-            # The size and spacing have made up for the wrong font, so only the line's length is right.
+            # Size, spacing and colour have made up for the wrong font, so only the line's length is right.
             length = advance * row[at.WIDTH] + (look.letters - 1) * row[at.HEIGHT]
             row[at.WIDTH], row[at.HEIGHT] = on_grid(length / look.advance), 0
-        return True
+        return bool(s.stage == GROWING)
     closed = count == 0 or (s.nodes[0, at.RING] & 1 and s.nodes[count - 1, at.RING] < 2)
     if s.part and (was == at.RECT or count > 0) and (not closed or chance(s, 0.5)):
         field = at.JOIN if closed or (count > 2 and chance(s, 0.5)) else at.CAP
