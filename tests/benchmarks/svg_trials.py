@@ -71,14 +71,15 @@ def scratch():
         yield Path(folder)
 
 
-def run_evstore(folder, target, *options, workers=2):
+def run_evstore(folder, target, *options, workers=2, weigh=True):
+    """Weighing its memory takes a little of a core."""
     folder = Path(tempfile.mkdtemp(dir=folder))
     db, out, log = folder / "run.duckdb", folder / "result.svg", folder / "log"
     words = [EVSTORE, "run", target, "--db", db, "-o", out, "--workers", workers, *options]
     began, peak = time.time(), 0
     with log.open("w") as file, subprocess.Popen(list(map(str, words)), stdout=file, stderr=file) as process:
         root = psutil.Process(process.pid)
-        while process.poll() is None:
+        while weigh and process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_full_info().pss for p in (root, *root.children(True))))
             with contextlib.suppress(subprocess.TimeoutExpired):

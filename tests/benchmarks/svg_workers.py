@@ -18,8 +18,8 @@ def measure(quick):
     with scratch() as folder:
         warm(folder, *cases[-1][1])
         for name, words in cases[:: 4 if quick else 1]:
-            two = run_evstore(folder, *words, "--time", 3 if quick else 6)
-            one = run_evstore(folder, *words, "--draws", two.draws, workers=1)
+            two = run_evstore(folder, *words, "--time", 3 if quick else 6, weigh=False)
+            one = run_evstore(folder, *words, "--draws", two.draws, workers=1, weigh=False)
             searches.append(one.search_s / two.search_s)
             commands.append(one.wall_s / two.wall_s)
             same.append(digest(one) == digest(two))

@@ -1,5 +1,6 @@
 """What the engine calls to run an SVG search, and to read one back."""
 
+from ctypes.util import find_library
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
@@ -34,7 +35,8 @@ def prepare(options: Options) -> Spec:
         raise BadInput("An SVG search needs a target. Give the path of an image.")
     pixels = images.read_image(options.target)
     files = read_seeds(options.sources, options.warn)
-    load_cairo()
+    if not find_library("cairo"):  # Only workers draw, and loading it takes far longer than finding it.
+        load_cairo()
     if (options.evaluator or SSIM) != SSIM:
         from evstore.problems.svg.evaluators import evaluator
 
@@ -66,12 +68,11 @@ def prepare(options: Options) -> Spec:
 
 
 def preload() -> None:
-    from evstore.problems.svg import loading
+    from evstore.problems.svg.loading import preload_kernel
 
     for module in ("walker", "lanes", "evaluators", "markup.surface"):
         import_module(f"{__package__}.{module}")
-    if loading.is_compiled():
-        loading.load_kernel()
+    preload_kernel()
 
 
 def problem(spec: Spec, options: Options) -> "SvgWalker":
