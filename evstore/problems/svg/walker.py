@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 SSIM = "ssim"
 SEED = "seed "
 """Starts the name of each input that is a seed."""
-_TRACES = 3
+_FIRST_TRACES, _TRACES = 2, 3
+"""The finest trace is the slowest and seldom the best, so it waits for the second epoch."""
 _EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
@@ -64,15 +65,15 @@ class SvgWalker:
     def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
         drawn = self._drawn_by_model(seeding, outside)
         wanted = seeding.count - sum(seed.content is not None for seed in drawn)
-        sources = len(self._files) or min(seeding.count, _TRACES)
+        sources = len(self._files) or _TRACES
         if seeding.epoch == 0 and self._files:
             return [*drawn, *self._fresh(range(sources), outside)]
         if seeding.epoch == 0:
-            fresh = self._fresh(range(min(wanted, sources)), outside)
+            fresh = self._fresh(range(min(wanted, _FIRST_TRACES)), outside)
             parent, best = None, fresh[0].content if fresh else None
         else:
-            turns = range(seeding.epoch * seeding.count, seeding.epoch * seeding.count + wanted // 2)
-            fresh = self._fresh([(turn + seeding.epoch) % sources for turn in turns], outside)
+            first = seeding.epoch * (seeding.count // 2)
+            fresh = self._fresh([(first + turn) % sources for turn in range(wanted // 2)], outside)
             parent, best = seeding.front[0]
         again = [
             Seed(content=pruned(best, seeding.random_seed + n), edit="pruned", parent=parent)

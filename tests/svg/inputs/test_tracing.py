@@ -28,7 +28,7 @@ def resaved(pixels, *arguments, **options):
 
 
 @pytest.mark.parametrize("size", [48, 96, 700])
-@pytest.mark.parametrize("variant", range(4))
+@pytest.mark.parametrize("variant", range(3))
 def test_a_logo_in_three_colours_comes_out_in_those_three(size, variant):
     drawing = trace(rendered(LOGO, size, size), variant)
     assert sorted(fills(drawing)) == ["#1d3c78", "#c8102e", "#fdf6e3"]
@@ -152,7 +152,7 @@ def test_a_picture_too_large_to_trace_whole_keeps_its_place_and_colours():
 @given(
     arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(4))),
     st.sampled_from([1, 2, 5]),
-    st.integers(0, 4),
+    st.integers(0, 2),
 )
 def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, variant):
     pixels = blocks.repeat(block_px, 0).repeat(block_px, 1)

@@ -27,9 +27,9 @@ def trace(pixels: Pixels, variant: int = 0) -> bytes:
     """A drawing of the picture in a viewBox of its size. The same arguments give the same bytes.
 
     Variant 0 is the best guess and 2 is finer. Variant 1 is coarser or, if the picture could be either a
-    drawing or a photograph, takes it for the other. Later ones range from fine to coarse.
+    drawing or a photograph, takes it for the other.
     """
-    coarseness = (1.0, 2.5, 0.6)[variant] if variant < 3 else 0.7 * 5 ** (variant * 0.6180339887 % 1)
+    coarseness = (1.0, 2.5, 0.6)[variant]
     colours = _reduced(pixels, DRAWING_PIXELS)
     # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
     codes = colours.view(np.uint32)
