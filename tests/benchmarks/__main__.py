@@ -1,6 +1,7 @@
 """Run every benchmark, or those named: python -m tests.benchmarks [--quick] [NAME]..."""
 
 import pkgutil
+import time
 from importlib import import_module
 
 import click
@@ -28,8 +29,10 @@ def main(quick, names):
         module = import_module(f"tests.benchmarks.{name}")
         if hasattr(module, "measure"):
             click.echo(f"\n### {name}\n\n| figure | value | spread | target |\n|---|---|---|---|")
+            began = time.monotonic()
             for figure in module.measure(quick):
                 click.echo(line(figure))
+            click.echo(f"{name} took {(time.monotonic() - began) / 60:.1f} min", err=True)
 
 
 if __name__ == "__main__":

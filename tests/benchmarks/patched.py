@@ -1,5 +1,10 @@
-"""The real command with one thing changed: python -m tests.benchmarks.patched CHANGE run ..."""
+"""The real command with one thing changed: python -m tests.benchmarks.patched CHANGE run ...
 
+Its last line is the CPU time that its workers took.
+"""
+
+import atexit
+import os
 import sys
 import time
 
@@ -40,4 +45,5 @@ def nothing():
 
 if __name__ == "__main__":
     {"first-draw": first_draw, "unrecorded": unrecorded, "nothing": nothing}[sys.argv.pop(1)]()
+    atexit.register(lambda: print(os.times().children_user))
     console()
