@@ -31,7 +31,7 @@ def command(source: Path, output: Path | None) -> None:
     from evstore.problems.svg.markup.read import to_bytes
 
     root = normalize(read_file(source))
-    if output and output.exists():
+    if output and output.suffix.lower() != ".svg":
         from evstore.exporting import check_destination
 
         check_destination(output, False, ())
