@@ -20,9 +20,9 @@ from evstore.search.runner import FINISHED, Runner, Watch, interrupts
 from evstore.search.spec import Spec, canonical, now
 from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
-from evstore.store.attach import check_header
 from evstore.store.files import spools
 from evstore.store.hashes import NOTE, RETUNE
+from evstore.store.header import check_header
 from evstore.store.writer import Writer
 
 _LIBRARIES = ("evstore", "duckdb", "numpy", "numba", "cairosvg", "pillow")

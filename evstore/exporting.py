@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from evstore.errors import BadInput
-from evstore.opening import is_store
 from evstore.problems import contents_of
 from evstore.search.rebuild import rebuild
 from evstore.store import views
+from evstore.store.header import check_not_store
 from evstore.store.reader import Reader
 
 PATCH_SUFFIXES = (".patch", ".diff")
@@ -95,8 +95,7 @@ def check_destination(path: Path, is_code: bool, inputs: Iterable[Path]) -> None
     for given in inputs:
         if path.resolve() == given.resolve():
             raise BadInput(f"-o {path} would replace an input. Choose another name.")
-    if is_store(path):
-        raise BadInput(f"{path} is a store, and this would replace it. Choose another name.")
+    check_not_store(path)
     if any(parent.exists() and not parent.is_dir() for parent in path.parents):
         raise BadInput(f"Cannot write {path}: part of its path is a file.")
     as_folder = is_code and path.suffix not in PATCH_SUFFIXES

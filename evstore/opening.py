@@ -8,26 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evstore.errors import BadInput, Damaged, StoreBusy
+from evstore.errors import BadInput, StoreBusy
 from evstore.problems import UNDRIVEN
-from evstore.store.attach import check_header
 from evstore.store.files import is_being_written, spools, write_ahead_log
 from evstore.store.reader import Cut, Reader
 
 Where = str | os.PathLike[str]
-
-
-def is_store(path: Path) -> bool:
-    """Whether it is a DuckDB file, whatever it is called."""
-    try:
-        if path.is_file():
-            check_header(path)
-            return True
-    except Damaged:
-        return True
-    except BadInput:
-        pass
-    return False
 
 
 def expand_paths(given: Where | Iterable[Where]) -> list[Path]:

@@ -29,13 +29,11 @@ def command(source: Path, output: Path | None) -> None:
     from evstore.problems.svg.markup.files import read_file, write_file
     from evstore.problems.svg.markup.normalize import normalize
     from evstore.problems.svg.markup.read import to_bytes
+    from evstore.store.header import check_not_store
 
     root = normalize(read_file(source))
-    if output and output.suffix.lower() != ".svg":
-        from evstore.exporting import check_destination
-
-        check_destination(output, False, ())
     if output:
+        check_not_store(output)
         write_file(root, output)
     else:
         click.echo(to_bytes(root), nl=False)

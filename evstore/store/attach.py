@@ -10,11 +10,9 @@ import duckdb
 
 from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.events.base import table_name
+from evstore.store.header import cut_off
 from evstore.store.schema import FORMAT, TABLES, layout, literal
 from evstore.store.views import sql_file
-
-_HEADERS_BYTES = 3 * 4096
-_MAGIC = slice(8, 12), b"DUCK"
 
 
 def connect(memory_limit: str | None = None) -> duckdb.DuckDBPyConnection:
@@ -36,27 +34,13 @@ def lock_down(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute("set enable_external_access = false; set lock_configuration = true")
 
 
-def check_header(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            header = file.read(_HEADERS_BYTES)
-    except FileNotFoundError:
-        raise BadInput(f"There is no store at {path}. `evstore run` makes one.") from None
-    except OSError as error:
-        raise BadInput(f"Cannot read the store {path}: {error.strerror}.") from None
-    if header[_MAGIC[0]] != _MAGIC[1]:
-        raise BadInput(f"{path} is not an evstore store: it is not a DuckDB file.")
-    if len(header) < _HEADERS_BYTES:
-        raise _cut_off(path)
-
-
 def attach(connection: duckdb.DuckDBPyConnection, file: Path, alias: str, options: str, shown: Path) -> None:
     """Attach `file`, which errors call `shown`."""
     with reading(shown):
         connection.execute(f"attach {literal(str(file.absolute()))} as {alias} (type duckdb, {options})")
         used = connection.execute(sql_file("queries/used_bytes"), [alias]).fetchall()[0][0]
     if file.stat().st_size < used:
-        raise _cut_off(shown)
+        raise cut_off(shown)
 
 
 def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path]) -> None:
@@ -98,9 +82,5 @@ def reading(path: Path | str) -> Iterator[None]:
         if "version number" in said or "newer version" in said:
             raise BadInput(f"{path} has a newer DuckDB format. Upgrade duckdb. ({said})") from None
         if "Could not read enough bytes" in said:
-            raise _cut_off(path) from None
+            raise cut_off(path) from None
         raise Damaged(f"{path} is damaged: {said}") from None
-
-
-def _cut_off(path: Path | str) -> Damaged:
-    return Damaged(f"{path} is cut off: its end is missing. Copy it again from where it came from.")

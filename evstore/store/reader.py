@@ -14,7 +14,8 @@ from evstore.errors import BadInput
 from evstore.events import Ended, Event
 from evstore.events.base import columns, table_name
 from evstore.store import views
-from evstore.store.attach import attach, check_header, check_tables, connect, lock_down, reading
+from evstore.store.attach import attach, check_tables, connect, lock_down, reading
+from evstore.store.header import check_header
 from evstore.store.log import LAST, Log
 from evstore.store.schema import TABLES, Seal, literal
 

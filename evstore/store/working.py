@@ -16,8 +16,9 @@ import duckdb
 
 from evstore.errors import BadInput
 from evstore.store import views
-from evstore.store.attach import attach, check_header, check_tables, connect, lock_down
+from evstore.store.attach import attach, check_tables, connect, lock_down
 from evstore.store.files import beside, sync, write_ahead_log
+from evstore.store.header import check_header
 from evstore.store.reader import show_tables
 from evstore.store.schema import create_tables
 

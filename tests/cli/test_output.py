@@ -105,6 +105,9 @@ def test_no_output_replaces_a_store(bits_store, bits_copy, cli):
     (drawing := bits_copy.with_name("a.svg")).write_text("<svg/>")
     assert "is a store" in cli("normalize", drawing, "-o", bits_copy, status=2).stderr
     assert bits_copy.read_bytes() == before
+    misnamed = bits_copy.rename(bits_copy.with_suffix(".svg"))
+    assert "is a store" in cli("normalize", drawing, "-o", misnamed, status=2).stderr
+    assert misnamed.read_bytes() == before
 
 
 @pytest.mark.parametrize("name", COMMANDS)
