@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from evstore.api import fork, replay, resume, run
     from evstore.frames import Drawing, Store
     from evstore.frames import open_store as open
-    from evstore.problems.custom import Problem
+    from evstore.problems.custom.kind import Problem
     from evstore.recording.recorder import Candidate, Recorder, record
-    from evstore.search.difference import Difference
+    from evstore.replay.difference import Difference
 
 __all__ = [
     "BadInput", "Candidate", "Damaged", "Difference", "Drawing", "EvstoreError", "Halted", "Problem",
@@ -22,12 +22,15 @@ __all__ = [
 _HOMES = {
     "evstore.api": ("fork", "replay", "resume", "run"),
     "evstore.frames": ("Drawing", "Store", "open"),
-    "evstore.problems.custom": ("Problem",),
+    "evstore.problems.custom.kind": ("Problem",),
     "evstore.recording.recorder": ("Candidate", "Recorder", "record"),
-    "evstore.search.difference": ("Difference",),
+    "evstore.replay.difference": ("Difference",),
 }
 
 if not TYPE_CHECKING:
+    # A folder's first import binds its name here, and `evstore.replay` must stay the function.
+    import_module("evstore.replay")
+    del globals()["replay"]
 
     def __getattr__(name: str) -> Any:
         for module, names in _HOMES.items():

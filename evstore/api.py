@@ -6,14 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evstore import driving
+from evstore import problems
 from evstore.frames import Store, open_store
-from evstore.opening import Where
-from evstore.problems.custom import Problem
-from evstore.search.options import Budget, Options
-from evstore.search.replay import Verified
-from evstore.search.rules import Rules
-from evstore.verifying import verify_stores
+from evstore.problems.custom.kind import Problem
+from evstore.replay.seals import Verified
+from evstore.replay.stores import verify_stores
+from evstore.search import launch
+from evstore.search.options import Budget, Request
+from evstore.store.opening import Where
 
 Target = Problem[Any] | Where
 
@@ -35,9 +35,11 @@ def run(
     `rules` is `before`, `after`, or a dict such as `{"screen": "before"}`. The other keywords are the
     fields of `evstore.search.options.Options`, such as `lanes`, `pool_size`, `sources` and `cluster`.
     """
-    chosen = Rules.preset(rules) if isinstance(rules, str) else Rules().changed(_assignments(rules))
+    arm, changes = (rules, []) if isinstance(rules, str) else ("after", _assignments(rules))
     asked = _options(problem, random_seed=random_seed, workers=workers, **options)
-    (outcome,) = driving.start(Path(db), asked, [chosen], Budget(draws=draws, time_s=time_s), name, None)
+    (outcome,) = launch.start(
+        problems, Path(db), asked, [arm], changes, Budget(draws=draws, time_s=time_s), name, None
+    )
     return open_store(db, run=outcome.run)
 
 
@@ -51,8 +53,8 @@ def resume(
     **options: Any,
 ) -> Store:
     """Go on until the run has `draws` in all, or for `time_s` more, or else to its own budget."""
-    outcome = driving.resume(
-        Path(db), run, _options(problem, **options), Budget(draws=draws, time_s=time_s), None
+    outcome = launch.resume(
+        problems, Path(db), run, _options(problem, **options), Budget(draws=draws, time_s=time_s), None
     )
     return open_store(db, run=outcome.run)
 
@@ -71,7 +73,7 @@ def fork(
 ) -> Store:
     """Start a new run from the rounds before `at`, with these `rules` changed."""
     asked, budget = _options(problem, **options), Budget(draws=draws, time_s=time_s)
-    outcome = driving.fork(Path(db), run, at, _assignments(rules or {}), asked, budget, name, None)
+    outcome = launch.fork(problems, Path(db), run, at, _assignments(rules or {}), asked, budget, name, None)
     return open_store(db, run=outcome.run)
 
 
@@ -80,15 +82,16 @@ def replay(*dbs: Where, execute: bool = False) -> list[Verified]:
     return list(verify_stores(dbs, execute, warnings.warn))
 
 
-def _options(problem: Target | None, **options: Any) -> Options:
+def _options(problem: Target | None, **options: Any) -> Request:
+    warn = options.pop("warn", warnings.warn)
     for key in ("sources", "models"):
         given = options.get(key, ())
         options[key] = (given,) if isinstance(given, str | PathLike) else tuple(given)
     options["sources"] = tuple(map(Path, options["sources"]))
     options |= {key: Path(options[key]) for key in ("config", "python") if options.get(key) is not None}
     if isinstance(problem, str | PathLike):
-        return Options(target=Path(problem), **options)
-    return Options(problem=problem, **options)
+        return Request(options | {"target": Path(problem)}, warn)
+    return Request(options | {"problem": problem}, warn)
 
 
 def _assignments(rules: Mapping[str, str]) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Any, Self
 import polars as pl
 
 from evstore.exporting import Exporter
-from evstore.opening import Where, open_reader
 from evstore.problems.plain import is_svg
 from evstore.store import views
+from evstore.store.opening import Where, open_reader
 from evstore.store.reader import Parameters, Reader, distinct_names
 
 _SVG_NAMESPACE = "http://www.w3.org/2000/svg"

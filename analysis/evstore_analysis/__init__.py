@@ -2,6 +2,6 @@
 
 from evstore_analysis.auditing import Audit, Finding, audit
 from evstore_analysis.comparing import Comparison, compare
-from evstore_analysis.reporting import report
+from evstore_analysis.pages import report
 
 __all__ = ["Audit", "Comparison", "Finding", "audit", "compare", "report"]

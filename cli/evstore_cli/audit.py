@@ -26,7 +26,7 @@ def command(dbs: tuple[Path, ...], run: str | None, queries: bool, as_json: bool
       evstore audit run.duckdb
     """
     from evstore.frames import Store
-    from evstore.opening import open_reader
+    from evstore.store.opening import open_reader
     from evstore_analysis.auditing import audit
 
     with Store(open_reader(dbs, say, run)) as store:

@@ -24,7 +24,7 @@ def command(dbs: tuple[Path, ...], by: tuple[str, ...], as_json: bool) -> None:
       evstore compare runs/*.duckdb --by screen
     """
     from evstore.frames import Store
-    from evstore.opening import open_reader
+    from evstore.store.opening import open_reader
     from evstore_analysis.comparing import compare
 
     with Store(open_reader(dbs, say)) as store:

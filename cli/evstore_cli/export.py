@@ -38,7 +38,7 @@ def command(
       evstore export run.duckdb -o keepers/
     """
     from evstore.exporting import Exporter, write_parquet
-    from evstore.opening import open_reader
+    from evstore.store.opening import open_reader
 
     if keepers and (output is None or id is not None):
         raise click.UsageError("--keepers takes a folder as -o, and no --id.")

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from evstore_cli import options
-from evstore_cli.terminal import say
+from evstore_cli.searching import SearchCommand, request, search
 
 
-@click.command()
+@click.command(cls=SearchCommand)
 @options.store
 @options.task
 @click.option(
@@ -39,9 +39,14 @@ def command(
     Example:
       evstore fork run.duckdb --run before --at 10 --set screen=after
     """
-    from evstore.driving import fork
-    from evstore.search.options import Budget, Options
-    from evstore_cli.searching import search
+    from evstore import problems
+    from evstore.search.launch import fork
+    from evstore.search.options import Budget
 
-    wanted, budget = Options(warn=say, **asked), Budget(time_s=time_s, draws=draws)
-    search(db, wanted, output, lambda watch: [fork(db, run, at, changes, wanted, budget, name, watch)])
+    wanted, budget = request(asked), Budget(time_s=time_s, draws=draws)
+    search(
+        db,
+        wanted.target,
+        output,
+        lambda watch: [fork(problems, db, run, at, changes, wanted, budget, name, watch)],
+    )

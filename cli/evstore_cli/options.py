@@ -49,14 +49,6 @@ _SEARCHING = (
         help="For drawings: ssim, vision or vision:MODEL. For an OpenEvolve task: which file."
         " [default: ssim]",
     ),
-    click.option(
-        "--base-url", metavar="URL", help="The model's server. [default: $OPENAI_BASE_URL, or OpenAI]"
-    ),
-    click.option(
-        "--max-model-calls", metavar="N", type=click.IntRange(min=0), help="The most calls in the whole run."
-    ),
-    click.option("--config", type=PATH, help="Which config of an OpenEvolve task."),
-    click.option("--python", type=PATH, help="The interpreter that has an OpenEvolve task's packages."),
 )
 
 

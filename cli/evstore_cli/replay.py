@@ -25,9 +25,9 @@ def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
     Example:
       evstore replay run.duckdb
     """
-    from evstore.opening import open_reader
-    from evstore.search.difference import Difference
-    from evstore.verifying import verify_stores
+    from evstore.replay.difference import Difference
+    from evstore.replay.stores import verify_stores
+    from evstore.store.opening import open_reader
     from evstore_cli.summary import figures, show_figures
 
     try:

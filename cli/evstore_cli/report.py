@@ -28,8 +28,8 @@ def command(dbs: tuple[Path, ...], output: Path | None, runs: tuple[str, ...]) -
       evstore report run.duckdb -o report.html
     """
     from evstore.frames import Store
-    from evstore.opening import open_reader
-    from evstore_analysis.reporting import report
+    from evstore.store.opening import open_reader
+    from evstore_analysis.pages import report
 
     with Store(open_reader(dbs, say)) as store:
         show(f"Report: {report(store, output, runs)}")

@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from evstore_cli import options
+from evstore_cli.searching import SearchCommand, request, search
 from evstore_cli.terminal import say, show
 
 
-@click.command()
+@click.command(cls=SearchCommand)
 @options.store
 @options.task
 @options.which_run
@@ -26,12 +27,12 @@ def command(
     Example:
       evstore resume run.duckdb --time 60
     """
-    from evstore.driving import recover, resume
-    from evstore.search.options import Budget, Options
-    from evstore_cli.searching import search
+    from evstore import problems
+    from evstore.search.launch import recover, resume
+    from evstore.search.options import Budget
 
-    wanted, budget = Options(warn=say, **asked), Budget(time_s=time_s, draws=draws)
+    wanted, budget = request(asked), Budget(time_s=time_s, draws=draws)
     if not budget and recover(db, run, say):
         show(f"{db} now holds all that was recorded. Only the loop that recorded it can go on.")
     else:
-        search(db, wanted, output, lambda watch: [resume(db, run, wanted, budget, watch)])
+        search(db, wanted.target, output, lambda watch: [resume(problems, db, run, wanted, budget, watch)])

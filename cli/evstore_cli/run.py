@@ -7,10 +7,11 @@ import click
 
 from evstore_cli import options
 from evstore_cli.options import COUNT, PATH
-from evstore_cli.terminal import say, show
+from evstore_cli.searching import SearchCommand, request, search
+from evstore_cli.terminal import show
 
 
-@click.command()
+@click.command(cls=SearchCommand, starts=True)
 @click.argument("target", required=False, type=PATH)
 @click.option(
     "--from",
@@ -34,29 +35,14 @@ from evstore_cli.terminal import say, show
     help="One run for each. [default: after]",
 )
 @options.set_rules
-@click.option(
-    "--seeds",
-    metavar="N",
-    type=click.IntRange(1, 1024),
-    default=5,
-    show_default=True,
-    help="Drawings that open an epoch.",
-)
 @click.option("--pool-size", metavar="N", type=COUNT, help="The most candidates that can be parents.")
-@click.option("--epochs", metavar="N", type=COUNT, help="Stop after this many epochs.")
 @click.option(
     "--epoch-eval-patience",
     "patience",
     metavar="N",
     type=COUNT,
-    default=5,
-    show_default=True,
-    help="Evaluator checks without a gain that end an epoch.",
+    help="Evaluator checks without a gain that end an epoch. [default: 5]",
 )
-@click.option(
-    "--model", "models", metavar="NAME", multiple=True, help="A model that proposes edits or draws seeds."
-)
-@click.option("--goal", metavar="TEXT", help="What to tell the model that you are after.")
 @click.option(
     "--screen-null-diff/--no-screen-null-diff",
     "screen",
@@ -85,14 +71,13 @@ def command(
     Example:
       evstore run logo.png --from sketch.svg --time 10 -o logo.svg
     """
-    from evstore.driving import start
+    from evstore import problems
     from evstore.examples import EXPERIMENT_DRAWS, as_experiment
     from evstore.problems import check_task
-    from evstore.search.options import Budget, Options
-    from evstore.search.rules import Rules
-    from evstore_cli.searching import search
+    from evstore.search.launch import start
+    from evstore.search.options import Budget
 
-    wanted, budget = Options(warn=say, **asked), Budget(time_s=time_s, draws=draws)
+    wanted, budget = request(asked), Budget(time_s=time_s, draws=draws)
     if check:
         for line in check_task(wanted):
             show(line)
@@ -102,5 +87,10 @@ def command(
     if wanted.target is None:
         wanted, budget = as_experiment(wanted), budget or Budget(draws=EXPERIMENT_DRAWS)
         arms = arms or (() if changes else ("before", "after"))
-    rules = [Rules.preset(arm).changed(changes) for arm in arms or ("after",)]
-    search(db, wanted, output, lambda watch: start(db, wanted, rules, budget, name, watch))
+    arms = arms or ("after",)
+    search(
+        db,
+        wanted.target,
+        output,
+        lambda watch: start(problems, db, wanted, arms, changes, budget, name, watch),
+    )

@@ -26,7 +26,7 @@ def command(query: str, dbs: tuple[Path, ...], form: str) -> None:
     Example:
       evstore sql "select operator, avg(admitted::int) from candidates group by 1" run.duckdb
     """
-    from evstore.opening import open_reader
+    from evstore.store.opening import open_reader
     from evstore_cli.rows import FORMATS
 
     with open_reader(dbs, say) as reader, reader.stream(query) as rows:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from evstore.driving import Outcome
 from evstore.exporting import Exporter
 from evstore.figures import figure, number
+from evstore.search.launch import Ending
 from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
 from evstore_cli.terminal import show, show_table
@@ -37,7 +37,7 @@ def show_figures(by_run: dict[str, dict[str, float | None]]) -> None:
     show_table(table[0], table[1:])
 
 
-def finish(db: Path, outcomes: Sequence[Outcome], output: Path | None) -> None:
+def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:
     """Write each run's result, and say what to try next. Of several runs, the last gets `output`."""
     with Reader([db]) as reader:
         rows = {row["run"]: row for row in reader.sql("from runs").to_pylist()}

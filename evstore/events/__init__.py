@@ -1,6 +1,6 @@
 """Typed, past-tense events. Each kind is one table of a store."""
 
-from evstore.events import games
+from evstore.events import code, labels, recording
 from evstore.events.base import Event
 from evstore.events.core import (
     Admitted,
@@ -25,8 +25,8 @@ from evstore.events.core import (
 
 KINDS: tuple[type[Event], ...] = (
     Started, Given, Named, Forked, Retuned, Launched, Answered, Drawn, Described, Kept, Called,
-    *games.EVENTS,
-    Admitted, Evicted, Scored, Chosen, Folded, Checkpointed, Ended,
+    *code.EVENTS, *recording.EVENTS,
+    Admitted, Evicted, Scored, Chosen, Folded, Checkpointed, Ended, *labels.EVENTS,
 )  # fmt: skip
 """Every kind, in the order in which the events of one batch are numbered and hashed."""
 

@@ -189,6 +189,8 @@ class Folded(Event, frozen=True, kw_only=True):
     round: Small
     epoch: Small
     elapsed_s: Annotated[float | None, UNDIGESTED] = None
+    weights: Annotated[list[float | None] | None, UNDIGESTED] = None
+    """What the round's operators were drawn by, in the order of the run's operators."""
 
 
 class Checkpointed(Event, frozen=True, kw_only=True):

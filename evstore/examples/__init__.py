@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from evstore.errors import BadInput
-from evstore.search.options import Options
+from evstore.search.options import Request
 
 FOLDER = Path(__file__).parent
 EXPERIMENT_DRAWS = 160_000
 
 
-def as_experiment(options: Options) -> Options:
-    if options.sources:
+def as_experiment(request: Request) -> Request:
+    if "sources" in request.given:
         raise BadInput("--from needs a TARGET: the image that those drawings should come to look like.")
-    return replace(options, target=FOLDER / "drawing" / "target.png", sources=(FOLDER / "drawing" / "seeds",))
+    bundled = {"target": FOLDER / "drawing" / "target.png", "sources": (FOLDER / "drawing" / "seeds",)}
+    return replace(request, given={**request.given, **bundled})

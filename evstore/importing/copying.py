@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from evstore.events import Forked
 from evstore.events.batch import Batch
-from evstore.search.replay import check_strays, verify
+from evstore.replay.seals import check_strays, verify
+from evstore.replay.stores import SealsOnly
 from evstore.store.log import LAST, Log
 from evstore.store.writer import Writer
-from evstore.verifying import SealsOnly
 
 
 def copy_runs(source: Log, writer: Writer, births: dict[str, object]) -> Iterator[tuple[str, str, int]]:
@@ -60,16 +60,16 @@ def _before_renamed_origin(source: Log, run: str, names: dict[str, str]) -> int:
 
 
 def _append_rest(source: Log, run: str, writer: Writer, names: dict[str, str]) -> None:
-    journal = writer.journal(names[run])
-    if journal.chain.seq >= source.chain(run).seq:
+    appender = writer.appender(names[run])
+    if appender.chain.seq >= source.chain(run).seq:
         return
-    for number, logged in enumerate(source.batches(run, first=journal.chain.seq + 1), 1):
+    for number, logged in enumerate(source.batches(run, first=appender.chain.seq + 1), 1):
         assert logged.seal is not None
         forks = logged.batch.events(Forked)
         batch = Batch(*(replace(fork, origin=names.get(fork.origin, fork.origin)) for fork in forks))
         for kind, table in logged.batch:
             if kind is not Forked:
                 batch.add_table(kind, table)
-        journal.append(logged.seal.occasion, logged.seal.round, batch)
+        appender.append(logged.seal.occasion, logged.seal.round, batch)
         if number % 100 == 0:
             writer.flush()

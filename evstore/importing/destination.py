@@ -12,12 +12,12 @@ from evstore.errors import BadInput
 from evstore.events import Drawn, Ended
 from evstore.events.base import schema
 from evstore.events.batch import Batch
-from evstore.importing.growth import continued
+from evstore.importing.conversion import Tables, Telling
+from evstore.importing.recognising import continued
 from evstore.importing.source import Source
-from evstore.importing.telling import Tables, Telling
-from evstore.opening import Where, open_reader
+from evstore.store.appender import Appender
 from evstore.store.hashes import RECORDED
-from evstore.store.journal import Journal
+from evstore.store.opening import Where, open_reader
 from evstore.store.writer import Writer
 
 _BATCH_ROWS, _BATCH_BYTES = 200_000, 2**25
@@ -51,20 +51,20 @@ class Destination:
         writer, telling, notes = self._writer, Telling(source), list(source.notes)
         if found := continued(writer.log, telling):
             run, tables, missing = found
-            journal = writer.journal(run)
+            appender = writer.appender(run)
             has_ended = writer.log.table(Ended, run).num_rows > 0
         else:
             run, has_ended = writer.free_name(source.name), False
             tables, missing = telling.told()
-            journal = writer.begin(run, telling.spec.opening(source.started))
+            appender = writer.begin(run, telling.spec.opening(source.started))
             if run != source.name:
                 notes.append(f"The store's run {source.name!r} differs from this one, and stays as it is.")
-        before = journal.chain
-        self._append(journal, tables)
-        if source.status is not None and (journal.chain != before or not has_ended):
+        before = appender.chain
+        self._append(appender, tables)
+        if source.status is not None and (appender.chain != before or not has_ended):
             ended = Ended(status=source.status, reason=None, elapsed_s=source.elapsed_s, at=None)
-            journal.append(RECORDED, 0, Batch(ended))
-        if found and journal.chain == before:
+            appender.append(RECORDED, 0, Batch(ended))
+        if found and appender.chain == before:
             return Imported(run=run, format=source.format, outcome="unchanged", new=0, unit="candidate")
         return Imported(
             run=run,
@@ -94,14 +94,14 @@ class Destination:
                 for run, name, new in copy_runs(reader, self._writer, self._births)
             ]
 
-    def _append(self, journal: Journal, tables: Tables) -> None:
+    def _append(self, appender: Appender, tables: Tables) -> None:
         # The digest of these batches is a sum over rows, so importing in steps gives that of one import.
         for kind, table in tables.items():
             row_bytes = 1 + int(table.estimated_size()) // max(1, len(table))
             for part in table.iter_slices(max(1, min(_BATCH_ROWS, _BATCH_BYTES // row_bytes))):
                 batch = Batch()
                 batch.add_table(kind, part.to_arrow().cast(schema(kind)))
-                journal.append(RECORDED, 0, batch)
+                appender.append(RECORDED, 0, batch)
                 self._writer.bound_memory()
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from evstore.importing.source import Source
 from evstore.problems import plain
-from evstore.recording.history import History, is_python, mark_of
-from evstore.search.rules import INVALID, NO_OP
+from evstore.rules.history import History, is_python, mark_of
+from evstore.rules.screen import INVALID, NO_OP
 
 
 def fingerprints(contents: pl.Series) -> pl.Series:

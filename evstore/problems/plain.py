@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from evstore.errors import BadInput
-from evstore.search.spec import Spec
+from evstore.events.spec import Spec
 
 _TEXT, _BYTES, _ARRAY, _TUPLE, _JSON = b"t", b"b", b"a", b"u", b"j"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from time import monotonic
 
 from evstore.errors import BadInput, EvstoreError, StoreBusy
-from evstore.recording.drain import drain
-from evstore.recording.records import End, Opening, Record
-from evstore.recording.spool import RecordSpool
-from evstore.search.spec import now
+from evstore.events.spec import now
+from evstore.store.recorded.drain import drain
+from evstore.store.recorded.records import End, Opening, Record
+from evstore.store.recorded.spool import RecordSpool
 from evstore.store.writer import Writer, cannot_write, next_publication
 
 _CLOSING_WAIT_S = 120.0

@@ -20,17 +20,17 @@ import msgspec
 import numpy as np
 
 from evstore.errors import BadInput
+from evstore.events.spec import check_run_name, now
 from evstore.models.keys import Keys
 from evstore.problems import plain
-from evstore.recording import records
 from evstore.recording.hiding import Hider
-from evstore.recording.history import History, mark_of
 from evstore.recording.measures import RISING, Packer, number
 from evstore.recording.outbox import Outbox
 from evstore.recording.tally import Tally
-from evstore.search.rules import CHANGED
-from evstore.search.spec import check_run_name, now
+from evstore.rules.history import History, mark_of
+from evstore.rules.screen import CHANGED
 from evstore.store.reader import Reader
+from evstore.store.recorded import records
 
 _open: "set[Recorder]" = set()
 

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
 
-from evstore.recording.history import History
-from evstore.search import policy
-from evstore.search.spec import Spec
+from evstore.events.spec import Spec
+from evstore.rules import policy
+from evstore.rules.history import History
 
 
 class Tally:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from evstore.events.spec import Spec
+from evstore.rules.switches import Rules
 from evstore.search.loop import Loop
-from evstore.search.options import Options
-from evstore.search.spec import Spec
+from evstore.search.options import Options, Request
 
 G = TypeVar("G")
 
@@ -32,12 +33,21 @@ class Contents(Protocol[G]):
 
 
 class Kind(Protocol):
-    """It may also have `preload`, which a new worker calls before it is given a problem."""
+    """It may also have these:
 
-    def prepare(self, options: Options) -> Spec:
+    - `preload()`, which a new worker calls before it is given a problem;
+    - `retuned(spec, options) -> Spec`, the settings under which a run goes on when it is resumed or forked.
+    """
+
+    WHAT: str
+    """What messages call it, such as `a code search`."""
+    OPTIONS: type[Options]
+    RULES: type[Rules]
+
+    def prepare(self, options: Any) -> Spec:
         """Read and check the user's input. Nothing has been written or spent yet."""
 
-    def problem(self, spec: Spec, options: Options) -> Any:
+    def problem(self, spec: Spec, options: Any) -> Any:
         """The picklable object that workers hold. Commands and addresses come from `options` alone.
 
         It may have `warm`, which each worker calls before the clock starts, and `close`, called when the
@@ -51,3 +61,14 @@ class Kind(Protocol):
 
     EXECUTES: bool
     """Whether its edits and measures can be redone without running anything that a store holds."""
+
+
+class Kinds(Protocol):
+    """The table of kinds, which is the module `evstore.problems`. The core is handed it, and imports none."""
+
+    MODULES: dict[str, str]
+    WALKED: tuple[str, ...]
+
+    def kind_named(self, name: str) -> Kind: ...
+
+    def kind_wanted(self, request: Request) -> str: ...

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from evstore.events import Admitted, Drawn, Kept
 from evstore.events.batch import Batch
-from evstore.search import policy
+from evstore.events.spec import Spec
+from evstore.rules import policy
 from evstore.search.kind import Contents
 from evstore.search.loop import Loop
-from evstore.search.spec import Spec
 
 
 class Position(msgspec.Struct, frozen=True, kw_only=True):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from evstore.rules.screen import INVALID
 from evstore.search.kind import Contents
-from evstore.search.rules import INVALID
 from evstore.store.log import Log
 
 _IDS_AT_ONCE = 2000

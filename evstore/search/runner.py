@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from evstore.errors import Stopped
 from evstore.events import Chosen, Drawn, Ended
 from evstore.events.batch import Batch
-from evstore.search.ledger import Ledger
+from evstore.events.spec import now
+from evstore.search.live_run import LiveRun
 from evstore.search.options import Budget
 from evstore.search.outside import Outside, in_thread
-from evstore.search.spec import now
 from evstore.search.workers import Workers
 from evstore.store.hashes import CLOSING, NOTE
 from evstore.store.writer import Writer
@@ -58,8 +58,13 @@ def interrupts() -> Iterator[list[float]]:
 
 
 class Runner:
-    def __init__(self, ledger: Ledger, workers: Workers, budget: Budget, interrupted: list[float]) -> None:
-        self._ledger, self._workers, self._budget, self._interrupted = ledger, workers, budget, interrupted
+    def __init__(self, live_run: LiveRun, workers: Workers, budget: Budget, interrupted: list[float]) -> None:
+        self._live_run, self._workers, self._budget, self._interrupted = (
+            live_run,
+            workers,
+            budget,
+            interrupted,
+        )
         self._published, self._abandoned = threading.Event(), threading.Event()
         self._began: float | None = None
         self._closing = False
@@ -71,12 +76,12 @@ class Runner:
         """Search, publish and return the run's status. An error is raised once all before it is safe."""
         rounds = in_thread(self._search)
         try:
-            self._ledger.write()
+            self._live_run.write()
             # Nothing is paid for until the store has the run that a saved answer would belong to.
             writer.publish()
             self._published.set()
             while not wait([rounds], _TICK_S).done and not self._out_of_patience():
-                self._ledger.write()
+                self._live_run.write()
                 writer.tick()
                 if watch is not None:
                     watch(self._progress())
@@ -88,8 +93,8 @@ class Runner:
         status = HALTED if error else FINISHED if reason else INTERRUPTED
         reason = type(error).__name__ if error else reason
         ended = Ended(status=status, reason=reason, elapsed_s=self._elapsed_s(), at=now())
-        self._ledger.close((CLOSING, closing), (NOTE, Batch(ended)))
-        writer.when_published.append(self._ledger.tidy)
+        self._live_run.close((CLOSING, closing), (NOTE, Batch(ended)))
+        writer.when_published.append(self._live_run.tidy)
         if error is not None:
             writer.publish()
             raise error
@@ -98,45 +103,45 @@ class Runner:
         return status
 
     def _search(self) -> tuple[str | None, Batch]:
-        ledger, loop = self._ledger, self._ledger.loop
+        live_run, loop = self._live_run, self._live_run.loop
         self._workers.warm()
         self._published.wait()
         self._began = time.monotonic()
         while not (reason := self._reason()) and not self._must_stop():
-            self._weights = ledger.position.weights(ledger.spec)
+            self._weights = live_run.position.weights(live_run.spec)
             outside = self._outside()
             try:
-                events = loop.play(ledger.position.state, self._weights, outside)
+                events = loop.play(live_run.position.state, self._weights, outside)
             except Stopped:
                 reason = None if self._interrupted else TIME_IS_SPENT
                 break
-            ledger.append_round(events, outside.contents, self._elapsed_s())
+            live_run.append_round(events, outside.contents, self._weights, self._elapsed_s())
             self._note(events)
         self._closing = True
         closing = Batch()
-        if ledger.position.round:
+        if live_run.position.round:
             with suppress(Stopped):
-                closing = loop.close(ledger.position.state, self._outside())
+                closing = loop.close(live_run.position.state, self._outside())
         self._note(closing)
         return reason, closing
 
     def _must_stop(self) -> bool:
         """Ctrl-C lets the first round start, so that there is a result."""
-        return self._abandoned.is_set() or bool(self._interrupted and self._ledger.position.round)
+        return self._abandoned.is_set() or bool(self._interrupted and self._live_run.position.round)
 
     def _reason(self) -> str | None:
-        position = self._ledger.position
+        position = self._live_run.position
         spent = self._budget.spent(self._elapsed_s() if position.round else 0, position.draws, position.round)
         if spent is not None:
             return TIME_IS_SPENT if spent == "time" else f"its {spent} are spent"
-        return self._ledger.loop.ended(position.state, bool(self._budget))
+        return self._live_run.loop.ended(position.state, bool(self._budget))
 
     def _outside(self) -> Outside:
         return Outside(
-            round=self._ledger.position.round,
-            contents=dict(self._ledger.held),
-            answers=self._ledger.answers,
-            save=self._ledger.save,
+            round=self._live_run.position.round,
+            contents=dict(self._live_run.held),
+            answers=self._live_run.answers,
+            save=self._live_run.save,
             submit=self._workers.submit,
             may_start=self._may_start,
             abandoned=self._abandoned,
@@ -152,7 +157,7 @@ class Runner:
         return not self._closing and time.monotonic() > self._interrupted[0] + _GRACE_S
 
     def _elapsed_s(self) -> float:
-        return self._ledger.elapsed_s + (0 if self._began is None else time.monotonic() - self._began)
+        return self._live_run.elapsed_s + (0 if self._began is None else time.monotonic() - self._began)
 
     def _note(self, events: Batch) -> None:
         lowest = pc.min(events.table(Drawn)["loss"]).as_py()
@@ -162,15 +167,15 @@ class Runner:
             self._score = chosen.score
 
     def _progress(self) -> Progress:
-        position = self._ledger.position
+        position = self._live_run.position
         return Progress(
-            run=self._ledger.run,
+            run=self._live_run.run,
             round=position.round,
             elapsed_s=self._elapsed_s(),
             draws=position.draws,
             no_ops=position.no_ops,
-            loss=None if self._ledger.spec.higher_is_better else self._loss,
+            loss=None if self._live_run.spec.higher_is_better else self._loss,
             score=self._score,
-            weights=dict(zip(self._ledger.spec.operators, self._weights, strict=False)),
+            weights=dict(zip(self._live_run.spec.operators, self._weights, strict=False)),
             stopping=bool(self._interrupted),
         )

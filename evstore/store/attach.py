@@ -11,7 +11,7 @@ import duckdb
 from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.events.base import table_name
 from evstore.store.header import cut_off
-from evstore.store.schema import FORMAT, TABLES, layout, literal
+from evstore.store.schema import FORMAT, TABLES, Lacking, literal, missing
 from evstore.store.views import sql_file
 
 
@@ -43,12 +43,17 @@ def attach(connection: duckdb.DuckDBPyConnection, file: Path, alias: str, option
         raise cut_off(shown)
 
 
-def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path]) -> None:
-    """Refuse a store whose tables are not ours, or would run an expression when read or written."""
+def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path]) -> dict[str, Lacking]:
+    """Refuse a store whose tables are not ours, or would run an expression when read or written.
+
+    It returns what each lacks of today's format.
+    """
     found = {
         (alias, table): [tuple(column) for column in described]
         for alias, table, described in connection.execute(sql_file("queries/plain_tables")).fetchall()
     }
+    taken = set(connection.execute(sql_file("queries/table_names")).fetchall())
+    lacking: dict[str, Lacking] = {alias: {} for alias in stores}
     for alias, path in stores.items():
         if found.get((alias, "evstore_format")) != [("version", "INTEGER")]:
             raise BadInput(f"{path} is a DuckDB file, but not an evstore store.")
@@ -58,11 +63,16 @@ def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path])
             raise BadInput(
                 f"{path} has the newer format {version}, and this evstore reads {FORMAT}. Upgrade evstore."
             )
-        if version != FORMAT:
+        if version is None or version < 1:
             raise Damaged(f"{path} is damaged: it does not say which format it is.")
         for kind in TABLES:
-            if found.get((alias, table_name(kind))) != layout(kind):
+            table = alias, table_name(kind)
+            added = missing(kind, found.get(table, ()))
+            if added is None or (table in taken and table not in found):
                 raise Damaged(f"{path} is damaged: its table {table_name(kind)} is missing or was altered.")
+            if added:
+                lacking[alias][kind] = added
+    return lacking
 
 
 @contextmanager

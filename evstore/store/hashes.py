@@ -9,8 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evstore.events import Drawn, Event
-from evstore.events.base import columns
+from evstore.events.base import columns, table_name
 from evstore.events.batch import Batch
+from evstore.store import format_1
 from evstore.store.row_sum import row_sum
 
 START, ROUND, RETUNE = DIGESTED = ("start", "round", "retune")
@@ -47,9 +48,14 @@ class Chain(NamedTuple):
         seal, digest = sha256(f"{self.seal}/{occasion}/{round}/{last}".encode()), sha256(self.digest.encode())
         for kind, table in batch:
             seal.update(kind.__name__.encode() + seqs[kind].astype("<i8").tobytes())
+            first_columns = format_1.COLUMNS.get(table_name(kind), ())
             for column, values in zip(columns(kind), table.columns, strict=True):
                 array = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
                 hashed = _hash(array)
+                if column.name not in first_columns:
+                    if array.null_count == len(array):
+                        continue
+                    hashed += column.name.encode()
                 seal.update(hashed)
                 if column.digested and occasion in DIGESTED:
                     if column.name == "measures" and deciding_measures is not None:

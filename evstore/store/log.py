@@ -15,7 +15,7 @@ from evstore.errors import BadInput, Damaged, EvstoreError
 from evstore.events import KINDS, Event, Retuned, Started
 from evstore.events.base import schema, table_name
 from evstore.events.batch import Batch, as_events
-from evstore.search.spec import Spec
+from evstore.events.spec import Spec
 from evstore.store.attach import reading
 from evstore.store.hashes import Chain, Seqs
 from evstore.store.schema import Seal

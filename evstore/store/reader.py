@@ -17,7 +17,7 @@ from evstore.store import views
 from evstore.store.attach import attach, check_tables, connect, lock_down, reading
 from evstore.store.header import check_header
 from evstore.store.log import LAST, Log
-from evstore.store.schema import TABLES, Seal, literal
+from evstore.store.schema import TABLES, Lacking, Seal, literal, padded
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 _FEW_STORES, _FEW_ROWS = 3, 500_000
@@ -67,10 +67,10 @@ class Reader(Log):
                 check_header(file := (files or {}).get(path, path))
                 attach(self.connection, file, alias, "read_only", path)
             lock_down(self.connection)
-            check_tables(self.connection, stores)
+            lacking = check_tables(self.connection, stores)
             with reading(self.label):
                 self.homes = self._homes(stores)
-                show_tables(self.connection, {alias: self._renamed(alias) for alias in stores}, cut)
+                show_tables(self.connection, {alias: self._renamed(alias) for alias in stores}, lacking, cut)
                 show_views(self.connection)
         except BaseException:
             self.close()
@@ -130,6 +130,7 @@ class Reader(Log):
 def show_tables(
     connection: duckdb.DuckDBPyConnection,
     renames: Mapping[str, Mapping[str, str]],
+    lacking: Mapping[str, Lacking],
     cut: Cut | None = None,
 ) -> None:
     """Give each table's name to the union of that table in the attached stores."""
@@ -141,10 +142,15 @@ def show_tables(
     rows = dict(connection.execute(views.sql_file("queries/table_rows")).fetchall()) if many else {}
     for kind in TABLES:
         table = table_name(kind)
-        union = " union all ".join(f"select {fields} from {alias}.main.{table}" for fields, alias in selects)
+        union = " union all ".join(
+            f"select {fields} from {padded(kind, f'{alias}.main.{table}', lacking[alias].get(kind, ()))}"
+            for fields, alias in selects
+        )
         select = union if cut is None else f"from ({union}) where {cut.condition(kind)}"
         # Planning a wide union at each mention of a table takes longer than copying its few rows once.
-        if many and rows[table] <= (0 if any(column.packed for column in columns(kind)) else _FEW_ROWS):
+        if many and rows.get(table, 0) <= (
+            0 if any(column.packed for column in columns(kind)) else _FEW_ROWS
+        ):
             connection.execute(f"create table {table} as {select}")
         else:
             _show(connection, table, select)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from graphlib import TopologicalSorter
 from importlib.resources import files
 
 import duckdb
@@ -14,13 +15,6 @@ import duckdb
 from evstore.events import KINDS, Drawn
 from evstore.events.base import table_name
 from evstore.store.schema import identifier, literal
-
-NAMES = (
-    "events", "run_settings", "bests", "runs", "candidates", "measures", "lineage", "stats", "charges",
-    "offers", "policy", "evaluations", "keepers", "answers", "model_calls", "games", "results",
-    "improvements", "before_after",
-)  # fmt: skip
-"""Each reads only tables and the views before it."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,19 @@ class View:
 @cache
 def sql_file(name: str) -> str:
     return (files("evstore.store") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def _ordered() -> tuple[str, ...]:
+    listed = (files("evstore.store") / "sql").iterdir()
+    names = sorted(file.name.removesuffix(".sql") for file in listed if file.name.endswith(".sql"))
+    sources = re.compile(r"\b(?:from|join) (\w+)")
+    reads = {name: sources.findall(re.sub("--.*", "", sql_file(name))) for name in names}
+    graph = {name: [other for other in names if other in reads[name] and other != name] for name in names}
+    return tuple(TopologicalSorter(graph).static_order())
+
+
+NAMES = _ordered()
+"""A view for each file in `sql/`. Each reads only tables and the views before it."""
 
 
 def view(name: str, measures: Iterable[str] = ()) -> View:

@@ -20,7 +20,7 @@ from evstore.store.attach import attach, check_tables, connect, lock_down
 from evstore.store.files import beside, sync, write_ahead_log
 from evstore.store.header import check_header
 from evstore.store.reader import show_tables
-from evstore.store.schema import create_tables
+from evstore.store.schema import create_tables, migrate
 
 # Small row groups, because each publication rewrites those that are not full.
 _OPTIONS = "row_group_size 32768, recovery_mode no_wal_writes"
@@ -50,7 +50,7 @@ class WorkingCopy:
             self._connection = connect(_MEMORY_LIMIT)
             attach(self._connection, self._path, "store", self._options, self._store)
             lock_down(self._connection)
-            show_tables(self._connection, {"store": {}})
+            show_tables(self._connection, {"store": {}}, {"store": {}})
         return self._connection
 
     def write_views(self, *names: str) -> None:
@@ -88,7 +88,11 @@ class WorkingCopy:
             shutil.copyfile(self._store, self._path)
             if write_ahead_log(self._store).exists():
                 shutil.copyfile(write_ahead_log(self._store), write_ahead_log(self._path))
-            check_tables(self.connection, {"store": self._store})
+            if lacking := check_tables(self.connection, {"store": self._store})["store"]:
+                with self.connection.cursor() as inside:
+                    inside.execute("use store")
+                    migrate(inside, lacking)
+            self.write_views(*views.NAMES)
         else:
             self._options = _NEW_OPTIONS
             with self.connection.cursor() as inside:

@@ -15,9 +15,9 @@ from evstore.errors import BadInput, Halted
 from evstore.events import Answered, Event, Named, Started
 from evstore.events.base import table_name
 from evstore.events.batch import Batch
+from evstore.store.appender import Appender, Rows
 from evstore.store.files import StoreLock, beside, spools
 from evstore.store.hashes import ANSWER, START, Chain
-from evstore.store.journal import Journal, Rows
 from evstore.store.log import LAST, Log
 from evstore.store.schema import TABLES
 from evstore.store.spool import read_answers
@@ -79,15 +79,15 @@ class Writer:
         taken = set(self.log.runs())
         return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}-{n}") not in taken)
 
-    def begin(self, run: str, opening: Batch) -> Journal:
+    def begin(self, run: str, opening: Batch) -> Appender:
         (started,) = opening.events(Started)
-        journal = Journal(run, Chain(), started.deciding_measures, self._put)
-        journal.append(START, 0, opening)
-        return journal
+        appender = Appender(run, Chain(), started.deciding_measures, self._put)
+        appender.append(START, 0, opening)
+        return appender
 
-    def journal(self, run: str) -> Journal:
+    def appender(self, run: str) -> Appender:
         log = self.log
-        return Journal(run, log.chain(run), log.events(Started, run)[0].deciding_measures, self._put)
+        return Appender(run, log.chain(run), log.events(Started, run)[0].deciding_measures, self._put)
 
     def copy(self, source: Log, run: str, name: str, last: int = LAST) -> None:
         """Append a run's events up to `last` under another name. Neither hash covers the name."""
@@ -159,15 +159,15 @@ class Writer:
                 continue
             if spooled:
                 held = set(self.log.table(Answered, run)["key"].to_pylist())
-                journal = self.journal(run)
+                appender = self.appender(run)
                 missing = (line.answered for line in spooled if line.answered.key not in held)
                 for round, answers in groupby(missing, lambda answered: answered.round):
-                    journal.append(ANSWER, round, Batch(*answers))
+                    appender.append(ANSWER, round, Batch(*answers))
             self.when_published.append(path.unlink)
 
     def _drain_records(self) -> None:
         if spools(self.path, "records"):
-            from evstore.recording.drain import drain
+            from evstore.store.recorded.drain import drain
 
             drain(self)
 

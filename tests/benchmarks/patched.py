@@ -27,16 +27,16 @@ def first_draw():
 
 def unrecorded():
     """Hash, append and publish no round."""
+    from evstore.store.appender import Appender
     from evstore.store.hashes import CHECKPOINT, CLOSING, ROUND
-    from evstore.store.journal import Journal
 
-    append = Journal.append
+    append = Appender.append
 
-    def dropping(journal, occasion, *arguments):
+    def dropping(appender, occasion, *arguments):
         if occasion not in (ROUND, CHECKPOINT, CLOSING):
-            append(journal, occasion, *arguments)
+            append(appender, occasion, *arguments)
 
-    Journal.append = dropping
+    Appender.append = dropping
 
 
 def nothing():

@@ -7,7 +7,7 @@ import click
 
 import evstore
 from evstore.examples import EXPERIMENT_DRAWS
-from evstore.search.rules import Rules
+from evstore.problems.svg.options import DrawingRules
 from tests.benchmarks.figures import SHARED, Figure
 from tests.benchmarks.figures import evstore as command
 
@@ -32,6 +32,6 @@ def measure(quick):
         for seed in range(1, 3 if quick else 6):
             common = ("--random-seed", seed, "--draws", ABLATION_DRAWS, "--db", db)
             command("run", "--rules", "after", "--rules", "before", *common)
-            for rule in Rules.__struct_fields__:
+            for rule in DrawingRules.__struct_fields__:
                 command("run", "--set", f"{rule}=before", *common)
         click.echo("\n" + command("compare", db))

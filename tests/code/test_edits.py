@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evstore.models.replies import listed
-from evstore.problems.code.edits import BadReply, apply_reply
-from evstore.problems.code.mutations import MUTATIONS, mutate
-from evstore.problems.code.stacking import merge
+from evstore.problems.code.editing.merging import merge
+from evstore.problems.code.editing.mutations import MUTATIONS, mutate
+from evstore.problems.code.editing.replies import BadReply, apply_reply
 
 HEAD, TAIL = "import math\nX = 1\n# EVOLVE-BLOCK-START\n", "# EVOLVE-BLOCK-END\n\nprint(f(2))\n"
 BODY = "def f(n):\n    X = 1\n    return n\n"

@@ -7,7 +7,7 @@ import pytest
 
 import evstore
 from evstore.errors import Halted
-from evstore.problems.code.matches import FITNESS, REGRESSION, games_needed, outcome_of
+from evstore.problems.code.loops.matches import FITNESS, REGRESSION, games_needed, outcome_of
 from tests.code.tasks import BOT, EVSTORE, SOURCE, game_task, log, one, rows, run, write
 
 # Ideas that never pass, so that all of them meet the same parent.

@@ -10,16 +10,17 @@ import pytest
 
 import evstore
 from evstore.errors import BadInput, Halted
-from evstore.problems.code import kind, openevolve
+from evstore.problems.code import kind
+from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Program, Source
-from evstore.problems.code.rig import Job, Rig
-from evstore.search.options import Options
+from evstore.problems.code.running.rig import Job, Rig
+from evstore.problems.code.task import openevolve
 from tests.code.tasks import one, rows, run, score_task, write
 
 
 def rig_of(task, **options):
     read = openevolve.read_task(
-        task, Options(target=task, warn=lambda _: None, **options), openevolve.Earlier()
+        task, CodeOptions(target=task, warn=lambda _: None, **options), openevolve.Earlier()
     )
     return closing(Rig(read, Source(read.files, read.settings.watched)))
 
@@ -31,7 +32,7 @@ def score(rig, text=None, seed=0):
 
 def prepared(task, **options):
     said = []
-    return kind.prepare(Options(target=task, warn=said.append, **options)), "\n".join(said)
+    return kind.prepare(CodeOptions(target=task, warn=said.append, **options)), "\n".join(said)
 
 
 @pytest.fixture(scope="module")

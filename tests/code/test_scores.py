@@ -6,8 +6,8 @@ import pytest
 
 import evstore
 from evstore.errors import Halted
-from evstore.problems.code import live
-from evstore.problems.code.pool import Member, gain_over, surely_better, survivors
+from evstore.problems.code.loops.pool import Member, gain_over, surely_better, survivors
+from evstore.problems.code.running import live
 from tests.code.tasks import SCORE, log, one, rows, run, score_task, toml, write
 
 NOISY = """

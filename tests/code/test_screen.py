@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evstore.problems.code.fingerprint import fingerprint
+from evstore.problems.code.editing.screen import fingerprint
 from evstore.problems.code.program import Program, Source, Watch
 
 MAIN = b'"""A bot."""\n\n\ndef move(x):\n    return x + 1 if x else "pass"\n'

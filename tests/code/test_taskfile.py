@@ -2,7 +2,7 @@ import pytest
 
 from evstore.errors import BadInput
 from evstore.problems.code import kind
-from evstore.search.options import Options
+from evstore.problems.code.options import CodeOptions
 from tests.code.tasks import BOT, GAME, SCORE, game_task, log, score_task, write
 
 
@@ -41,22 +41,22 @@ def test_a_bad_task_is_refused_before_anything_is_spent(tmp_path, cli, keys, sai
 def test_a_task_file_as_windows_saves_it_is_the_same_task(tmp_path):
     task = game_task(tmp_path, ["déjà vu"])
     clean, text = (
-        kind.prepare(Options(target=task)),
+        kind.prepare(CodeOptions(target=task)),
         (task / "evstore.toml").read_text().replace("\\u00e9", "é"),
     )
     (task / "evstore.toml").write_bytes(
         text.replace('"bot"', "'.\\bot\\'").replace("\n", "\r\n").encode("utf-8-sig")
     )
-    assert kind.prepare(Options(target=task)) == clean
+    assert kind.prepare(CodeOptions(target=task)) == clean
     (task / "evstore.toml").write_bytes(text.encode("utf-16"))
     with pytest.raises(BadInput, match="Save it as UTF-8"):
-        kind.prepare(Options(target=task))
+        kind.prepare(CodeOptions(target=task))
 
 
 def test_a_source_that_holds_a_key_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789abcdef")
     with pytest.raises(BadInput, match=r"bot/main\.py holds a key"):
-        kind.prepare(Options(target=game_task(tmp_path, ["pass"], "KEY = 'sk-0123456789abcdef'")))
+        kind.prepare(CodeOptions(target=game_task(tmp_path, ["pass"], "KEY = 'sk-0123456789abcdef'")))
 
 
 @pytest.mark.parametrize("task", [BOT, SCORE])

@@ -1,10 +1,10 @@
 import pytest
 
 import evstore
-from evstore.driving import start
+from evstore import problems
 from evstore.examples import FOLDER, as_experiment
-from evstore.search.options import Budget, Options
-from evstore.search.rules import Rules
+from evstore.search.launch import start
+from evstore.search.options import Budget, Request
 from tests.engine.cluster import cluster
 from tests.engine.tampering import digest
 
@@ -12,9 +12,9 @@ from tests.engine.tampering import digest
 @pytest.mark.parametrize(("target", "rounds"), [(None, 6), (FOLDER / "score", 6)], ids=["drawing", "code"])
 def test_a_cluster_that_loses_a_worker_gives_the_local_digest(tmp_path, target, rounds):
     def search(name, watch=None, **where):
-        options = Options(target=target, **where)
+        options = Request({"target": target, **where})
         options = options if target else as_experiment(options)
-        start(tmp_path / "run.duckdb", options, [Rules()], Budget(rounds=rounds), name, watch)
+        start(problems, tmp_path / "run.duckdb", options, ["after"], (), Budget(rounds=rounds), name, watch)
 
     search("local", workers=2)
     with cluster(tmp_path) as (address, workers):

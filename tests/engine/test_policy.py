@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evstore
-from evstore.search import policy
-from evstore.search.policy import Charge
-from evstore.search.spec import Spec
+from evstore.events.spec import Spec
+from evstore.rules import policy
+from evstore.rules.policy import Charge
 from evstore.store.reader import Reader
 
 

@@ -93,7 +93,7 @@ def test_each_kind_of_unusable_file_is_named(bits_copy, tmp_path, cli):
     (tmp_path / "stub").write_bytes(data[:5000])
     (tmp_path / "rotten").write_bytes(data[:12288] + bytes(byte ^ 1 for byte in data[12288:]))
     edit(tmp_path / "foreign", "create table t as select 1")
-    edit(shutil.copy(bits_copy, tmp_path / "newer"), "update evstore_format set version = 2")
+    edit(shutil.copy(bits_copy, tmp_path / "newer"), "update evstore_format set version = 3")
     expected = {
         "text": ("not a DuckDB file", 2),
         "foreign": ("not an evstore store", 2),

@@ -39,9 +39,9 @@ PIECES = [
 def check(reply):
     """Raises unless the reply is refused in words, or changes only what it may."""
     from evstore.models.replies import listed
-    from evstore.problems.code.blocks import evolve_blocks
-    from evstore.problems.code.edits import BadReply, apply_reply
-    from evstore.problems.code.fingerprint import fingerprint
+    from evstore.problems.code.editing.blocks import evolve_blocks
+    from evstore.problems.code.editing.replies import BadReply, apply_reply
+    from evstore.problems.code.editing.screen import fingerprint
 
     assert all(item and item == item.strip() for item in listed(reply))
     for files in PROGRAMS:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import evstore
 from evstore.events import Drawn
-from evstore.importing.telling import Telling
+from evstore.importing.conversion import Telling
 from evstore_analysis import audit, charts, compare
 from evstore_analysis.importers import TableOptions, tables
 from evstore_cli.main import main

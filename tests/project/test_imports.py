@@ -14,7 +14,7 @@ FORBIDDEN = {
     "evstore/store": ("evstore.problems", *DRAWING),
     "evstore/problems/svg": ("evstore.problems.code", "evstore.store"),
     "evstore/problems/code": ("evstore.problems.svg", "evstore.store"),
-    "analysis": ("evstore_cli", "evstore.store"),
+    "analysis": ("evstore_cli",),
 }
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import evstore
+from evstore.events.spec import ENGINE, Spec
 from evstore.examples import FOLDER
-from evstore.search.spec import ENGINE, Spec
 from evstore.store.schema import FORMAT
 from evstore_analysis.importers import import_runs
 from tests.toys import Bits

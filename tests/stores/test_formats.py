@@ -4,10 +4,10 @@ import lzma
 import pytest
 
 import evstore
-from tests.stores.make import CURRENT, HERE, MAKERS, contents
+from tests.stores.make import HERE, MAKERS, contents
 
 
-@pytest.mark.parametrize("version", sorted({CURRENT, *(path.name for path in HERE.glob("format-*"))}))
+@pytest.mark.parametrize("version", sorted(path.name for path in HERE.glob("format-*")))
 @pytest.mark.parametrize("kind", MAKERS)
 def test_a_store_of_any_release_opens_whole_with_its_seal_intact(tmp_path, kind, version):
     folder = HERE / version

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evstore import BadInput, Difference
 from evstore.importing import Imported, Source, importing, is_store
-from evstore.opening import Where, expand_paths
+from evstore.store.opening import Where, expand_paths
 from evstore_analysis.importers import openevolve, tables, vectrify
 from evstore_analysis.importers.roles import TableOptions
 from evstore_analysis.wording import counted

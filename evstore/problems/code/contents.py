@@ -21,7 +21,7 @@ def load_files(data: bytes) -> Files:
     return files
 
 
-class Contents:
+class ProgramContents:
     suffix = ""
 
     def __init__(self, source: Source) -> None:

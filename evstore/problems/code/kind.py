@@ -9,29 +9,31 @@ from typing import Any
 import msgspec
 
 from evstore.errors import BadInput, Damaged
+from evstore.events.spec import Spec, given
 from evstore.models import Client, own_address
 from evstore.models.keys import Keys
-from evstore.problems.code import openevolve, taskfile
-from evstore.problems.code.checking import check_task
-from evstore.problems.code.contents import Contents, load_files
-from evstore.problems.code.drafting import AGENT, Search
-from evstore.problems.code.games import GameLoop
-from evstore.problems.code.live import Live
-from evstore.problems.code.mutations import MUTATIONS, TUNING, usable
-from evstore.problems.code.openevolve import Earlier
+from evstore.problems.code.contents import ProgramContents, load_files
+from evstore.problems.code.editing.mutations import MUTATIONS, TUNING, usable
+from evstore.problems.code.editing.prompts import COMBINE, EXPLORE, IMPROVE
+from evstore.problems.code.loops.drafting import AGENT, Search
+from evstore.problems.code.loops.games import GameLoop
+from evstore.problems.code.loops.scores import ScoreLoop
+from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Source, dump, is_storable
-from evstore.problems.code.prompts import COMBINE, EXPLORE, IMPROVE
-from evstore.problems.code.scores import ScoreLoop
-from evstore.problems.code.task import Settings, Task
+from evstore.problems.code.running.live import Live
+from evstore.problems.code.task import openevolve, taskfile
+from evstore.problems.code.task.checking import check_task
+from evstore.problems.code.task.definition import Settings, Task
+from evstore.problems.code.task.openevolve import Earlier
+from evstore.rules.switches import Rules
 from evstore.search.loop import Loop
-from evstore.search.options import Options
-from evstore.search.spec import Spec, given
 
+WHAT, OPTIONS, RULES = "a code search", CodeOptions, Rules
 EXECUTES = False
 DEFAULT_MODEL_CALLS = 200
 
 
-def prepare(options: Options) -> Spec:
+def prepare(options: CodeOptions) -> Spec:
     task = _read(options, Earlier(), needs_model=True)
     settings = _settings(task, options)
     keys = Keys()
@@ -61,7 +63,7 @@ def prepare(options: Options) -> Spec:
     )
 
 
-def problem(spec: Spec, options: Options) -> Live:
+def problem(spec: Spec, options: CodeOptions) -> Live:
     if options.target is None:
         raise BadInput(
             "A code run takes its commands from you, never from a store. Give its TASK folder after DB."
@@ -95,18 +97,18 @@ def loop(spec: Spec, problem: Any | None) -> Loop[Any]:
     return GameLoop(search) if spec.kind == "games" else ScoreLoop(search)
 
 
-def contents(spec: Spec) -> Contents:
-    return Contents(_stored(spec)[1])
+def contents(spec: Spec) -> ProgramContents:
+    return ProgramContents(_stored(spec)[1])
 
 
-def check(options: Options) -> Iterator[str]:
+def check(options: CodeOptions) -> Iterator[str]:
     task = _read(options, Earlier())
     if options.models:
         Client(options.base_url)
     yield from check_task(task, Source(task.files, task.settings.watched))
 
 
-def _read(options: Options, earlier: Earlier, *, needs_model: bool = False) -> Task:
+def _read(options: CodeOptions, earlier: Earlier, *, needs_model: bool = False) -> Task:
     if os.name != "posix":
         raise BadInput("A code search needs Linux or macOS. On Windows, run it under WSL.")
     assert options.target is not None
@@ -122,7 +124,7 @@ def _read(options: Options, earlier: Earlier, *, needs_model: bool = False) -> T
         raise BadInput(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
 
 
-def _settings(task: Task, options: Options) -> Settings:
+def _settings(task: Task, options: CodeOptions) -> Settings:
     settings = task.settings
     if settings.proposer == "mutation" and settings.ideas_from != "nowhere":
         options.warn(

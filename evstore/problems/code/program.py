@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from evstore.problems.code.fingerprint import examine, verbatim
+from evstore.problems.code.editing.screen import examine, verbatim
 
 Files = dict[str, bytes]
 """By path from the root of a copy, with forward slashes."""

@@ -7,23 +7,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evstore.errors import BadInput
+from evstore.events.spec import Spec, given
 from evstore.problems.svg.drawing import edits, storing
 from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.operators import OPERATORS
+from evstore.problems.svg.options import DrawingOptions, DrawingRules
 from evstore.search.loop import Loop
-from evstore.search.options import Options
-from evstore.search.spec import Spec, given
 from evstore.search.walks.settings import walk_settings
 
 if TYPE_CHECKING:
     from evstore.problems.svg.walker import SvgWalker
 
+WHAT, OPTIONS, RULES = "a drawing search", DrawingOptions, DrawingRules
 EXECUTES = True
 MEASURES = ("colour", "edge", "shape", "detail")
 
 
-def prepare(options: Options) -> Spec:
+def prepare(options: DrawingOptions) -> Spec:
     from evstore.problems.svg import images, model_seeds
     from evstore.problems.svg.markup.files import read_seeds
     from evstore.problems.svg.markup.read import to_bytes
@@ -75,7 +76,7 @@ def preload() -> None:
     preload_kernel()
 
 
-def problem(spec: Spec, options: Options) -> "SvgWalker":
+def problem(spec: Spec, options: DrawingOptions) -> "SvgWalker":
     from evstore.problems.svg.model_seeds import Artist
     from evstore.problems.svg.walker import SvgWalker
 

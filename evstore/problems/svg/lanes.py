@@ -15,7 +15,8 @@ from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.markup import colours
-from evstore.search.rules import Rules, screened_out, survives
+from evstore.problems.svg.options import DrawingRules
+from evstore.rules.screen import screened_out, survives
 from evstore.search.walks.walker import Lane, Walk
 
 _NAMED_COLOURS = (
@@ -29,7 +30,9 @@ _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
 
 
 class Lanes:
-    def __init__(self, target: Pixels, rules: Rules, weights: Sequence[float], placed: bool = False) -> None:
+    def __init__(
+        self, target: Pixels, rules: DrawingRules, weights: Sequence[float], placed: bool = False
+    ) -> None:
         """`placed` says that the seeds' shapes are known to be where they belong, as traced ones are."""
         self._draws_a_shape = 0 if placed else _DRAWS_A_SHAPE
         self.canvas, self._rules, self._weights = Canvas(target), rules, np.array(weights, np.int64)

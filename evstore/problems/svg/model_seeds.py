@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from evstore.errors import BadInput
+from evstore.events.spec import Spec
 from evstore.models import Client, Prompt, own_address
 from evstore.models.replies import fenced_blocks, without_thinking
 from evstore.problems.svg.images import Pixels, flatten, is_opaque, shrink, to_png
@@ -17,9 +18,8 @@ from evstore.problems.svg.markup.fit import fit
 from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.markup.tree import SHAPES, tag
-from evstore.search.options import Options
+from evstore.problems.svg.options import DrawingOptions
 from evstore.search.outside import Outside
-from evstore.search.spec import Spec
 from evstore.search.walks.walker import Seed, Seeding
 
 DEFAULT_CALLS = 20
@@ -52,7 +52,7 @@ class Sketch(msgspec.Struct, frozen=True, omit_defaults=True):
     error: str | None = None
 
 
-def settings(options: Options) -> dict[str, Any]:
+def settings(options: DrawingOptions) -> dict[str, Any]:
     """What a run records about its models. A missing key or a bad address is found here, before it starts."""
     if not options.models:
         if options.goal:
@@ -66,7 +66,7 @@ def settings(options: Options) -> dict[str, Any]:
     return {"models": list(dict.fromkeys(options.models)), "goal": options.goal, "max_model_calls": cap}
 
 
-def about(options: Options) -> dict[str, Any]:
+def about(options: DrawingOptions) -> dict[str, Any]:
     """For `Spec.about`. The address is never stored, only that there was one."""
     return {"own_server": bool(own_address(options.base_url))} if options.models else {}
 
@@ -85,7 +85,7 @@ class Artist:
         return Artist, (self.models, self.goal, self.max_calls, None, self.own_server)
 
     @classmethod
-    def of(cls, spec: Spec, options: Options) -> "Artist | None":
+    def of(cls, spec: Spec, options: DrawingOptions) -> "Artist | None":
         if not spec.settings.get("models"):
             return None
         models, goal, cap = (spec.settings[name] for name in ("models", "goal", "max_model_calls"))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from evstore.errors import BadInput
+from evstore.events.spec import Spec
 from evstore.problems.svg import images
 from evstore.problems.svg.drawing import genome, storing
 from evstore.problems.svg.drawing import layout as at
@@ -13,9 +14,9 @@ from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.model_seeds import Artist
+from evstore.problems.svg.options import DrawingRules
 from evstore.problems.svg.seeding import drawing_from, pruned
 from evstore.search.outside import Outside
-from evstore.search.spec import Spec
 from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk
 
 if TYPE_CHECKING:
@@ -99,7 +100,9 @@ class SvgWalker:
         return drawing
 
     def _drawing(self, svg: bytes) -> Drawing:
-        return drawing_from(svg, "A seed", *self._size, self._spec.rules.normalize == "after")
+        return drawing_from(
+            svg, "A seed", *self._size, DrawingRules.of(self._spec.settings).normalize == "after"
+        )
 
     def _drawn_by_model(self, seeding: Seeding[Drawing], outside: Outside) -> list[Seed[Drawing]]:
         if self._artist is None:
@@ -163,7 +166,9 @@ class SvgWalker:
         from evstore.problems.svg.lanes import Lanes
 
         traced = not self._files and not self._spec.settings.get("models")
-        return Lanes(self._target, self._spec.rules, self._spec.settings["loss_weights"], traced)
+        return Lanes(
+            self._target, DrawingRules.of(self._spec.settings), self._spec.settings["loss_weights"], traced
+        )
 
     @cached_property
     def _evaluator(self) -> "Evaluator":

@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from evstore.errors import BadInput
 from evstore.events import Admitted, Called, Described, Drawn, Evicted, Kept
 from evstore.events.batch import Batch
-from evstore.search import dice
+from evstore.events.spec import Spec
+from evstore.rules import dice
+from evstore.rules.switches import Rules
 from evstore.search.outside import Outside
-from evstore.search.spec import Spec
 from evstore.search.walks import steps
 from evstore.search.walks.checks import Checks
 from evstore.search.walks.settings import WalkSettings
@@ -28,7 +29,7 @@ from evstore.search.walks.walker import Lane, Seeding, Walk, Walker
 
 class WalkLoop:
     def __init__(self, spec: Spec, walker: Walker[Any] | None) -> None:
-        self._walker, self._rules = walker, spec.rules
+        self._walker, self._rules = walker, Rules.of(spec.settings)
         self._random_seed = spec.random_seed or 0
         self._operators = pa.array(spec.operators)
         self._settings = msgspec.convert(spec.settings, WalkSettings)

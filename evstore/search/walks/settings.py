@@ -1,12 +1,19 @@
 """The constants of a walking search. All of them are recorded in the run's settings."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from evstore.search.options import Options
+from evstore.search.options import SETTING, Options
 
 LANES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkOptions(Options):
+    seeds: int = field(default=5, metadata=SETTING)
+    epochs: int | None = field(default=None, metadata=SETTING)
 
 
 class WalkSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,7 +37,7 @@ class WalkSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Of candidates whose scores are within this share of the best seen, the smallest is the result."""
 
 
-def walk_settings(options: Options, **constants: Any) -> dict[str, Any]:
+def walk_settings(options: WalkOptions, **constants: Any) -> dict[str, Any]:
     """A run's settings, from the user's options over the problem's own `WalkSettings` constants."""
     asked = {name: getattr(options, name) for name in ("lanes", "seeds", "pool_size", "patience", "epochs")}
     chosen = constants | {name: value for name, value in asked.items() if value is not None}

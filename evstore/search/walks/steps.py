@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from evstore.events import Admitted, Drawn, Kept
 from evstore.events.batch import Batch
-from evstore.search import rules
+from evstore.rules.rewards import charged, reward
+from evstore.rules.screen import VERDICTS, screened_out, survives
+from evstore.rules.switches import Rules
 from evstore.search.walks.state import Member
 from evstore.search.walks.walker import Walk
 
-_VERDICTS = pa.array(rules.VERDICTS)
+_VERDICTS = pa.array(VERDICTS)
 
 
 def loss_of(measures: NDArray[np.float64], weights: Sequence[float]) -> NDArray[np.float64]:
@@ -92,8 +94,8 @@ def judge(
         latest = np.maximum.accumulate(np.where(admitted, columns, 0), axis=1)
         head = np.column_stack([np.zeros(len(walks), np.int64), latest[:, :-1]])
         same = valid & (marks[:, 1:] == marks[rows, head]).all(axis=2)
-        passed = valid & ~rules.screened_out(by_bytes, same_bytes, same)
-        guessed, admitted = admitted, rules.survives(passed, loss, all_loss[rows, head])
+        passed = valid & ~screened_out(by_bytes, same_bytes, same)
+        guessed, admitted = admitted, survives(passed, loss, all_loss[rows, head])
         if np.array_equal(guessed, admitted):
             parent, parent_loss = all_ids[rows, head], all_loss[rows, head]
             return Steps(
@@ -105,7 +107,7 @@ def add_draws(
     events: Batch,
     round: int,
     steps: Steps,
-    run_rules: rules.Rules,
+    run_rules: Rules,
     operators: pa.Array,
     donors: Sequence[int],
 ) -> None:
@@ -117,14 +119,14 @@ def add_draws(
         round,
         steps,
         gain,
-        rules.reward(run_rules, gain, steps.parent_loss),
+        reward(run_rules, gain, steps.parent_loss),
         origin="draw",
         lane=lanes.ravel(),
         operator=operators,
         donor=_where(used, np.array(donors)[lanes]),
         same_as_parent=steps.same.ravel(),
         verdict=_VERDICTS.take(np.where(steps.passed, 0, np.where(steps.valid, 1, 2)).ravel()),
-        charged=rules.charged(run_rules, steps.passed).ravel(),
+        charged=charged(run_rules, steps.passed).ravel(),
     )
 
 

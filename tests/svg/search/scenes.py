@@ -11,8 +11,8 @@ from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.operators import OPERATORS
+from evstore.problems.svg.options import DrawingRules
 from evstore.problems.svg.seeding import drawing_from
-from evstore.search.rules import Rules
 from evstore.search.walks.walker import Lane
 
 WIDTH, HEIGHT = 67, 60
@@ -63,7 +63,7 @@ def target(body):
 @cache
 def lanes_for(body=TARGET, arm="after"):
     """Shared between tests on purpose: what a worker did before must never matter."""
-    return Lanes(target(body), Rules.preset(arm), WEIGHTS)
+    return Lanes(target(body), DrawingRules.preset(arm), WEIGHTS)
 
 
 def fresh_measures(content, body=TARGET):

@@ -12,8 +12,8 @@ from evstore.problems.svg.drawing.genome import pack, unpack
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render_premultiplied
+from evstore.problems.svg.options import DrawingRules
 from evstore.problems.svg.target import WORKING_AREA_PX
-from evstore.search.rules import Rules
 from tests.svg.search import scenes
 from tests.svg.search.scenes import (
     HEIGHT,
@@ -82,7 +82,7 @@ def test_a_walk_does_not_depend_on_what_the_worker_did_before(body, earlier, ran
     used, parent = lanes_for(), drawing(body)
     walk(used, drawing(earlier), 1)
     walk(used, parent, 2)
-    new = Lanes(scenes.target(scenes.TARGET), Rules(), WEIGHTS)
+    new = Lanes(scenes.target(scenes.TARGET), DrawingRules(), WEIGHTS)
     first, second = walk(used, parent, random_seed), walk(new, parent, random_seed)
     assert first.edit == second.edit
     assert first.head == second.head

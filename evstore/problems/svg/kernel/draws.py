@@ -8,9 +8,9 @@ from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import remember
 from evstore.problems.svg.kernel.outline import nodes_of
 from evstore.problems.svg.kernel.scene import ADMITTED, DRAFT, NODE_ROOM, SLOTS, USED_DONOR, VALID, Scene
-from evstore.search import rules
+from evstore.rules import screen
 
-screened_out, survives = compiled(rules.screened_out), compiled(rules.survives)
+screened_out, survives = compiled(screen.screened_out), compiled(screen.survives)
 
 
 @compiled

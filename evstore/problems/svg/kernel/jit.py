@@ -30,6 +30,6 @@ def sources_hash() -> str:
     """Of all that is compiled into the kernel. Numba notices a change to the entry point's file only."""
     kernel = Path(__file__).parent
     svg = kernel.parent
-    shared = ("operators.py", "drawing/layout.py", "drawing/motions.py", "../../search/rules.py")
+    shared = ("operators.py", "drawing/layout.py", "drawing/motions.py", "../../rules/screen.py")
     files = [*sorted(kernel.rglob("*.py")), *(svg / name for name in shared)]
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

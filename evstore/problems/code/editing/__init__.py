@@ -1,0 +1,1 @@
+"""Making and judging edits: prompts, replies, mutations and the screen."""

@@ -1,0 +1,1 @@
+"""Running a task's commands on copies, in child processes."""

@@ -1,0 +1,1 @@
+"""Reading and checking a task as the user gave it."""

@@ -1,0 +1,92 @@
+"""A task as the user gave it. `Task` runs things and is never stored. `Settings` decide, and are stored."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from evstore.models import Sampling
+from evstore.problems.code.program import Files, Watch
+from evstore.problems.code.running.supervisors import Limits
+from evstore.problems.code.task.commands import Command
+
+TIMEOUTS_S = {"ideas": 900.0, "propose": 900.0, "validate": 900.0, "fitness": 2700.0}
+MEMORY_MB = 4096.0
+OUTPUT_MB = 64.0
+
+IdeasFrom = Literal["list", "command", "model", "nowhere"]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    watch: tuple[str, ...]
+    proposer: Literal["command", "model", "mutation"]
+    ideas_from: IdeasFrom = "nowhere"
+    ideas: tuple[str, ...] = ()
+    validates: bool = False
+    attempts: int = 3
+    lanes: int = 8
+    patience: int = 5
+
+    games: int = 5
+    retry_limit: int = 3
+    null_limit: int = 2
+
+    pool_size: int = 16
+    check_rounds: int = 4
+    front_size: int = 3
+
+    models: tuple[str, ...] = ()
+    max_model_calls: int | None = None
+    goal: str | None = None
+    system_message: str | None = None
+    diffs: bool | None = None
+    """Whether to ask for SEARCH/REPLACE blocks or for whole files. None: each kind of prompt has its way."""
+    artifacts: bool = True
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+
+    @property
+    def watched(self) -> Watch:
+        return Watch(self.source, self.watch)
+
+    @property
+    def sampling(self) -> Sampling:
+        return msgspec.convert(self, Sampling, from_attributes=True)
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """An OpenEvolve evaluator, and how to call it."""
+
+    file: str
+    thresholds: list[float] | None
+    arguments: dict[str, Any]
+    features: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    folder: Path
+    kind: Literal["games", "scores"]
+    settings: Settings
+    files: Files
+    """The first program: its watched files and, with --from, any other that is not as in the task folder."""
+    commands: dict[str, Command] = field(default_factory=dict)
+    evaluator: Evaluator | None = None
+    python: str | None = None
+    timeouts_s: dict[str, float] = field(default_factory=TIMEOUTS_S.copy)
+    memory_mb: float = MEMORY_MB
+    output_mb: float = OUTPUT_MB
+    retry_wait_s: float | None = None
+    model_timeout_s: float = 600
+    model_retries: int = 5
+    config_name: str | None = None
+    default_draws: int | None = None
+
+    def limits(self, step: str, most_s: float = math.inf) -> Limits:
+        return Limits(min(self.timeouts_s[step], most_s), self.memory_mb, self.output_mb)

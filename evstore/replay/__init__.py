@@ -1,0 +1,1 @@
+"""Verifying a store: its seals, its rules, and its strategy played again."""

@@ -1,0 +1,211 @@
+"""Starting, resuming and forking runs."""
+
+import json
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from evstore.errors import BadInput
+from evstore.events import Folded, Forked, Launched, Retuned
+from evstore.events.batch import Batch
+from evstore.events.spec import UNDRIVEN, Spec, canonical, check_run_name, now
+from evstore.search.kind import Kinds
+from evstore.search.live_run import LiveRun
+from evstore.search.options import Budget, Request
+from evstore.search.runner import FINISHED, Runner, Watch, interrupts
+from evstore.search.walks.settings import LANES
+from evstore.search.workers import Workers
+from evstore.store.files import spools
+from evstore.store.hashes import NOTE, RETUNE
+from evstore.store.header import check_header
+from evstore.store.writer import Writer
+
+_LIBRARIES = ("evstore", "duckdb", "numpy", "numba", "cairosvg", "pillow")
+
+
+@dataclass(frozen=True)
+class Ending:
+    run: str
+    status: str
+
+
+def start(
+    kinds: Kinds,
+    db: Path,
+    request: Request,
+    arms: Sequence[str],
+    changes: Sequence[str],
+    budget: Budget,
+    name: str | None,
+    watch: Watch | None,
+) -> list[Ending]:
+    """One run for each preset of rules in `arms`. All input is checked before the store is touched."""
+    if name is not None:
+        check_run_name(name)
+    request = replace(request, warn=cache(request.warn))  # each arm reads the same input, and says it once
+    wanted = kinds.kind_wanted(request)
+    endings: list[Ending] = []
+    with _workers(request) as workers:
+        if wanted in kinds.WALKED:
+            workers.preload(kinds.MODULES[wanted], request.given.get("lanes", LANES))
+        kind = kinds.kind_named(wanted)
+        rules = [kind.RULES.preset(arm).changed(changes) for arm in arms]
+        options = [request.options(kind.OPTIONS, kind.WHAT, each) for each in rules]
+        specs = [kind.prepare(each) for each in options]
+        problems = [kind.problem(spec, each) for spec, each in zip(specs, options, strict=True)]
+        versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+        with _session(kinds, db, request, workers, watch) as session:
+            for spec, problem in zip(specs, problems, strict=True):
+                arm = kind.RULES.of(spec.settings).name
+                run = session.name(arm if name is None else name if len(arms) == 1 else f"{name}-{arm}", name)
+                spec = replace(spec, about=spec.about | {"versions": versions})
+                session.writer.begin(run, spec.opening(now()))
+                default = Budget(draws=spec.about.get("default_draws"))
+                endings.append(session.search(run, spec, spec, problem, budget or default))
+                if endings[-1].status != FINISHED:
+                    break
+    return endings
+
+
+def resume(
+    kinds: Kinds, db: Path, run: str | None, request: Request, budget: Budget, watch: Watch | None
+) -> Ending:
+    """Go on to the run's own budget, or for `budget.time_s` more, or until it has `budget.draws` in all."""
+    check_header(db)
+    with (
+        _workers(request) as workers,
+        _session(kinds, db, request, workers, watch) as session,
+    ):
+        log = session.writer.log
+        run = log.run_named(run)
+        logged = _drivable(log.spec(run), run)
+        spec, problem = session.going_on(logged, ())
+        launches = log.events(Launched, run)
+        if budget:
+            budget = _from_now(budget, log.elapsed_s(run))
+        elif launches:
+            budget = Budget(**json.loads(launches[-1].budget)["budget"])
+        return session.search(run, logged, spec, problem, budget)
+
+
+def recover(db: Path, run: str | None, warn: Callable[[str], None]) -> bool:
+    """Add what killed recorders left waiting. True if that was all: the run is not one to drive."""
+    if not spools(db.resolve(), "records"):
+        return False
+    with Writer(db, warn) as writer:
+        return writer.log.spec(writer.log.run_named(run)).kind in UNDRIVEN
+
+
+def fork(
+    kinds: Kinds,
+    db: Path,
+    origin: str | None,
+    at: int | None,
+    changes: Sequence[str],
+    request: Request,
+    budget: Budget,
+    name: str | None,
+    watch: Watch | None,
+) -> Ending:
+    """A new run with the origin's rounds before `at`: all of them given a budget, and otherwise none."""
+    if name is not None:
+        check_run_name(name)
+    check_header(db)
+    with (
+        _workers(request) as workers,
+        _session(kinds, db, request, workers, watch) as session,
+    ):
+        writer = session.writer
+        origin = writer.log.run_named(origin)
+        rounds = writer.log.table(Folded, origin).num_rows
+        at = (rounds if budget else 0) if at is None else at
+        last = writer.log.round_start(origin, at)
+        logged = _drivable(writer.log.spec(origin, last), origin)
+        spec, problem = session.going_on(logged, changes)
+        run = session.name(name or f"{origin}-fork", name)
+        writer.copy(writer.log, origin, run, last)
+        writer.appender(run).append(NOTE, at, Batch(Forked(round=at, origin=origin, at=now())))
+        budget = _from_now(budget, writer.log.elapsed_s(run)) or Budget(rounds=rounds)
+        return session.search(run, logged, spec, problem, budget)
+
+
+@dataclass(frozen=True)
+class _Session:
+    kinds: Kinds
+    writer: Writer
+    workers: Workers
+    request: Request
+    watch: Watch | None
+    interrupted: list[float]
+
+    def name(self, wanted: str, asked: str | None) -> str:
+        run = self.writer.free_name(wanted)
+        if asked is not None and run != wanted:
+            self.request.warn(f"The store already has a run {wanted!r}, so this one is {run!r}.")
+        return run
+
+    def going_on(self, logged: Spec, changes: Sequence[str]) -> tuple[Spec, Any]:
+        """The settings and the problem with which a run that has started goes on."""
+        kind = self.kinds.kind_named(logged.kind)
+        rules = kind.RULES.of(logged.settings).changed(changes)
+        options = self.request.options(kind.OPTIONS, kind.WHAT, rules, started=True)
+        settings = logged.settings | rules.settings() | self.request.settings(kind.OPTIONS)
+        spec = replace(logged, settings=settings)
+        if hasattr(kind, "retuned"):
+            spec = kind.retuned(spec, options)
+        if spec.kind in self.kinds.WALKED:
+            self.workers.preload(self.kinds.MODULES[spec.kind], spec.settings["lanes"])
+        return spec, kind.problem(spec, options)
+
+    def search(self, run: str, logged: Spec, spec: Spec, problem: Any, budget: Budget) -> Ending:
+        """Go on from the end of the run's log, which has the settings `logged`, under those of `spec`."""
+        kind = self.kinds.kind_named(spec.kind)
+        live_run = LiveRun(self.writer, run, logged, kind.loop(logged, problem), kind.contents(spec))
+        if canonical(spec.settings) != canonical(logged.settings):
+            # The checkpoint spares a later resume from folding rounds under settings that they did not have.
+            live_run.checkpoint()
+            live_run.append(
+                RETUNE, Batch(Retuned(round=live_run.position.round, settings=canonical(spec.settings)))
+            )
+            live_run.spec, live_run.loop = spec, kind.loop(spec, problem)
+        limits = {name: limit for name, limit in asdict(budget).items() if limit is not None}
+        launched = Launched(workers=self.workers.count, budget=canonical({"budget": limits}), at=now())
+        live_run.append(NOTE, Batch(launched))
+        self.workers.hold(problem)
+        try:
+            status = Runner(live_run, self.workers, budget, self.interrupted).run(self.writer, self.watch)
+        finally:
+            getattr(problem, "close", lambda: None)()
+        return Ending(run, status)
+
+
+@contextmanager
+def _session(
+    kinds: Kinds, db: Path, request: Request, workers: Workers, watch: Watch | None
+) -> Iterator[_Session]:
+    with interrupts() as interrupted, Writer(db, request.warn) as writer:
+        yield _Session(kinds, writer, workers, request, watch, interrupted)
+        # Their memory is free before the last publication needs some.
+        workers.close()
+
+
+def _workers(request: Request) -> Workers:
+    return Workers(request.given.get("workers"), request.given.get("cluster"))
+
+
+def _drivable(spec: Spec, run: str) -> Spec:
+    if spec.kind in UNDRIVEN:
+        raise BadInput(
+            f"This run was {spec.kind}, so evstore cannot drive it. Go on in the loop that made it."
+        )
+    spec.check_engine(run)
+    return spec
+
+
+def _from_now(budget: Budget, elapsed_s: float) -> Budget:
+    return budget if budget.time_s is None else replace(budget, time_s=budget.time_s + elapsed_s)

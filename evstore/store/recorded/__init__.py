@@ -1,0 +1,1 @@
+"""A recorder's calls on their way into a store."""
