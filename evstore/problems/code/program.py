@@ -41,8 +41,9 @@ def is_storable(path: str) -> bool:
 class Watch:
     """Says which files count. A pattern is read from the source folder and from the task folder alike."""
 
-    def __init__(self, source: str, patterns: Sequence[str]) -> None:
+    def __init__(self, source: str, patterns: Sequence[str], protect: Sequence[str] = ()) -> None:
         self._source = source
+        self._protect = protect
         self._patterns = [pattern.removeprefix("./").split("/") for pattern in patterns]
         self._known: dict[str, bool] = {}
 

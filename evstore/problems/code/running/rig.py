@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -21,7 +21,7 @@ import msgspec
 from evstore.errors import Halted
 from evstore.models.keys import Keys, without_model_keys
 from evstore.problems.code.contents import write_file
-from evstore.problems.code.program import Program, Source
+from evstore.problems.code.program import Files, Program, Source
 from evstore.problems.code.running.copies import Copier, Parcel, TooLarge, stamps, unpack
 from evstore.problems.code.running.supervisors import Ran, Supervisor, Supervisors, scratch_pattern
 from evstore.problems.code.task import commands
@@ -41,6 +41,12 @@ class Job:
     stdin: str = ""
     most_s: float = math.inf
     """A time-out below the task's own."""
+    fresh: bool = False
+    """Whether the copy must hold nothing of earlier evaluations, not even their build output."""
+    extra: Files = field(default_factory=dict)
+    """Files for an agent to read in its copy. They are no part of its edit."""
+    prints_once: bool | None = None
+    """Whether the source prints the metric once. None has the rig find out, if it comes to matter."""
 
 
 class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -49,11 +55,21 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     error: str | None = None
     winner: Winner | None = None
     score: float | None = None
+    """More is better: a metric to minimise is negated."""
     measures: dict[str, float] = {}
+    """Every other number as it was printed, and a named metric too."""
     text: str = ""
     """What an agent or `ideas` printed, or an evaluator's artifacts."""
     program: Program | None = None
     seconds: float = 0.0
+    refused: bool = False
+    """The edit broke a rule, which `error` gives. It did not crash."""
+    left_out: tuple[str, ...] = ()
+    """The files that an agent changed in vain, because they are protected or not watched."""
+    prints: int = 0
+    """How often the metric was printed."""
+    stderr: str = ""
+    """Of an agent."""
 
 
 class Rig:
@@ -95,6 +111,8 @@ class Rig:
 
     def propose(self, job: Job, abandoned: Event) -> Outcome:
         with self._copies("propose", job, abandoned) as (supervisor, folder):
+            for path, data in job.extra.items():
+                write_file(folder / "candidate" / path, data)
             before = stamps(folder / "candidate", backdate=True)
             ran = self._run("propose", job, supervisor, folder, abandoned)
             if failure := self._failure("propose", ran):
@@ -105,9 +123,8 @@ class Rig:
                 return Outcome(text=str(error))
         changes = {path: data and self._keys.scrub_bytes(data) for path, data in changes.items()}
         originals = {path: self._keys.scrub_bytes(data) for path, data in originals.items()}
-        return Outcome(
-            text=self._clean(ran.stdout), program=self._source.edited(job.program, changes, originals)
-        )
+        program = self._source.edited(job.program, changes, originals)
+        return Outcome(text=self._clean(ran.stdout), stderr=self._clean(ran.stderr), program=program)
 
     def validate(self, job: Job, abandoned: Event) -> Outcome:
         return self._failure("validate", self._command("validate", job, abandoned)) or Outcome()
@@ -123,7 +140,14 @@ class Rig:
     def score(self, job: Job, abandoned: Event) -> Outcome:
         if self._task.evaluator is not None:
             return self._evaluate(self._task.evaluator, job, abandoned)
-        ran = self._command("fitness", job, abandoned)
+        return self._measure("fitness", job, abandoned)
+
+    def holdout(self, job: Job, abandoned: Event) -> Outcome:
+        """As `score`, or as `play` in a search by games, by the task's second command."""
+        return self._measure("holdout", job, abandoned)
+
+    def _measure(self, step: str, job: Job, abandoned: Event) -> Outcome:
+        ran = self._command(step, job, abandoned)
         printed = _last_line(ran)
         numbers = {
             name: value for name, value in printed.items() if type(value) is float and math.isfinite(value)
@@ -132,7 +156,7 @@ class Rig:
             hint = " (to play games, name {parent} in it)" if "winner" in printed else ""
             ran.fault = ran.fault or f'did not end with a line of {{"score": a finite number}}{hint}'
         notes = "\n".join(f"{name}: {value}" for name, value in printed.items() if isinstance(value, str))
-        return self._failure("fitness", ran) or self._scored(numbers.pop("score"), numbers, notes)
+        return self._failure(step, ran) or self._scored(numbers.pop("score"), numbers, notes)
 
     def _evaluate(self, evaluator: Evaluator, job: Job, abandoned: Event) -> Outcome:
         name, limits = self._task.settings.source, self._task.limits("fitness", job.most_s)

@@ -1,6 +1,7 @@
 """A task as the user gave it. `Task` runs things and is never stored. `Settings` decide, and are stored."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,16 +13,24 @@ from evstore.problems.code.program import Files, Watch
 from evstore.problems.code.running.supervisors import Limits
 from evstore.problems.code.task.commands import Command
 
-TIMEOUTS_S = {"ideas": 900.0, "propose": 900.0, "validate": 900.0, "fitness": 2700.0}
+TIMEOUTS_S = {"ideas": 900.0, "propose": 900.0, "validate": 900.0, "fitness": 2700.0, "holdout": 2700.0}
 MEMORY_MB = 4096.0
 OUTPUT_MB = 64.0
 
 IdeasFrom = Literal["list", "command", "model", "nowhere"]
+AGENTS = ("claude", "codex")
+"""The coding agents that `propose` can name in one word."""
+
+_TIME_WORDS = re.compile(
+    r"\b((run|wall|cpu)?time|timing|(milli|micro|nano)?sec(ond)?s?|[mnuµ]?s|elapsed|duration|latency"
+    r"|speed(up)?|throughput|[fqrt]ps|[gmt]?flops|p50|p9\d+)\b"
+)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     watch: tuple[str, ...]
+    protect: tuple[str, ...] = ()
     proposer: Literal["command", "model", "mutation"]
     ideas_from: IdeasFrom = "nowhere"
     ideas: tuple[str, ...] = ()
@@ -30,7 +39,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     lanes: int = 8
     patience: int = 5
 
-    games: int = 5
+    metric: str | None = None
+    """What `minimize` or `maximize` names. None is `score`, `combined_score` or the only number."""
+    minimizes: bool = False
+    repeats: int | None = None
+    """The most evaluations of one candidate. None leaves it to the gate."""
+    holds_out: bool = False
+    judge: str | None = None
+    """None until a fork takes on a changed evaluator, and then its mark. Scores under two marks never mix."""
+
+    games: int | Literal["auto"] = 5
     retry_limit: int = 3
     null_limit: int = 2
 
@@ -52,7 +70,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def watched(self) -> Watch:
-        return Watch(self.source, self.watch)
+        return Watch(self.source, self.watch, self.protect)
+
+    @property
+    def timed(self) -> bool:
+        """Whether the metric's name says that it is a time or a rate, which other work would disturb."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", self.metric or "").lower()
+        return bool(_TIME_WORDS.search(words))
+
+    def as_metric(self, score: float) -> float:
+        """A score, of which more is always better, with the sign that the task printed."""
+        return 0.0 - score if self.minimizes else score
 
     @property
     def sampling(self) -> Sampling:
@@ -78,6 +106,10 @@ class Task:
     """The first program: its watched files and, with --from, any other that is not as in the task folder."""
     commands: dict[str, Command] = field(default_factory=dict)
     evaluator: Evaluator | None = None
+    agent: str | None = None
+    """One of `AGENTS`, if `propose` is just that word."""
+    at_once: int | None = None
+    """How many evaluations run together unless --workers is given. None is one for each core."""
     python: str | None = None
     timeouts_s: dict[str, float] = field(default_factory=TIMEOUTS_S.copy)
     memory_mb: float = MEMORY_MB

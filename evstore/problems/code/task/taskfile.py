@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Collection
 from filecmp import cmp
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -15,7 +15,15 @@ from evstore.problems.code.program import Files, Watch, is_storable
 from evstore.problems.code.running.copies import listing, read_file, read_watched
 from evstore.problems.code.task import commands
 from evstore.problems.code.task.commands import Command
-from evstore.problems.code.task.definition import MEMORY_MB, OUTPUT_MB, TIMEOUTS_S, IdeasFrom, Settings, Task
+from evstore.problems.code.task.definition import (
+    AGENTS,
+    MEMORY_MB,
+    OUTPUT_MB,
+    TIMEOUTS_S,
+    IdeasFrom,
+    Settings,
+    Task,
+)
 from evstore.problems.code.task.forms import Positive, nearest, read_small, typed
 
 NAME = "evstore.toml"
@@ -26,6 +34,7 @@ class _Timeouts(msgspec.Struct, omit_defaults=True):
     propose: Positive | None = None
     validate: Positive | None = None
     fitness: Positive | None = None
+    holdout: Positive | None = None
 
 
 class _File(msgspec.Struct):
@@ -35,7 +44,12 @@ class _File(msgspec.Struct):
     ideas: str | list[str] | None = None
     propose: str | list[str] | None = None
     validate: str | list[str] | None = None
-    games: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 5
+    holdout: str | list[str] | None = None
+    protect: str | list[str] | None = None
+    minimize: str | None = None
+    maximize: str | None = None
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
+    games: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | Literal["auto"] = 5
     attempts: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     timeout_s: Positive | _Timeouts = msgspec.field(default_factory=_Timeouts)
     memory_mb: Positive = MEMORY_MB
@@ -82,9 +96,14 @@ def read_task(folder: Path, options: CodeOptions) -> Task:
             validates="validate" in steps,
             attempts=file.attempts,
             games=file.games,
+            metric=options.minimize or options.maximize or file.minimize or file.maximize,
+            minimizes=bool(options.minimize or (file.minimize and not options.maximize)),
+            repeats=file.repeats,
+            holds_out="holdout" in steps,
         ),
         files=files,
         commands=steps,
+        agent=file.propose if file.propose in AGENTS else None,
         python=python,
         timeouts_s=_timeouts_s(file.timeout_s),
         memory_mb=file.memory_mb,
@@ -96,6 +115,7 @@ def read_task(folder: Path, options: CodeOptions) -> Task:
 def _commands(file: _File, path: Path, python: str | None, copied: Collection[str]) -> dict[str, Command]:
     ideas = file.ideas if isinstance(file.ideas, str) else None
     texts = {"propose": file.propose, "validate": file.validate, "fitness": file.fitness, "ideas": ideas}
+    texts["holdout"] = file.holdout
     steps = {}
     for key, text in texts.items():
         if text is not None:
