@@ -32,25 +32,21 @@ class Drawing(str):
         return f'<img alt="drawing" src="{self.as_address()}">'
 
 
-class _View:
-    def __set_name__(self, _: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, store: "Store", _: type) -> pl.DataFrame:
-        return self if store is None else store.sql(f"from {self._name}")
-
-
 class Store:
     """A snapshot of one or many stores. It never blocks a run: open it again to see newer rounds."""
 
-    events, runs, candidates, measures, lineage = _View(), _View(), _View(), _View(), _View()
-    stats, charges, policy, evaluations, keepers = _View(), _View(), _View(), _View(), _View()
-    answers, model_calls, games, results, improvements = _View(), _View(), _View(), _View(), _View()
-    before_after, run_settings, bests, offers = _View(), _View(), _View(), _View()
     views = views.NAMES
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+
+    def __getattr__(self, view: str) -> pl.DataFrame:
+        if view not in views.NAMES:
+            raise AttributeError(f"A store has no view {view!r}. Its views are: {', '.join(views.NAMES)}.")
+        return self.sql(f"from {view}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *views.NAMES]
 
     def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
         """Pass values as `parameters`: a list for `?`, or a dict for `$name`."""

@@ -18,6 +18,9 @@
 -- forked_at: The first round that it played for itself.
 -- workers: The workers that it last ran on.
 -- about: Library versions and where its input came from, as JSON.
+-- tags: Its tags, from `evstore label`.
+-- note: Its note, from `evstore label`.
+-- excluded: Whether `compare`, `audit` and `report` leave it out.
 
 with launched as (
     select run, max(seq) as seq, arg_max(budget, seq) as budget, arg_max(workers, seq) as workers
@@ -26,8 +29,8 @@ with launched as (
 ended as (
     from log_ended qualify row_number() over (partition by run order by seq desc) = 1
 ),
-forked as (
-    from log_forked qualify row_number() over (partition by run order by seq desc) = 1
+labelled as (
+    from labels qualify row_number() over (partition by run order by seq desc) = 1
 ),
 counted as (
     select run, count(*) filter (origin = 'draw') as draws, max(round) + 1 as rounds, max(seq) as seq
@@ -60,12 +63,16 @@ select
     forked.origin as forked_from,
     forked.round as forked_at,
     launched.workers,
-    started.about::json as about
+    started.about::json as about,
+    coalesce(labelled.tags, []) as tags,
+    labelled.note,
+    coalesce(labelled.excluded, false) as excluded
 from run_settings as s
 join log_started as started using (run)
 left join launched using (run)
 left join ended using (run)
-left join forked using (run)
+left join forks as forked using (run)
+left join labelled using (run)
 left join counted using (run)
 left join folded using (run)
 left join bests using (run)
