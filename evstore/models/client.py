@@ -1,243 +1,175 @@
 """One chat call, with every way that it can go wrong turned into a `Reply` or a stop."""
 
-from __future__ import annotations
-
-import base64
-import os
+import re
 import threading
-from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlsplit
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from evstore.errors import BadInput, Halted
-from evstore.models.keys import HIDDEN, Keys
+from evstore.errors import Halted
+from evstore.models.addresses import Address, Given, addresses
+from evstore.models.messages import Complaint, Prompt, Reply
+from evstore.models.prices import listed_price
+from evstore.models.server import NO_CONNECTION, TIMED_OUT, ChatServer
+from evstore.models.settings import Sampling
+from evstore.secrets import HIDDEN, Secrets
 
-if TYPE_CHECKING:
-    import openai
-
-Fault = Literal["cut-off", "refused", "empty", "timed-out", "rejected"]
-
-MAX_REPLY_CHARS = 2_000_000
 FAILURES_IN_A_ROW = 3
-_PATIENT_RETRIES = 9
-"""More tries after a rate limit. Without Retry-After they fill the minute that most limits count."""
-_OPENAI = "https://api.openai.com/v1"
 
-
-class Prompt(msgspec.Struct, frozen=True):
-    system: str
-    user: str
-    images: tuple[bytes, ...] = ()
-    """PNG files, shown after the text."""
-
-    @property
-    def text(self) -> str:
-        """The prompt as it is stored."""
-        return f"{self.system}\n\n{self.user}" if self.system else self.user
-
-
-class Sampling(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What is left as None is the server's to choose."""
-
-    temperature: float | None = None
-    top_p: float | None = None
-    max_tokens: int | None = None
-    reasoning_effort: str | None = None
-
-
-class Reply(msgspec.Struct, frozen=True):
-    text: str
-    """What the model wrote or, when it was `rejected` or `timed-out`, why there is nothing."""
-    fault: Fault | None = None
-    prompt_tokens: int | None = None
-    reply_tokens: int | None = None
-
-    @property
-    def unreached(self) -> bool:
-        """The fault is the server's, and the model wrote nothing."""
-        return self.fault in ("timed-out", "rejected")
-
-    @property
-    def tokens(self) -> int | None:
-        counts = [count for count in (self.prompt_tokens, self.reply_tokens) if count is not None]
-        return sum(counts) if counts else None
-
-
-class _Part(msgspec.Struct):
-    text: str | None = None
-
-
-class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
+_UNSUPPORTED = re.compile(
+    r"unsupported|(not|n't) (be )?(support|allow|permit)|unknown|unrecogni[sz]ed|unexpected|extra|deprecated"
+    r"|only (the default|\S+ is allowed)|cannot both",
+    re.IGNORECASE,
+)
+_TOO_MANY = re.compile(r"too (large|big|high)|at most|maximum|exceed|less than|valid range|<=", re.IGNORECASE)
+_CONTEXT = re.compile(r"context length is (?:only )?(\d+).*?(\d+) (?:input tokens|in the messages)", re.DOTALL)
+_AT_MOST = re.compile(r"(?:at most|or equal to|<=|\d > |\[1, ?)[ `]*(\d+)")
+_FEWEST_TOKENS, _CAPPED_TOKENS = 256, 32_000
+_IMAGE_TOKENS = 3000
 
 
 class Client:
-    """Safe to share among threads. The address and key come from the user alone, never from a file.
+    """Safe to share among threads. Addresses and keys come from the user alone, never from a file.
 
     `complete` returns a `Reply`, with a `fault` if this call bought nothing. It raises `Halted` when no call
     can succeed for now: a bad key or model name, no quota, or a server that stays down or busy.
+    Under a `max_cost`, no reply of a model with a listed price may be longer than `most_cost` expects.
     """
 
-    def __init__(self, base_url: str | None = None, *, timeout_s: float = 600, retries: int = 5) -> None:
-        self._base_url = own_address(base_url) or _OPENAI
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        self._keys = Keys(address=self._base_url)
-        self._where = _shown(self._base_url)
-        if self._base_url == _OPENAI and not self._key:
-            raise BadInput("--model needs a key in OPENAI_API_KEY, or --base-url for a server of your own.")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise BadInput("OPENAI_API_KEY holds a character that no key has. Set it again.")
-        self._timeout_s = timeout_s
-        self._retries = retries
+    def __init__(
+        self,
+        base_url: Given = None,
+        models: Sequence[str] = (),
+        *,
+        keys: Given = None,
+        timeout_s: float = 600,
+        retries: int = 5,
+        max_cost: float | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self._addresses = addresses(models, base_url, keys)
+        self._servers = {place: ChatServer(place, timeout_s, retries) for place in self._addresses.values()}
+        self.known_secrets = [secret for place in self._servers for secret in place.secrets]
+        self._secrets = Secrets(self.known_secrets, warn=lambda _: None)
+        self._max_cost, self._warn = max_cost, warn
         self._lock = threading.Lock()
-        self._api: openai.OpenAI | None = None
-        self._unsupported: dict[str, frozenset[str]] = {}
-        self._failures = 0
+        self._unsupported: set[tuple[str, str]] = set()
+        self._failures: dict[str, int] = {}
+        self._said: set[str] = set()
 
     def complete(
         self, model: str, prompt: Prompt, sampling: Sampling | None = None, seed: int | None = None
     ) -> Reply:
-        tuning = msgspec.to_builtins(sampling or Sampling())
+        tuning = msgspec.to_builtins(self._capped(model, sampling))
         if seed is not None:
             tuning["seed"] = seed % 2**31
-        reply = self._call(model, _messages(prompt), tuning)
+        reply = self._call(model, prompt, tuning)
+        if reply.unreached:
+            reply = replace(reply, text=self._shown(reply.text))
         with self._lock:
-            self._failures = self._failures + 1 if reply.unreached else 0
-            if self._failures >= FAILURES_IN_A_ROW:
-                raise self._halt(f"{self._failures} calls in a row failed. The last: {reply.text}")
-        return msgspec.structs.replace(reply, text=self._keys.scrub(reply.text))
+            failures = self._failures[model] = self._failures.get(model, 0) + 1 if reply.unreached else 0
+        if failures >= FAILURES_IN_A_ROW:
+            raise self._halt(model, f"{failures} calls in a row failed. The last: {reply.text}")
+        if reply.cost is None and reply.prompt_tokens is not None and reply.reply_tokens is not None:
+            cost = self._price(model, reply.prompt_tokens, reply.reply_tokens, reply.cached_tokens)
+            return replace(reply, cost=cost)
+        return reply
+
+    def most_cost(self, model: str, prompt: Prompt, sampling: Sampling | None = None) -> float | None:
+        """The listed price of this call if its reply is as long as it may be. No token is under a byte."""
+        read = len(prompt.text.encode(errors="replace")) + _IMAGE_TOKENS * len(prompt.images)
+        return self._price(model, read, self._capped(model, sampling).max_tokens or _CAPPED_TOKENS)
 
     def close(self) -> None:
-        if self._api is not None:
-            self._api.close()
-            self._api = None
+        for server in self._servers.values():
+            server.close()
 
-    def _connect(self) -> openai.OpenAI:
-        import openai
+    def _address(self, model: str) -> Address:
+        return self._addresses.get(model) or self._addresses[None]
 
+    def _price(self, model: str, read: int, written: int, cached: int = 0) -> float | None:
+        return listed_price(self._address(model).shown, model, read, written, cached)
+
+    def _capped(self, model: str, sampling: Sampling | None) -> Sampling:
+        sampling = sampling or Sampling()
+        if self._max_cost is None or sampling.max_tokens or not (each := self._price(model, 0, 1)):
+            return sampling
+        most = max(_FEWEST_TOKENS, min(_CAPPED_TOKENS, int(self._max_cost / 4 / each)))
+        self._say_once(f"To keep to --max-cost, a reply of {model} may have at most {most:,} tokens.")
+        return replace(sampling, max_tokens=most)
+
+    def _call(self, model: str, prompt: Prompt, tuning: dict[str, Any]) -> Reply:
+        server = self._servers[self._address(model)]
+        while True:
+            if (model, "max_tokens") in self._unsupported and "max_tokens" in tuning:
+                tuning["max_completion_tokens"] = tuning.pop("max_tokens")
+            tuning = {name: value for name, value in tuning.items() if (model, name) not in self._unsupported}
+            answer = server.ask({"model": model, "messages": prompt.messages, **tuning})
+            if isinstance(answer, Reply):
+                return answer
+            if answer.status == TIMED_OUT:
+                return Reply(answer.message, "timed-out", cost=answer.cost)
+            if answer.status not in (400, 413, 422):
+                raise self._halt(model, _with_next_step(answer, self._shown(answer.message), model, self._address(model)))
+            if not (self._lowered(model, answer, tuning) or self._dropped(model, answer, tuning)):
+                return Reply(answer.message, "refused" if "content_" in answer.code else "rejected")
+
+    def _lowered(self, model: str, said: Complaint, tuning: dict[str, Any]) -> bool:
+        """Lower the limit on this one reply, if that is what the server asks."""
+        name = next((name for name in ("max_tokens", "max_completion_tokens") if name in tuning), None)
+        named = re.search(r"max_(completion_|new_)?tokens|in the completion", f"{said.param} {said.message}")
+        if name is None or not named or not _TOO_MANY.search(said.message):
+            return False
+        if context := _CONTEXT.search(said.message):
+            room = int(context[1]) - int(context[2])
+        else:
+            room = int(most[1]) if (most := _AT_MOST.search(said.message)) else tuning[name]
+        tuning[name] = room if room < tuning[name] else tuning[name] // 2
+        if tuning[name] < _FEWEST_TOKENS:
+            return False
+        self._say_once(f"{model} has no room for `max_tokens`, so each call asks for as many as will fit.")
+        return True
+
+    def _dropped(self, model: str, said: Complaint, tuning: dict[str, Any]) -> bool:
+        """Reasoning models take no temperature, and some servers no seed."""
+        named = [said.param] if said.param in tuning else [name for name in tuning if name in said.message]
+        if not named or not _UNSUPPORTED.search(f"{said.code} {said.message}"):
+            return False
+        name = named[-1]
+        self._unsupported.add((model, name))
+        if name not in ("seed", "max_tokens"):
+            self._say_once(f"{model} does not take `{name}`, so it is left out.")
+        return True
+
+    def _say_once(self, text: str) -> None:
         with self._lock:
-            if self._api is None:
-                self._api = openai.OpenAI(
-                    base_url=self._base_url,
-                    api_key=self._key or "none",
-                    timeout=openai.Timeout(self._timeout_s, connect=min(self._timeout_s, 10)),
-                    max_retries=self._retries,
-                )
-            return self._api
+            new = text not in self._said
+            self._said.add(text)
+        if new:
+            self._warn(text)
 
-    def _call(
-        self, model: str, messages: list[dict[str, Any]], tuning: dict[str, Any], *, patient: bool = False
-    ) -> Reply:
-        import openai
+    def _shown(self, said: str) -> str:
+        """A server's words hold no key of ours, however much like a word it is."""
+        for secret in sorted(self.known_secrets, key=len, reverse=True):
+            said = said.replace(secret, HIDDEN)
+        return self._secrets.hide(said)[:500]
 
-        unsupported = self._unsupported.get(model, frozenset())
-        if "max_tokens" in unsupported and "max_tokens" in tuning:
-            tuning["max_completion_tokens"] = tuning["max_tokens"]
-        tuning = {name: value for name, value in tuning.items() if name not in unsupported}
-        api = self._connect().with_options(max_retries=_PATIENT_RETRIES) if patient else self._connect()
-        try:
-            # The typed `chat.completions.create` costs more CPU than the rest of a draw, and takes
-            # whatever a server sends on trust. `post` keeps the retries and Retry-After.
-            body = api.post(
-                "/chat/completions", cast_to=bytes, body={"model": model, "messages": messages, **tuning}
-            )
-        except openai.APITimeoutError:
-            return Reply(f"no reply within {self._timeout_s:g} s", "timed-out")
-        except openai.APIConnectionError as error:
-            raise self._halt(f"no connection ({error.__cause__}). Start it, or mend --base-url.") from None
-        except openai.APIStatusError as error:
-            if error.status_code == 429 and error.code != "insufficient_quota" and not patient:
-                return self._call(model, messages, tuning, patient=True)
-            said = self._keys.scrub(_complaint(error))
-            said = (said.replace(self._key, HIDDEN) if len(self._key) > 3 else said)[:500]
-            if error.status_code not in (400, 413, 422):
-                raise self._halt(f"{error.status_code}, {said} {_next_step(error, model)}") from None
-            # Reasoning models take no temperature, and some servers no seed.
-            named = {name for name in tuning if name == error.param or (not error.param and name in said)}
-            if not named:
-                return Reply(said, "refused" if "content_" in str(error.code) else "rejected")
-            self._unsupported[model] = unsupported | named
-            return self._call(model, messages, tuning)
-        return self._read(body)
-
-    def _read(self, body: bytes) -> Reply:
-        try:
-            completion = msgspec.json.decode(body, type=_Completion)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            start = self._keys.scrub(body.decode(errors="replace"))[:300]
-            return Reply(f"not a chat completion (does --base-url end in /v1?): {start}", "rejected")
-        choice = completion.choices[0] if completion.choices else _Choice()
-        message, usage = choice.message or _Message(), completion.usage or _Usage()
-        content = message.content or ""
-        text = content if isinstance(content, str) else "".join(part.text or "" for part in content)
-        fault: Fault | None = None
-        if message.refusal or choice.finish_reason == "content_filter":
-            text, fault = message.refusal or text, "refused"
-        elif choice.finish_reason == "length" or len(text) > MAX_REPLY_CHARS:
-            fault = "cut-off"
-        elif not text.strip():
-            fault = "empty"
-        return Reply(text[:MAX_REPLY_CHARS], fault, usage.prompt_tokens, usage.completion_tokens)
-
-    def _halt(self, why: str) -> Halted:
-        return Halted(self._keys.scrub(f"The model server at {self._where}: {why}"))
+    def _halt(self, model: str, why: str) -> Halted:
+        return Halted(f"The model server at {self._address(model).shown}: {why}")
 
 
-def own_address(base_url: str | None) -> str | None:
-    """The server that the user chose, if any."""
-    return base_url or os.environ.get("OPENAI_BASE_URL")
-
-
-def _shown(base_url: str) -> str:
-    """The address without the parts that can hold a key."""
-    try:
-        url = urlsplit(base_url)
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
-            return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-    except ValueError:
-        pass
-    raise BadInput("--base-url is not a web address. It should look like http://localhost:8080/v1.")
-
-
-def _messages(prompt: Prompt) -> list[dict[str, Any]]:
-    content: str | list[dict[str, Any]] = prompt.user
-    if prompt.images:
-        urls = [f"data:image/png;base64,{base64.b64encode(png).decode()}" for png in prompt.images]
-        content = [
-            {"type": "text", "text": prompt.user},
-            *({"type": "image_url", "image_url": {"url": url}} for url in urls),
-        ]
-    system = [{"role": "system", "content": prompt.system}] if prompt.system else []
-    return [*system, {"role": "user", "content": content}]
-
-
-def _complaint(error: openai.APIStatusError) -> str:
-    body = error.body
-    return str(body.get("message", body) if isinstance(body, dict) else body or error.message)
-
-
-def _next_step(error: openai.APIStatusError, model: str) -> str:
-    if error.status_code in (401, 403):
-        return "Check OPENAI_API_KEY."
-    if error.status_code in (404, 405):
-        return f"Check --model {model} and --base-url, which usually ends in /v1."
-    if error.status_code == 402 or error.code == "insufficient_quota":
-        return "Add credit to the account."
-    return "Try again later."
+def _with_next_step(said: Complaint, words: str, model: str, address: Address) -> str:
+    if said.status == NO_CONNECTION:
+        return f"no connection ({words}). Start it, or mend --base-url."
+    if said.status in (401, 403):
+        step = f"Check {address.key_name}." if address.key_name else f"Give --key-env {model}=VARIABLE."
+    elif said.status in (404, 405):
+        step = f"Check --model {model} and --base-url, which usually ends in /v1."
+    elif said.status == 402 or said.code == "insufficient_quota":
+        step = "Add credit to the account."
+    else:
+        step = "Try again later."
+    return f"{said.status}, {words} {step}"

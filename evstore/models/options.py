@@ -1,13 +1,27 @@
 """The options of a run that may call a model."""
 
+import math
 from dataclasses import dataclass, field
 
+from evstore.errors import BadInput
+from evstore.models.addresses import Given, key_names
 from evstore.search.options import AT_START, SETTING, Options
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Options):
     models: tuple[str, ...] = field(default=(), metadata=AT_START)
-    base_url: str | None = None
+    base_url: Given = None
+    key_env: Given = None
     goal: str | None = field(default=None, metadata=AT_START)
     max_model_calls: int | None = field(default=None, metadata=SETTING)
+    max_cost: float | None = field(default=None, metadata=SETTING)
+
+    def __post_init__(self) -> None:
+        if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
+            raise BadInput(f"--max-cost must be a number of dollars, such as 2.50, not {self.max_cost}.")
+
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The variables that --key-env names, which no candidate may see."""
+        return key_names(self.key_env)

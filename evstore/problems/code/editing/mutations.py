@@ -12,7 +12,7 @@ from tokenize import detect_encoding
 from typing import NamedTuple, TypeVar
 
 from evstore.problems.code.editing.blocks import evolve_blocks
-from evstore.problems.code.editing.screen import NOT_PYTHON, parse
+from evstore.rules.fingerprints import NOT_PYTHON, parse
 from evstore.problems.code.program import Files, hunks
 
 T = TypeVar("T")

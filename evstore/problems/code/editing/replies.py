@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evstore.models.replies import Fenced, fenced_blocks, lines_of, without_thinking
 from evstore.problems.code.editing.blocks import confined, evolve_blocks
-from evstore.problems.code.editing.screen import NOT_PYTHON, parse
+from evstore.rules.fingerprints import NOT_PYTHON, parse
 from evstore.problems.code.program import Files
 
 MAX_BLOCKS = 500
@@ -176,3 +176,8 @@ def _without(lines: list[str], fixed: list[str], path: str) -> list[str]:
     wanted = [line.rstrip() for line in fixed if counts(line)]
     places = [index for index, line in enumerate(lines) if counts(line)][: len(wanted)]
     return lines[places[-1] + 1 :] if wanted and [lines[at].rstrip() for at in places] == wanted else lines
+
+
+def summary_of(reply: str) -> str:
+    """What the model says of its edit."""
+    return re.split(r"```|<{5}", without_thinking(reply), maxsplit=1)[0]

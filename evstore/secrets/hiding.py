@@ -1,0 +1,186 @@
+"""Takes secrets out of texts, contents and settings, and says so."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evstore.errors import BadInput
+from evstore.secrets import files
+from evstore.secrets.assignments import assignments_in, is_plain_secret
+from evstore.secrets.names import certainty, is_distinctive, is_random, is_secret, is_secret_name
+from evstore.secrets.shapes import keys_in
+
+HIDDEN = "[hidden]"
+"""The same for every secret, so that no guess can be tested against it."""
+
+_SHORTEST = 8
+_SCALARS = frozenset({int, float, bool, type(None)})
+_Found = tuple[int, int, str]
+
+
+class Secrets:
+    """Finds and hides secrets. It is safe to share among threads.
+
+    Args:
+        known: Values to hide wherever they stand, beside those of the environment.
+        folder: A task's folder, whose `.env` and other small files are searched for more.
+        warn: Is told, once for each, what was hidden.
+
+    >>> Secrets(warn=lambda _: None).hide("postgres://me:hunter2@db")
+    'postgres://me:[hidden]@db'
+    """
+
+    def __init__(
+        self,
+        known: Iterable[str] = (),
+        folder: Path | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self._warn = warn
+        self._said: set[str] = set()
+        self._values: dict[str, str] = {}
+        """What each is, in words. It is replaced and never changed, as other threads may be reading it."""
+        self._short: set[str] = set()
+        """Too like a word to be hidden anywhere but under a secret's name."""
+        self._remember((value, "a key") for value in known)
+        for name, value in os.environ.items():
+            if is_secret(name, value):
+                self._remember([(value.strip().removeprefix("Bearer "), f"the value of {name}")])
+            self.learn(value, name)
+        for name, text in files.texts_in(folder) if folder else ():
+            self.learn(text, name, settings=files.holds_settings(name))
+            if len(words := text.split()) == 1 and files.is_named_for_a_secret(name):
+                self._remember((word, f"the key in {name}") for word in words if is_secret(name, word))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """No secret travels to another process, which finds its own."""
+        return Secrets, ()
+
+    def learn(self, text: str, where: str = "", *, settings: bool = True) -> None:
+        """Remember the secrets that `text` names, so as to hide them wherever else they stand.
+
+        `where` names the text in messages. Give `settings=False` if it may be a program.
+        """
+        self._remember(
+            (text[found.start : found.end], f"{found.name} in {where}".removesuffix(" in "))
+            for found in assignments_in(_ascii(text))
+            if settings or found.plain
+        )
+
+    def find(self, text: str | bytes, but: str | bytes = "") -> str | None:
+        """Words for a secret that `text` holds and `but` does not, such as "the value of PGPASSWORD"."""
+        text, but = (_text(given) if isinstance(given, bytes) else given for given in (text, but))
+        return next((what for start, end, what in self._found(text) if text[start:end] not in but), None)
+
+    def hide(self, text: str) -> str:
+        """The text with `[hidden]` for each secret. One that has none is given back itself."""
+        if len(text) < _SHORTEST or not (found := self._found(text)):
+            return text
+        parts, done = [], 0
+        for start, end, what in sorted(found, key=lambda place: (place[0], -place[1])):
+            if start >= done:
+                parts += [text[done:start], self._hidden(what)]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+    def hide_bytes(self, data: bytes) -> bytes:
+        """As `hide`. Bytes that are not UTF-8 stay as they are."""
+        hidden = self.hide(text := _text(data))
+        return data if hidden is text else hidden.encode(errors="surrogateescape")
+
+    def hide_value(self, value: Any, name: str = "") -> Any:
+        """A content with the secrets hidden in its texts, at any depth. One with none is given back itself."""
+        if isinstance(value, str):
+            hidden = self.hide(value)
+            return self._hidden(f"the value of {name}") if name and is_plain_secret(name, value) else hidden
+        if isinstance(value, bytes):
+            return self.hide_bytes(value)
+        if isinstance(value, dict):
+            pairs = [
+                (self.hide_value(key), self.hide_value(item, key if isinstance(key, str) else ""))
+                for key, item in value.items()
+            ]
+            same = all(a is c and b is d for (a, b), (c, d) in zip(pairs, value.items(), strict=True))
+            return value if same else dict(pairs)
+        if isinstance(value, list | tuple) and not _SCALARS.issuperset(map(type, value)):
+            items = [self.hide_value(item, name) for item in value]
+            if any(new is not old for new, old in zip(items, value, strict=True)):
+                return items if isinstance(value, list) else tuple(items)
+        return value
+
+    def hide_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings without their secrets, as JSON can hold them: an unknown object becomes its name."""
+        try:
+            plain = msgspec.json.decode(msgspec.json.encode(dict(settings), enc_hook=_plain))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BadInput(f"Settings must be a dict, such as vars(args): {error}.") from None
+        # The first pass learns what the second hides under other names.
+        return dict(self.hide_value(self._without_named(plain, "", "")))
+
+    def _without_named(self, value: Any, name: str, above: str) -> Any:
+        """`above` is the nearest secret's name further out, as `api_keys` in `api_keys.openai`."""
+        if isinstance(value, dict):
+            above = name if is_secret_name(name) else above
+            return {key: self._without_named(item, key, above) for key, item in value.items()}
+        if isinstance(value, list):
+            flags = (item if isinstance(item, str) and _NAMES_NEXT.fullmatch(item) else name for item in value)
+            names = (name, *flags)
+            return [self._without_named(item, flag, above) for item, flag in zip(value, names, strict=False)]
+        if isinstance(value, str):
+            secret = is_secret(name, value) or (is_secret(above, value) and is_random(value))
+            self.learn(value, name, settings=False)
+        else:
+            secret = type(value) is int and value > 99_999 and certainty(name) == "sure"
+        if not secret:
+            return value
+        self._remember([(str(value).strip().removeprefix("Bearer "), f"the value of {name}")])
+        return self._hidden(f"the value of {name}")
+
+    def _remember(self, found: Iterable[tuple[str, str]]) -> None:
+        if new := dict(found):
+            self._short |= {value for value in new if not is_distinctive(value)}
+            self._values = {value: what for value, what in new.items() if is_distinctive(value)} | self._values
+
+    def _found(self, text: str) -> list[_Found]:
+        found: list[_Found] = []
+        for value, what in self._values.items():
+            if value in text:
+                found += [(*match.span(), what) for match in re.finditer(re.escape(value), text)]
+        data = _ascii(text)
+        for start, end in keys_in(data):
+            found.append((start, end, "a key of a known shape"))
+        for name, start, end, plain in assignments_in(data):
+            if plain or text[start:end] in self._short:
+                found.append((start, end, name))
+        return found
+
+    def _hidden(self, what: str) -> str:
+        if what not in self._said:
+            self._said.add(what)
+            self._warn(f"A secret is stored as {HIDDEN}: {what}.")
+        return HIDDEN
+
+
+_NAMES_NEXT = re.compile(r"--[\w-]+|(?i:authorization|x-[\w-]+)")
+"""In a command line or a pair of a header, an item that names the one after it."""
+
+
+def _ascii(text: str) -> bytes:
+    """One byte for each character, so that places carry over."""
+    return text.encode("ascii", "replace")
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return value.tolist()
+    # An object's address would give each run settings of its own, and `compare` could group none.
+    return getattr(value, "__name__", None) or re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))

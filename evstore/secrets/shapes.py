@@ -1,0 +1,63 @@
+"""The keys that can be told by their look alone.
+
+Prefixes and lengths follow the rules of gitleaks (github.com/gitleaks/gitleaks, at b58d3f10). Those of Groq,
+xAI, Replicate, NVIDIA and LangSmith, and the plain `sk-` that many model servers share, are added.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from evstore.secrets.names import is_random
+
+_ALNUM, _HEX, _URL_SAFE, _BASE64 = "[A-Za-z0-9]", "[a-f0-9]", r"[\w-]", "[A-Za-z0-9+/=]"
+
+_SHAPES = {
+    # prefixes: the alphabet of the rest, and its least length
+    "sk-": (_URL_SAFE, 20),
+    "hf_|api_org_|r8_|gsk_|xai-|pplx-|ico-": (_ALNUM, 30),
+    "nvapi-|lsv2_(?:pt|sk)_|wandb_v1_|github_pat_|HRKU-AA|tk-us-|fo1_|fio-u-|sha256~": (_URL_SAFE, 36),
+    "gh[pousr]_|npm_|pnu_|lin_api_|ntn_|glsa_|rdme_|CLOJARS_|AKCp|EZ[AT]K": (_ALNUM, 32),
+    "gl(?:pat|dt|ft|rt|cbt|imt|oas|ptt|soat|ffct|agent)-|GR1348941|sq0atp-": (_URL_SAFE, 20),
+    "AKIA|ASIA|ABIA|ACCA": ("[A-Z0-9]", 16),
+    "LTAI": (_ALNUM, 20),
+    "AIza": (_URL_SAFE, 35),
+    "ABSK|ops_eyJ|fm[12][ar]?_|bedrock-api-key-": (_BASE64, 100),
+    "glc_|sntrys_": (_BASE64, 32),
+    "dapi|do[opr]_v1_|pul-|rubygems_|sntryu_|sgp_|shp(?:at|ca|pa|ss)_|shippo_(?:live|test)_": (_HEX, 32),
+    "[sr]k_(?:live|test|prod)_": (_ALNUM, 16),
+    "xox[abeoprs]-|xapp-|PMAK-|xkeysib-": (_URL_SAFE, 20),
+    r"SG\.|hv[bs]\.|dp\.pt\.|dt0c01\.|pscale_(?:tkn|oauth|pw)_": (r"[\w.=-]", 40),
+    "pypi-AgE": (_URL_SAFE, 50),
+    "AGE-SECRET-KEY-1": ("[A-Z0-9]", 58),
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/": (_BASE64, 43),
+    r"eyJ[\w-]{10,4000}+\.eyJ[\w-]{10,8000}+\.": (_URL_SAFE, 10),
+}
+
+_SHORTEST = b"a" * 20
+_KEY_CHARS = bytes(97 if re.match(rb"[\w.+/=~-]", bytes([byte])) else 32 for byte in range(256))
+_PRIVATE_KEY = re.compile(
+    rb"-----BEGIN[ A-Z0-9]{0,40}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s\\:,]|-(?!-)){64,}+(?:-----END[ A-Z0-9]+-----)?"
+)
+
+
+@cache
+def _pattern() -> re.Pattern[bytes]:
+    shapes = "|".join(f"(?:{start})({rest}{{{least},}}+)" for start, (rest, least) in _SHAPES.items())
+    # In JSON a key may follow an escaped line end, whose `n` is no part of a word.
+    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:{shapes})".encode())
+
+
+def keys_in(data: bytes) -> Iterator[tuple[int, int]]:
+    """Where each key of a known shape starts and ends. Only long runs of a key's characters are examined."""
+    runs = data.translate(_KEY_CHARS)
+    end = 0
+    while (start := runs.find(_SHORTEST, end)) >= 0:
+        end = runs.find(b" ", start)
+        end = len(runs) if end < 0 else end
+        for match in _pattern().finditer(data, start, end):
+            rest = match[match.lastindex or 0].decode()
+            if is_random(rest) and "EXAMPLE" not in rest:
+                yield match.span()
+    if b"PRIVATE KEY" in data:
+        yield from (match.span() for match in _PRIVATE_KEY.finditer(data))
