@@ -35,6 +35,18 @@ class Address:
         return dict(parse_qsl(urlsplit(self.url).query, keep_blank_values=True))
 
     @property
+    def headers(self) -> dict[str, str]:
+        headers = {"Content-Type": "application/json", "User-Agent": "evstore"}
+        if self.key:
+            headers["Authorization"] = f"Bearer {self.key}"
+        if self.key and "api-version" in self.query:  # Azure
+            headers["api-key"] = self.key
+        accounts = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+        if self.key_name == KEY:
+            headers |= {header: os.environ[name] for header, name in accounts.items() if os.environ.get(name)}
+        return headers
+
+    @property
     def shown(self) -> str:
         """Without the parts that can hold a key."""
         shown = re.sub(r"(?<=://)[^/]*@", "", self.base)

@@ -25,7 +25,9 @@ _UNSUPPORTED = re.compile(
     re.IGNORECASE,
 )
 _TOO_MANY = re.compile(r"too (large|big|high)|at most|maximum|exceed|less than|valid range|<=", re.IGNORECASE)
-_CONTEXT = re.compile(r"context length is (?:only )?(\d+).*?(\d+) (?:input tokens|in the messages)", re.DOTALL)
+_CONTEXT = re.compile(
+    r"context length is (?:only )?(\d+).*?(\d+) (?:input tokens|in the messages)", re.DOTALL
+)
 _AT_MOST = re.compile(r"(?:at most|or equal to|<=|\d > |\[1, ?)[ `]*(\d+)")
 _FEWEST_TOKENS, _CAPPED_TOKENS = 256, 32_000
 _IMAGE_TOKENS = 3000
@@ -113,7 +115,8 @@ class Client:
             if answer.status == TIMED_OUT:
                 return Reply(answer.message, "timed-out", cost=answer.cost)
             if answer.status not in (400, 413, 422):
-                raise self._halt(model, _with_next_step(answer, self._shown(answer.message), model, self._address(model)))
+                shown = answer._replace(message=self._shown(answer.message))
+                raise self._halt(model, _with_next_step(shown, model, self._address(model)))
             if not (self._lowered(model, answer, tuning) or self._dropped(model, answer, tuning)):
                 return Reply(answer.message, "refused" if "content_" in answer.code else "rejected")
 
@@ -161,9 +164,9 @@ class Client:
         return Halted(f"The model server at {self._address(model).shown}: {why}")
 
 
-def _with_next_step(said: Complaint, words: str, model: str, address: Address) -> str:
+def _with_next_step(said: Complaint, model: str, address: Address) -> str:
     if said.status == NO_CONNECTION:
-        return f"no connection ({words}). Start it, or mend --base-url."
+        return f"no connection ({said.message}). Start it, or mend --base-url."
     if said.status in (401, 403):
         step = f"Check {address.key_name}." if address.key_name else f"Give --key-env {model}=VARIABLE."
     elif said.status in (404, 405):
@@ -172,4 +175,4 @@ def _with_next_step(said: Complaint, words: str, model: str, address: Address) -
         step = "Add credit to the account."
     else:
         step = "Try again later."
-    return f"{said.status}, {words} {step}"
+    return f"{said.status}, {said.message} {step}"

@@ -107,7 +107,7 @@ class _Bill(msgspec.Struct):
     @property
     def dollars(self) -> float | None:
         cost = self.cost.total_cost if isinstance(self.cost, _CostDetails) else self.cost
-        if cost is not None and self.is_byok and self.cost_details:  # OpenRouter's `cost` is then its fee alone
+        if cost is not None and self.is_byok and self.cost_details:  # OpenRouter gave only its own fee
             return cost + (self.cost_details.upstream_inference_cost or 0.0)
         return self.estimated_cost if cost is None else cost
 
@@ -138,7 +138,7 @@ def read_reply(body: bytes) -> Reply | Complaint:
         bill = msgspec.convert(completion.usage, _Bill, strict=False)
     choice = completion.choices[0] if completion.choices else _Choice()
     if (error := completion.error or choice.error) or choice.finish_reason == "error":
-        return complaint(None, error or "the reply broke off with an error")._replace(cost=bill.dollars)
+        return _complaint(None, error or "the reply broke off with an error")._replace(cost=bill.dollars)
     if completion.choices is None:
         said = body.decode(errors="replace")
         return Reply(f"not a chat completion (does --base-url end in /v1?): {said}", "rejected")
@@ -160,7 +160,15 @@ def read_reply(body: bytes) -> Reply | Complaint:
     return Reply(text[:MAX_REPLY_CHARS], fault, bill.prompt_tokens, bill.written, cached, bill.dollars)
 
 
-def complaint(status: int | None, error: Any) -> Complaint:
+def read_complaint(status: int, body: bytes) -> Complaint:
+    """What the body of an HTTP error says."""
+    try:
+        return _complaint(status, msgspec.json.decode(body))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return Complaint(status, body.decode(errors="replace").strip())
+
+
+def _complaint(status: int | None, error: Any) -> Complaint:
     """With no `status`, that is the error's own code, or else a bad gateway's."""
     if isinstance(error, list) and error:  # as Gemini sends it
         error = error[0]
@@ -169,4 +177,5 @@ def complaint(status: int | None, error: Any) -> Complaint:
     code, param = str(fields.get("code") or ""), fields.get("param")
     if status is None:
         status = int(code) if code.isdecimal() and len(code) == 3 and code[0] in "45" else 502
-    return Complaint(status, str(fields.get("message", error)), code, param if isinstance(param, str) else None)
+    message = fields.get("message") or fields.get("error") or error
+    return Complaint(status, str(message), code, param if isinstance(param, str) else None)

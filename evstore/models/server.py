@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import random
 import time
 from collections.abc import Mapping
@@ -13,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from evstore.models.addresses import Address
-from evstore.models.messages import Complaint, Reply, complaint, read_reply
+from evstore.models.messages import Complaint, Reply, read_complaint, read_reply
 from evstore.models.prices import Dollars
 from evstore.models.slots import Slots
 
 if TYPE_CHECKING:
     import asyncio
 
-    import openai
+    import httpx2
 
 NO_CONNECTION, TIMED_OUT = 0, 1
 """In place of an HTTP status."""
@@ -32,13 +33,13 @@ _LONGEST_WAIT_S = 120.0
 
 
 class ChatServer:
-    """Safe to share among threads. Requests run on one event loop, where one that is given up can be closed."""
+    """Safe to share among threads. Requests run on an event loop, where a late one can be closed."""
 
     def __init__(self, address: Address, timeout_s: float, retries: int) -> None:
         self._address, self._timeout_s, self._retries = address, timeout_s, retries
         self._slots = Slots()
         self._lock = Lock()
-        self._open: tuple[openai.AsyncOpenAI, asyncio.AbstractEventLoop] | None = None
+        self._open: tuple[httpx2.AsyncClient, asyncio.AbstractEventLoop] | None = None
 
     def ask(self, body: dict[str, Any]) -> Reply | Complaint:
         """The reply, or the complaint that lasted. Its cost includes that of tries which broke off."""
@@ -65,38 +66,37 @@ class ChatServer:
         if opened is not None:
             import asyncio
 
-            api, loop = opened
-            asyncio.run_coroutine_threadsafe(api.close(), loop).add_done_callback(
+            http, loop = opened
+            asyncio.run_coroutine_threadsafe(http.aclose(), loop).add_done_callback(
                 lambda _: loop.call_soon_threadsafe(loop.stop)
             )
 
-    def _connect(self) -> tuple[openai.AsyncOpenAI, asyncio.AbstractEventLoop]:
+    def _connect(self) -> tuple[httpx2.AsyncClient, asyncio.AbstractEventLoop]:
         import asyncio
 
-        import openai
+        import httpx2
 
-        address = self._address
         with self._lock:
             if self._open is None:
-                at_azure = address.key and "api-version" in address.query
-                api = openai.AsyncOpenAI(
-                    base_url=address.base,
-                    api_key=address.key or "none",
-                    default_query=address.query,
-                    default_headers={"api-key": address.key} if at_azure else None,
-                    timeout=openai.Timeout(None, connect=10),
-                    max_retries=0,
+                http = httpx2.AsyncClient(
+                    base_url=self._address.base,
+                    params=self._address.query,
+                    headers=self._address.headers,
+                    timeout=httpx2.Timeout(None, connect=10),
+                    limits=httpx2.Limits(max_connections=None),
+                    # The library takes only `Authorization` off a request that is sent to another host.
+                    follow_redirects="api-key" not in self._address.headers,
                 )
-                self._open = api, asyncio.new_event_loop()
+                self._open = http, asyncio.new_event_loop()
                 Thread(target=_serve, args=(self._open[1],), daemon=True).start()
             return self._open
 
     def _send(self, body: dict[str, Any]) -> Reply | Complaint:
         import asyncio
 
-        api, loop = self._connect()
+        http, loop = self._connect()
         first = seen = self._slots.replies
-        sent = asyncio.run_coroutine_threadsafe(_post(api, body), loop)
+        sent = asyncio.run_coroutine_threadsafe(_post(http, body), loop)
         deadline = time.monotonic() + self._timeout_s
         while not wait([sent], min(1.0, self._timeout_s / 10)).done:
             # While the server answers others, this one may only be waiting in its queue.
@@ -114,20 +114,14 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
         loop.close()
 
 
-async def _post(api: openai.AsyncOpenAI, body: dict[str, Any]) -> Reply | Complaint:
+async def _post(http: httpx2.AsyncClient, body: dict[str, Any]) -> Reply | Complaint:
     import httpx2
-    import openai
 
     try:
-        # The typed `chat.completions.create` costs more CPU than the rest of a draw, and takes
-        # whatever a server sends on trust.
-        raw = await api.post("/chat/completions", cast_to=httpx2.Response, body=body)
-        answer = read_reply(raw.content)
-    except openai.APIConnectionError as error:
-        return Complaint(NO_CONNECTION, str(error.__cause__ or "") or str(error))
-    except openai.APIStatusError as error:
-        said = complaint(error.status_code, error.body or error.message)
-        return said._replace(wait_s=_retry_after_s(error.response.headers))
+        raw = await http.post("/chat/completions", content=json.dumps(body))
+    except httpx2.RequestError as error:
+        return Complaint(NO_CONNECTION, str(error) or type(error).__name__)
+    answer = read_reply(raw.content) if raw.is_success else read_complaint(raw.status_code, raw.content)
     if isinstance(answer, Complaint):
         return answer._replace(wait_s=_retry_after_s(raw.headers))
     with suppress(KeyError, msgspec.ValidationError):

@@ -26,6 +26,8 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     system_message: str | None = None
     templates: dict[str, str] = {}
     """The user's own wording of the prompt and its parts, under OpenEvolve's names for them."""
+    variations: dict[str, list[str]] = {}
+    """Other places in those templates, each with the wordings that fill it in turn."""
     diffs: bool | None = None
     """Whether to ask for SEARCH/REPLACE blocks or for whole files. None: each kind of prompt has its way."""
     artifacts: bool = True

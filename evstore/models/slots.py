@@ -11,7 +11,7 @@ _REPLIES_BEFORE_RETRY = 16
 
 
 class Slots:
-    """The limit doubles while calls wait and none is turned away. When one is, it falls to those that got in."""
+    """The limit doubles while calls wait. When one is turned away, it falls to those that got in."""
 
     def __init__(self) -> None:
         self._changed = Condition()

@@ -12,7 +12,8 @@ _NAME_START = re.compile(rb"(?:api )?[\w.-]*\Z", re.IGNORECASE)
 _ASSIGNED = re.compile(
     rb"""(?P<name>[\w.-]{1,60}+)(?:\ provided|:\ ?str)?\\?["']?\]?
     (?P<sign>[ \t]{0,40}+(?:=>|:=|=(?!=)|:)[ \t]{0,40}+|\ )
-    (?:\\?"(?:Bearer\ |Basic\ )?(?P<double>[^"\\\n]{1,4000}+)\\?"|'(?:Bearer\ |Basic\ )?(?P<single>[^'\n]{1,4000}+)'
+    (?:\\?"(?:Bearer\ |Basic\ )?(?P<double>[^"\\\n]{1,4000}+)\\?"
+      |'(?:Bearer\ |Basic\ )?(?P<single>[^'\n]{1,4000}+)'
       |(?:Bearer\ |Basic\ )?(?P<bare>[^\s"'`,;&()\[\]{}<>\\]{1,4000}+)(?![(\[]))""",
     re.VERBOSE,
 )
@@ -51,7 +52,9 @@ def assignments_in(data: bytes) -> Iterator[Assignment]:
 def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
     for hint in _HINT.finditer(lowered):
         match = _ASSIGNED.match(data, hint.start())
-        if match is None or (match["sign"] == b" " and b"--" not in data[max(0, hint.start() - 40) : hint.start()]):
+        if match is None or (
+            match["sign"] == b" " and b"--" not in data[max(0, hint.start() - 40) : hint.start()]
+        ):
             continue
         head = _NAME_START.search(data, max(0, hint.start() - 40), hint.start())
         assert head is not None
@@ -67,7 +70,11 @@ def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
 
 def _is_plain(name: str, value: str, *, literal: bool, in_query: bool) -> bool:
     """Programs are full of `key = 0x9E3779B97F4A7C15` and `password = args.password`."""
-    if " " in value or _NUMBER.fullmatch(value) or (name.lower() in ("key", "keys", "tokens") and not in_query):
+    if (
+        " " in value
+        or _NUMBER.fullmatch(value)
+        or (name.lower() in ("key", "keys", "tokens") and not in_query)
+    ):
         return False
     if literal and certainty(name) == "sure":
         return len(value) >= 8 and is_random(value)

@@ -94,7 +94,7 @@ class Secrets:
         return data if hidden is text else hidden.encode(errors="surrogateescape")
 
     def hide_value(self, value: Any, name: str = "") -> Any:
-        """A content with the secrets hidden in its texts, at any depth. One with none is given back itself."""
+        """A content with the secrets hidden at any depth. One that has none is given back itself."""
         if isinstance(value, str):
             hidden = self.hide(value)
             return self._hidden(f"the value of {name}") if name and is_plain_secret(name, value) else hidden
@@ -128,7 +128,9 @@ class Secrets:
             above = name if is_secret_name(name) else above
             return {key: self._without_named(item, key, above) for key, item in value.items()}
         if isinstance(value, list):
-            flags = (item if isinstance(item, str) and _NAMES_NEXT.fullmatch(item) else name for item in value)
+            flags = (
+                item if isinstance(item, str) and _NAMES_NEXT.fullmatch(item) else name for item in value
+            )
             names = (name, *flags)
             return [self._without_named(item, flag, above) for item, flag in zip(value, names, strict=False)]
         if isinstance(value, str):
@@ -144,7 +146,9 @@ class Secrets:
     def _remember(self, found: Iterable[tuple[str, str]]) -> None:
         if new := dict(found):
             self._short |= {value for value in new if not is_distinctive(value)}
-            self._values = {value: what for value, what in new.items() if is_distinctive(value)} | self._values
+            self._values = {
+                value: what for value, what in new.items() if is_distinctive(value)
+            } | self._values
 
     def _found(self, text: str) -> list[_Found]:
         found: list[_Found] = []

@@ -37,7 +37,8 @@ _SHAPES = {
 _SHORTEST = b"a" * 20
 _KEY_CHARS = bytes(97 if re.match(rb"[\w.+/=~-]", bytes([byte])) else 32 for byte in range(256))
 _PRIVATE_KEY = re.compile(
-    rb"-----BEGIN[ A-Z0-9]{0,40}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s\\:,]|-(?!-)){64,}+(?:-----END[ A-Z0-9]+-----)?"
+    rb"-----BEGIN[ A-Z0-9]{0,40}PRIVATE KEY(?: BLOCK)?-----"
+    rb"(?:[\w+/=\s\\:,]|-(?!-)){64,}+(?:-----END[ A-Z0-9]+-----)?"
 )
 
 

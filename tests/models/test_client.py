@@ -52,7 +52,7 @@ def test_a_call_carries_key_text_and_images_and_counts_tokens():
         (fails(400, "Blocked.", "content_policy_violation"), "refused"),
         (EMPTY, "empty"),
         (says(None), "empty"),
-        (Answer({"choices": []}), "empty"),
+        (Answer({"choices": []}), "rejected"),
         (Answer(b"<html>a login page</html>"), "rejected"),
         (fails(400, "Too long.", "context_length_exceeded", "messages"), "rejected"),
         (says([{"type": "text", "text": "in parts"}]), None),
@@ -124,9 +124,9 @@ def test_settings_that_a_model_does_not_take_are_renamed_or_left_out():
     assert server.requests[-1].body["max_completion_tokens"] == 9
 
 
-def test_a_key_that_is_echoed_is_hidden():
-    with ModelServer(lambda request: request.authorization) as server:
-        assert Client(server.url).complete("m", HELLO).text == "Bearer [key]"
+def test_a_key_that_is_echoed_in_an_error_is_hidden():
+    with ModelServer(lambda request: fails(400, request.authorization)) as server:
+        assert Client(server.url).complete("m", HELLO).text == "Bearer [hidden]"
 
 
 def test_calls_in_flight_are_not_limited_by_cores():

@@ -14,12 +14,27 @@ STARTING = (
 )
 SEARCHING = (
     click.Option(
-        ["--base-url"], metavar="URL", help="The model's server. [default: $OPENAI_BASE_URL, or OpenAI]"
+        ["--base-url"],
+        metavar="[MODEL=]URL",
+        multiple=True,
+        help="The server of every model, or of one. [default: $OPENAI_BASE_URL, or OpenAI]",
+    ),
+    click.Option(
+        ["--key-env"],
+        metavar="[MODEL=]NAME",
+        multiple=True,
+        help="The environment variable with the key of every model, or of one. [default: OPENAI_API_KEY]",
     ),
     click.Option(
         ["--max-model-calls"],
         metavar="N",
         type=click.IntRange(min=0),
         help="The most calls in the whole run.",
+    ),
+    click.Option(
+        ["--max-cost"],
+        metavar="DOLLARS",
+        type=click.FloatRange(min=0),
+        help="The most that the whole run's calls may cost.",
     ),
 )

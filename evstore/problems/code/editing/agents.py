@@ -15,9 +15,9 @@ COMMANDS = {
 """Each reads its prompt from stdin, and may edit the files of its working folder."""
 
 
-def command_of(propose: str) -> str:
-    """The command line that a task's `propose` stands for."""
-    return COMMANDS.get(propose.strip(), propose)
+def command(name: str) -> tuple[str, ...]:
+    """The words that `propose = "NAME"` stands for."""
+    return tuple(COMMANDS[name].split())
 
 
 class Account(NamedTuple):

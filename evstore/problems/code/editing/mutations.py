@@ -12,8 +12,8 @@ from tokenize import detect_encoding
 from typing import NamedTuple, TypeVar
 
 from evstore.problems.code.editing.blocks import evolve_blocks
-from evstore.rules.fingerprints import NOT_PYTHON, parse
 from evstore.problems.code.program import Files, hunks
+from evstore.rules.fingerprints import NOT_PYTHON, parse
 
 T = TypeVar("T")
 

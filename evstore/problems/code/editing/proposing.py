@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from evstore.models import Client, Prompt
+from evstore.models.settings import ModelSettings
 from evstore.problems.code.editing.agents import account_in
 from evstore.problems.code.editing.history import clipped
 from evstore.problems.code.editing.mutations import mutate
@@ -50,6 +51,7 @@ class Proposer:
     """Safe to share among threads. A call takes as long as the model does."""
 
     def __init__(self, task: Task, source: Source, settings: Settings, options: CodeOptions) -> None:
+        settings = msgspec.convert(settings, ModelSettings, from_attributes=True)
         self._task, self._source, self._settings = task, source, settings
         self._client = None
         if settings.models:
@@ -140,7 +142,7 @@ class Proposer:
         """Code is never rewritten to hide a secret: its score would be another program's."""
         for path, (old, new) in self._source.between(parent, program).items():
             if found := new and (self._secrets.find(new, but=old or b"") or self._secrets.find(path)):
-                error = f"The edit was refused: {path} would hold a secret, {found}. Leave it out of the code."
+                error = f"The edit was refused: {path} would hold a secret, {found}. Leave it out."
                 return replace(proposal, error=error, refused=True)
         return self.screened(proposal, parent, program)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from evstore.models.replies import Fenced, fenced_blocks, lines_of, without_thinking
 from evstore.problems.code.editing.blocks import confined, evolve_blocks
-from evstore.rules.fingerprints import NOT_PYTHON, parse
 from evstore.problems.code.program import Files
+from evstore.rules.fingerprints import NOT_PYTHON, parse
 
 MAX_BLOCKS = 500
 

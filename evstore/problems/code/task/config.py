@@ -1,7 +1,7 @@
 """OpenEvolve's YAML config: the settings that we use, and the names of the rest."""
 
-import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +9,8 @@ import msgspec
 import yaml
 
 from evstore.errors import BadInput
+from evstore.models.settings import OwnSettings
+from evstore.problems.code.editing.prompts.templates import PLACES, places_in
 from evstore.problems.code.task.definition import MEMORY_MB
 from evstore.problems.code.task.forms import Positive, nearest, read_small
 
@@ -17,28 +19,32 @@ MAX_CONFIG_VALUES = 100_000
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
 
-class _Model(msgspec.Struct):
-    name: str | None = None
-    api_base: str | None = None
-
-
-class _Llm(msgspec.Struct):
-    models: list[_Model] = []
-    primary_model: str | None = None
-    secondary_model: str | None = None
-    model: str | None = None
+class _Tuning(msgspec.Struct):
     system_message: str | None = None
     temperature: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
     top_p: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     max_tokens: _Count | None = None
     reasoning_effort: str | None = None
+
+
+class _Model(_Tuning):
+    name: str | None = None
+    api_base: str | None = None
+
+
+class _Llm(_Tuning):
+    models: list[_Model] = []
+    primary_model: str | None = None
+    secondary_model: str | None = None
+    model: str | None = None
     timeout: Positive = 600
     retries: _Count = 5
 
 
-class _Prompt(msgspec.Struct):
+class _Wording(msgspec.Struct):
     system_message: str | None = None
     template_dir: str | None = None
+    template_variations: dict[str, list[str]] = {}
     include_artifacts: bool = True
 
 
@@ -52,6 +58,7 @@ class _Evaluator(msgspec.Struct):
     cascade_evaluation: bool = True
     cascade_thresholds: list[float] = msgspec.field(default_factory=lambda: [0.5, 0.75, 0.9])
     enable_artifacts: bool = True
+    parallel_evaluations: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 1
     evaluator_args: dict[str, Any] = {}
 
 
@@ -59,12 +66,12 @@ class Config(msgspec.Struct):
     max_iterations: _Count | None = None
     diff_based_evolution: bool | None = None
     llm: _Llm = msgspec.field(default_factory=_Llm)
-    prompt: _Prompt = msgspec.field(default_factory=_Prompt)
+    prompt: _Wording = msgspec.field(default_factory=_Wording)
     database: _Database = msgspec.field(default_factory=_Database)
     evaluator: _Evaluator = msgspec.field(default_factory=_Evaluator)
 
 
-_SECTIONS = {"llm": _Llm, "prompt": _Prompt, "database": _Database, "evaluator": _Evaluator}
+_SECTIONS = {"llm": _Llm, "prompt": _Wording, "database": _Database, "evaluator": _Evaluator}
 
 
 def read_values(path: Path) -> dict[str, Any]:
@@ -98,6 +105,11 @@ def ignored(values: dict[str, Any]) -> Iterator[str]:
     tables = {"": (Config, values)} | {
         f"{name}.": (kind, values.get(name, {})) for name, kind in _SECTIONS.items()
     }
+    for model in values.get("llm", {}).get("models", ()):
+        prefix = f"llm.models[{model.get('name') or ''}]."
+        tables[prefix] = (_Model, _given(model))
+        if model.get("api_base"):
+            yield f"{prefix}api_base"
     for prefix, (kind, table) in tables.items():
         for key in table:
             if key not in kind.__struct_fields__:
@@ -105,11 +117,61 @@ def ignored(values: dict[str, Any]) -> Iterator[str]:
                 yield prefix + key + (f" (did you mean {prefix}{near}?)" if near else "")
 
 
+def model_settings(
+    config: Config, folder: Path, warn: Callable[[str], None] = warnings.warn
+) -> dict[str, Any]:
+    """The fields of `ModelSettings` that a config in `folder` gives."""
+    llm, variations = config.llm, config.prompt.template_variations
+    files = _template_files(config.prompt.template_dir, folder, warn)
+    templates = {name: _template(files.pop(name), variations) for name in PLACES if name in files}
+    message = config.prompt.system_message or llm.system_message or "system_message"
+    if message in files:
+        message = _text(files.pop(message))
+    if files:
+        warn(f"These templates are not used: {', '.join(path.name for path in files.values())}.")
+    diffs = config.diff_based_evolution
+    if diffs is None and ("diff_user" in templates) != ("full_rewrite_user" in templates):
+        diffs = "diff_user" in templates
+    own = {model.name: msgspec.convert(model, OwnSettings, from_attributes=True) for model in llm.models}
+    return {
+        **{name: getattr(llm, name) for name in _Tuning.__struct_fields__},
+        "system_message": None if message == "system_message" else message.strip(),
+        "templates": templates,
+        "variations": variations,
+        "diffs": diffs,
+        "artifacts": config.prompt.include_artifacts and config.evaluator.enable_artifacts,
+        "per_model": {name: settings for name, settings in own.items() if name and settings != OwnSettings()},
+    }
+
+
 def system_message(config: Config, folder: Path) -> str | None:
-    """The setting is the message itself, or the name of a file in `template_dir`."""
-    message = config.prompt.system_message or config.llm.system_message or "system_message"
-    if config.prompt.template_dir and re.fullmatch(r"[\w-]{1,100}", message):
-        template = folder / config.prompt.template_dir / f"{message}.txt"
-        if template.is_file():
-            return read_small(template).decode("utf-8-sig", "replace").strip()
-    return None if message == "system_message" else message.strip()
+    return model_settings(config, folder, lambda _: None)["system_message"]  # type: ignore[no-any-return]
+
+
+def _template_files(name: str | None, folder: Path, warn: Callable[[str], None]) -> dict[str, Path]:
+    """Published configs name the folder from their own, or from the root of their repository."""
+    if not name:
+        return {}
+    for root in (folder, *folder.resolve().parents[:3]):
+        if (root / name).is_dir():
+            return {path.stem: path for path in sorted((root / name).glob("*.txt"))}
+    warn(f"prompt.template_dir is {name}, but {folder / name} is not a folder. The usual prompts are used.")
+    return {}
+
+
+def _template(path: Path, variations: dict[str, list[str]]) -> str:
+    text, known = _text(path), (*PLACES[path.stem], *variations)
+    try:
+        unknown = [f"{{{place}}}" for place in places_in(text) if place not in known]
+    except ValueError:
+        unknown = ["a lone brace"]
+    if unknown:
+        raise BadInput(
+            f"{path} has {unknown[0][:60]}, which is not filled in. Write {{{{ and }}}} for plain braces, "
+            f"or use one of: {', '.join(known)}."
+        )
+    return text
+
+
+def _text(path: Path) -> str:
+    return read_small(path).decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
