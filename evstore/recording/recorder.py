@@ -1,4 +1,4 @@
-"""`evstore.record`: one call for each candidate of a loop of your own."""
+"""The calls with which a loop of your own records its candidates."""
 
 import atexit
 
@@ -8,151 +8,192 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from operator import index
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import Any, NoReturn, Self, SupportsIndex
-from uuid import uuid4
 
-import msgspec
 import numpy as np
 
 from evstore.errors import BadInput
-from evstore.events.spec import check_run_name, now
-from evstore.models.keys import Keys
 from evstore.problems import plain
-from evstore.recording.hiding import Hider
-from evstore.recording.measures import RISING, Packer, number
-from evstore.recording.outbox import Outbox
-from evstore.recording.tally import Tally
-from evstore.rules.history import History, mark_of
-from evstore.rules.screen import CHANGED
-from evstore.store.reader import Reader
+from evstore.problems.custom.numbers import number
+from evstore.recording import arguments
+from evstore.recording.arguments import SEED_OPERATOR, Candidate, Candidates, known_id, known_ids
+from evstore.recording.journal import Journal
+from evstore.recording.measures import Packer
+from evstore.recording.stored import Secrets, attachment, hidden
+from evstore.rules.history import NO_PARENT
+from evstore.rules.screen import VERDICTS
 from evstore.store.recorded import records
 
+_VERDICTS = np.array(VERDICTS)
 _open: "set[Recorder]" = set()
 
 
-class Candidate(msgspec.Struct, frozen=True, gc=False):
-    """It can stand wherever its id can."""
-
-    id: int
-    verdict: str
-    """`changed`, `no-op`, or `invalid` when it has neither a measure nor content. A seed is `changed`."""
-
-    def __index__(self) -> int:
-        return self.id
-
-
 class Recorder:
-    """One run. Threads may share it, and each process opens its own. A call that has returned is safe."""
+    """One run, as `evstore.record` opens it. A call that has returned is safe, even from `kill -9`.
 
-    def __init__(
-        self, path: Path, opening: records.Opening, objective: str | None, round_draws: int, directed: bool
-    ) -> None:
-        self._outbox = Outbox(path, opening)
-        self._history = History(opening.higher_is_better)
-        self._packer = Packer(objective, self._name)
-        self._tally = Tally(opening.spec(), self._history)
-        self._round_draws, self._directed = round_draws, directed
-        self._draws = self._round = self._checks = 0
-        self._keys = Keys()
+    Threads may share a recorder, and each process opens its own.
+    """
+
+    def __init__(self, journal: Journal, packer: Packer, secrets: Secrets) -> None:
+        self._journal, self._packer, self._secrets = journal, packer, secrets
+        self._operators: set[str] = set()
         self._mutex = Lock()
         _open.add(self)
+
+    @property
+    def count(self) -> int:
+        """The candidates so far, which is also the next id. It includes those before a resume."""
+        return self._journal.count
+
+    @property
+    def round(self) -> int:
+        """The round of the next draw, unless `draw` is told another."""
+        return self._journal.round
 
     def draw(
         self,
         parent: SupportsIndex | None = None,
         operator: str | None = None,
-        measures: Mapping[str, Any] | None = None,
+        measures: Any = None,
         content: Any = None,
         *,
-        parents: Sequence[SupportsIndex] | None = None,
+        parents: Iterable[SupportsIndex] | None = None,
         donor: SupportsIndex | None = None,
         element: str | None = None,
         edit: str | None = None,
         round: int | None = None,
     ) -> Candidate:
-        """Record a candidate: a seed if it has no parent. Of two `parents`, the second is the donor.
+        """Record a candidate, and return its `id` and `verdict`.
 
-        A measure that is None, NaN or infinite is stored as NULL. With content, a no-op is a candidate
-        with its parent's content (for Python, its AST), and otherwise one with its parent's measures.
+        Args:
+            parent: What it was made from. With neither a parent nor an operator, it is a seed.
+            operator: The name of what made it.
+            measures: A dict of numbers, or just the objectives in order. None, NaN and infinity become NULL.
+            content: The candidate itself. With it, a no-op is a candidate with its parent's content (for
+                Python, its AST). Without it, a no-op is one with its parent's measures.
+            parents: Any number of parents, in place of `parent` and `donor`. Gains are against the first.
+            donor: A second parent, which lent it parts.
+            element: The part that changed.
+            edit: How it changed.
+            round: Its round, such as your generation. It may be one that has passed.
+
+        Example:
+            child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
-        if parents is not None and len(parents):
-            parent, donor = _one_or_two(parents)
-        details = None
-        if content is not None or donor is not None or element is not None or edit is not None:
-            details = self._details(donor, element, edit, content)
-        if type(operator) is not str:
-            operator = ("seed" if parent is None else None) if operator is None else str(operator)
+        journal, details = self._journal, None
+        others: Sequence[int] = ()
+        if parents is not None or donor is not None:
+            parent, others = self._parents(parent, donor, parents)
+        if parent is None:
+            parent = NO_PARENT
+        elif not (type(parent) is int and 0 <= parent < journal.count):
+            parent = known_id(parent, journal.count)
+        if not (type(operator) is str and operator in self._operators):
+            operator = self._operator(operator, parent)
+        if content is not None or element is not None or edit is not None:
+            details = self._details(content, element, edit)
+        if round is not None and not (type(round) is int and 0 <= round < 2**31):
+            round = arguments.round_number(round)
         with self._mutex:
-            tally = self._tally
-            id = len(tally.operators)
-            if parent is not None and not (type(parent) is int and 0 <= parent < id):
-                parent = self._known(parent)
-            if round is None:
-                round = self._draws // self._round_draws
-                round = round if round > self._round else self._round
-            else:
-                round = self._next_round(round)
-            packed, mark = self._packer.pack(measures), None if details is None else details.fingerprint
-            try:
-                verdict, parent_loss = self._history.add(parent, packed, mark)
-                self._outbox.put(
-                    records.Draw(id, round, parent, operator, packed, verdict, parent_loss, details)
+            id = journal.count
+            verdict = journal.add(parent, operator, self._packer.pack(measures), round, others, details)
+        return Candidate(id, VERDICTS[verdict])
+
+    def draw_many(
+        self,
+        parents: Any = None,
+        operator: str | Iterable[str | None] | None = None,
+        measures: Any = None,
+        contents: Any = None,
+        *,
+        round: int | None = None,
+    ) -> Candidates:
+        """Record a population in one call, as `draw` would row by row. Return its `ids` and `verdicts`.
+
+        Args:
+            parents: One id for each row, a list of ids for each row, one id for all, or None.
+                In a row, None or -1 stands for no parent.
+            operator: One name for all rows, or one for each.
+            measures: A dict of arrays, a data frame, or an array with a column for each objective.
+            contents: One candidate for each row, such as the rows of an array.
+            round: The round of all rows.
+
+        Example:
+            children = run.draw_many(ids, "mutate", {"loss": losses})
+            run.admit(children.ids[losses < parent_losses])
+        """
+        parents, operator, contents = map(arguments.sized, (parents, operator, contents))
+        named = self._packer.columns(measures)
+        lengths = {f"the measure {name!r}": values for name, values in named.items()}
+        count = arguments.row_count(parents=parents, operator=operator, contents=contents, **lengths)
+        details = [] if contents is None else [self._details(content) for content in contents]
+        round = None if round is None else arguments.round_number(round)
+        with self._mutex:
+            first, verdicts = self._journal.count, np.empty(0, np.int8)
+            if count:
+                table = arguments.parent_table(parents, count, first)
+                verdicts = self._journal.extend(
+                    table, operator, self._packer.matrix(named, count), round, details
                 )
-            except BaseException:
-                self._history.truncate(id)
-                raise
-            tally.operators.append(None if parent is None else operator)
-            tally.rounds.append(round)
-            self._draws += parent is not None
-            self._round = round
-        return Candidate(id, verdict or CHANGED)
+        return Candidates(np.arange(first, first + count), _VERDICTS.take(verdicts))
 
     def is_no_op(self, parent: SupportsIndex, content: Any) -> bool:
-        """Whether this content is its parent's, so that you need not pay to measure it."""
-        return self._history.same_content(self._known(parent), mark_of(content, plain.encode(content)))
+        """Whether `content` is that of `parent`, so that you need not pay to measure it."""
+        mark = self._details(content).fingerprint
+        return mark is not None and self._journal.history.same_content(known_id(parent, self.count), mark)
 
-    def admit(self, id: SupportsIndex) -> None:
-        """The candidate lives on, and its operator earns its gain. Admitting it again changes nothing."""
+    def admit(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
+        """Say that a candidate, or each of many, lives on. Its operator earns its gain, once."""
         with self._mutex:
-            if (id := self._known(id)) not in self._tally.admitted:
-                losses = self._history.losses[id], self._history.parent_losses[id]
-                self._outbox.put(records.Admission(id, self._round, *losses))
-                self._tally.admitted[id] = None
+            self._journal.admit(known_ids(id, self.count))
 
-    def evict(self, id: SupportsIndex) -> None:
+    def evict(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
+        """Say that a candidate, or each of many, no longer lives on."""
         with self._mutex:
-            self._outbox.put(records.Eviction(self._known(id), self._round))
+            if ids := known_ids(id, self.count):
+                self._journal.outbox.put(records.Evictions(self._journal.latest_round, ids))
 
     def score(self, id: SupportsIndex, score: float | None) -> None:
-        """What a slower, truer evaluator made of a candidate. The best mean score is the run's result."""
+        """Record what a slower, truer evaluator made of a candidate. The best mean score wins."""
+        journal, value = self._journal, number(score, "A score")
+        finite = value if math.isfinite(value) else None
         with self._mutex:
-            value = number(score, "A score")
-            finite = value if math.isfinite(value) else None
-            self._outbox.put(records.Score(self._known(id), self._round, self._checks, finite))
-            self._checks += 1
+            journal.outbox.put(
+                records.Score(known_id(id, self.count), journal.latest_round, journal.checks, finite)
+            )
+            journal.checks += 1
+
+    def attach(self, path: str | os.PathLike[str], name: str | None = None) -> None:
+        """Store the file at `path` with the run, under `name` or its own. The view `attachments` has it.
+
+        Example:
+            run.attach("config.yaml")
+        """
+        record = attachment(Path(path), name, self._secrets)
+        with self._mutex:
+            self._journal.outbox.put(record)
 
     def weights(self, round: int | None = None) -> dict[str, float]:
-        """The charged policy's weight for each operator, in the round of the next draw."""
+        """The charged policy's weight for each operator in `round`, by default that of the next draw."""
         with self._mutex:
-            round = max(self._round, self._draws // self._round_draws) if round is None else round
-            return self._tally.weights(round)
+            return self._journal.tally.weights(self.round if round is None else arguments.round_number(round))
 
     def close(self, status: str = "finished") -> None:
-        """Put the run into the store."""
+        """Put the run into the store, with this `status`."""
         with self._mutex:
             if self not in _open:
                 return
             _open.discard(self)
-            self._outbox.end(status)
-        self._outbox.deliver()
-        if len(names := self._packer.names) > 1 and not any(map(math.isfinite, self._history.losses)):
+            self._journal.outbox.end(status)
+        self._journal.outbox.deliver()
+        names = self._packer.names
+        for place in self._journal.history.unmeasured() if len(names) > 1 else ():
+            role = "objective" if place < len(self._journal.history.goal.objectives) else "constraint"
             warnings.warn(
-                f"No candidate has a value for the objective {names[0]!r}, so the run has no gains."
+                f"No candidate has a value for the {role} {names[place]!r}, so the run has no best."
                 f" Its measures are: {', '.join(names)}.",
                 stacklevel=2,
             )
@@ -161,102 +202,35 @@ class Recorder:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self.close(_status(error))
+        self.close(status_after(error))
 
     def __reduce__(self) -> NoReturn:
         raise BadInput(
             "A recorder cannot move to another process. Call evstore.record there, on the same path."
         )
 
-    def _name(self, position: int, name: str) -> None:
-        if position == 1 and not self._directed and name.lower() in RISING:
-            warnings.warn(
-                f"A lower {name!r} counts as better. Pass higher_is_better=True or False to evstore.record.",
-                stacklevel=5,
-            )
-        self._outbox.put(records.Name(position, name))
+    def _parents(self, parent: Any, donor: Any, parents: Any) -> tuple[Any, Sequence[int]]:
+        listed = [] if parents is None else [known_id(id, self.count) for id in parents if id is not None]
+        if listed:
+            return listed[0], listed[1:]
+        return parent, () if donor is None else (known_id(donor, self.count),)
 
-    def _next_round(self, round: SupportsIndex) -> int:
-        with suppress(TypeError):
-            if self._round <= (given := index(round)) < 2**31:
-                return given
-        raise BadInput(f"Rounds count up from 0, so round {round!r} cannot follow round {self._round}.")
+    def _operator(self, operator: Any, parent: int) -> str | None:
+        if (name := arguments.operator_name(operator)) is None:
+            return SEED_OPERATOR if parent == NO_PARENT else None
+        self._operators.add(name)
+        return name
 
-    def _known(self, id: SupportsIndex) -> int:
-        with suppress(TypeError):
-            if 0 <= (given := index(id)) < len(self._tally.operators):
-                return given
-        raise BadInput(f"This run has no candidate {id!r}. Pass the id that `draw` returned.")
-
-    def _details(self, donor: Any, element: Any, edit: Any, content: Any) -> records.Details:
-        data = None if content is None else plain.encode(content)
-        return records.Details(
-            None if donor is None else self._known(donor),
-            None if element is None else self._keys.scrub(str(element)),
-            None if edit is None else self._keys.scrub(str(edit)),
-            None if data is None else mark_of(content, data),
-            data if data is None or isinstance(content, np.ndarray) else self._keys.scrub_bytes(data),
-        )
+    def _details(self, content: Any, element: Any = None, edit: Any = None) -> records.Details:
+        element, edit = (None if text is None else self._secrets.hide(str(text)) for text in (element, edit))
+        if content is None:
+            return records.Details(element, edit, None, None, None)
+        content, data = hidden(content, self._secrets)
+        return records.Details(element, edit, plain.mark_of(content, data), plain.size(data), data)
 
 
-def record(
-    path: str | os.PathLike[str] = "run.duckdb",
-    name: str = "recorded",
-    random_seed: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    *,
-    objective: str | None = None,
-    higher_is_better: bool | Collection[str] | None = None,
-    operators: Sequence[str] = (),
-    round_draws: int = 100,
-    suffix: str = ".txt",
-) -> Recorder:
-    """Start recording a run into the store at `path`. A name that is taken there gets a number.
-
-    Gains are in the `objective`: by default the measure called `loss`, or else the first. `higher_is_better`
-    is a flag for the objective and the scores, or the names of the measures that should rise, the first of
-    which is then the default objective. `operators` gives the policy those not yet drawn. A round is
-    `round_draws` draws unless `draw` is told the round. `suffix` names the files that `export` writes.
-    """
-    store = Path(path).expanduser().resolve()
-    if not store.parent.is_dir():
-        raise BadInput(f"Cannot record into {path}: there is no folder {store.parent}.")
-    if store.exists() and store.stat().st_size:
-        Reader([store]).close()
-    check_run_name(name)
-    if round_draws < 1:
-        raise BadInput(f"round_draws must be above 0, not {round_draws}.")
-    if random_seed is not None and abs(random_seed := index(random_seed)) >= 2**63:
-        raise BadInput(f"random_seed must fit in 64 signed bits, and {random_seed} does not.")
-    objective, rises = _aim(objective, higher_is_better)
-    stored, about = Hider().settings(settings or {}), {"token": uuid4().hex, "suffix": suffix}
-    opening = records.Opening(name, random_seed, stored, tuple(map(str, operators)), rises, about, now())
-    try:
-        return Recorder(store, opening, objective, round_draws, directed=higher_is_better is not None)
-    except OSError as error:
-        raise BadInput(f"Cannot record beside {path}: {error.strerror}.") from None
-
-
-def _aim(objective: str | None, higher_is_better: bool | Collection[str] | None) -> tuple[str | None, bool]:
-    """The objective, if it is named, and whether it should rise."""
-    if not isinstance(higher_is_better, Collection):
-        return objective, bool(higher_is_better)
-    rising = [higher_is_better] if isinstance(higher_is_better, str) else list(higher_is_better)
-    if isinstance(higher_is_better, set | frozenset):
-        rising.sort()
-    objective = objective or next(iter(rising), None)
-    return objective, objective in rising
-
-
-def _one_or_two(parents: Sequence[SupportsIndex]) -> tuple[SupportsIndex, SupportsIndex | None]:
-    if len(parents) > 2:
-        raise BadInput(
-            f"A candidate has a parent and at most one donor, so pass two of these {len(parents)}."
-        )
-    return parents[0], parents[1] if len(parents) > 1 else None
-
-
-def _status(error: type[BaseException] | None) -> str:
+def status_after(error: type[BaseException] | None) -> str:
+    """That of a run which this error ended."""
     return "finished" if error is None else "interrupted" if error is KeyboardInterrupt else "halted"
 
 
@@ -265,13 +239,13 @@ def _close_all() -> None:
     # Python keeps the error that ended a script. At a prompt it is only the last slip.
     error = None if hasattr(sys, "ps1") else getattr(sys, "last_type", None)
     for recorder in list(_open):
-        recorder.close(_status(error))
+        recorder.close(status_after(error))
 
 
 def _disown() -> None:
     for recorder in _open:
         recorder._mutex = Lock()
-        recorder._outbox.shut(
+        recorder._journal.outbox.shut(
             "This recorder belongs to the parent process. Call evstore.record here, on the same path."
         )
     _open.clear()
@@ -279,3 +253,11 @@ def _disown() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown)
+
+
+def __getattr__(name: str) -> Any:  # Until `evstore` takes it from `starting`
+    if name != "record":
+        raise AttributeError(name)
+    from evstore.recording.starting import record
+
+    return record

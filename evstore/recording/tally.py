@@ -2,11 +2,16 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+from numpy.typing import NDArray
+
 from evstore.events.spec import Spec
 from evstore.rules import policy
+from evstore.rules.front import Ids
 from evstore.rules.history import History
 
 
@@ -24,7 +29,13 @@ class Tally:
         self._counted = self._paid = 0
         self._cached: tuple[int, dict[str, float]] | None = None
 
+    def extend(self, names: Sequence[str | None], codes: Ids, rounds: NDArray[np.int32]) -> None:
+        """Many candidates. A code is a place in `names`, or the one after them for a seed."""
+        self.operators += np.array([*names, None], object)[codes].tolist()
+        self.rounds.frombytes(rounds.tobytes())
+
     def weights(self, round: int) -> dict[str, float]:
+        """Each operator's, from the rounds before this one."""
         if self._sum_up(round) or self._cached is None or self._cached[0] != round:
             window = self._spec.policy_window
             # After a window with no reward, the policy looks back to the last one that had some.
@@ -49,7 +60,7 @@ class Tally:
                 self._known[operator] = None
         ids = list(islice(reversed(self.admitted), len(self.admitted) - self._paid))
         self._counted, self._paid = len(self.operators), len(self.admitted)
-        for id, reward in zip(ids, self._history.rewards(ids) if ids else (), strict=True):
+        for id, reward in zip(ids, self._history.rewards(np.array(ids)) if ids else (), strict=True):
             if reward and (operator := self.operators[id]) is not None:
                 self._rewards[self.rounds[id]][operator] += int(reward)
                 matters |= self.rounds[id] < round

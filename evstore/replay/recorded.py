@@ -1,45 +1,67 @@
 """Replaying a recorded run: its screen and rewards are ours to derive, and its choices are not."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evstore.events import Admitted, Drawn
 from evstore.events.batch import Batch
+from evstore.events.recording import Advanced, Overtaken, Violated
 from evstore.events.spec import Spec
 from evstore.replay.difference import compare
-from evstore.rules.history import History
+from evstore.rules.front import add_standings
+from evstore.rules.history import NO_MARK, NO_PARENT, History, Judgement
+from evstore.rules.objectives import Goal
 from evstore.store.log import Logged
-from evstore.store.recorded.records import Draw, add_draws
+from evstore.store.recorded.columns import judged
 
-_JUDGED = ("id", "origin", "loss", "same_as_parent", "verdict", "charged", "gain")
+_CHUNK_VALUES = 2**21
 
 
 class RecordedDeriver:
+    """Checks each batch of a recorded run of any release against the rules."""
+
     def __init__(self, run: str, spec: Spec) -> None:
-        self._run, self._higher_is_better = run, spec.higher_is_better
-        self._history = History(spec.higher_is_better)
+        self._run = run
+        self._history = History(Goal.of(spec.settings, spec.higher_is_better))
         self.derived = ["verdicts", "gains", "charges", "rewards"]
+        if not self._history.goal.is_plain:
+            self.derived += ["feasibility", "the front"]
         self.taken = ["operator choices", "admissions", "measures", "scores (the recorded loop made these)"]
 
     def check(self, logged: Logged, occasion: str) -> None:
-        derived, made = Batch(), Batch()
-        drawn, admitted = logged.batch.table(Drawn), logged.batch.table(Admitted)
-        if drawn.num_rows:
-            add_draws(made, self._judge(logged.batch), self._higher_is_better)
-            for name in _JUDGED:
-                drawn = drawn.set_column(drawn.column_names.index(name), name, made.table(Drawn)[name])
-        paid = self._history.rewards(admitted["id"].to_pylist())
-        derived.add_table(Drawn, drawn)
-        derived.add_columns(Admitted, round=admitted["round"], id=admitted["id"], reward=paid)
-        compare(self._run, logged, derived, (Drawn, Admitted))
+        """Raise a `Difference` unless the batch follows from those before it."""
+        derived = Batch()
+        if Drawn in logged.batch:
+            for drawn, judgement in judge_logged(self._history, logged.batch.table(Drawn)):
+                ids = np.arange(len(self._history) - drawn.num_rows, len(self._history))
+                columns = dict(zip(drawn.column_names, drawn.columns, strict=True))
+                derived.add_columns(Drawn, **columns | {"id": ids} | judged(*judgement[:3]))
+                add_standings(derived, judgement.standings)
+        if Admitted in logged.batch:
+            admitted = logged.batch.table(Admitted)
+            paid = self._history.rewards(admitted["id"].to_numpy())
+            derived.add_columns(Admitted, round=admitted["round"], id=admitted["id"], reward=paid)
+        compare(self._run, logged, derived, (Drawn, Violated, Advanced, Overtaken, Admitted))
 
-    def _judge(self, batch: Batch) -> list[Draw]:
-        drawn, draws = batch.table(Drawn).combine_chunks(), []
-        lists = drawn["measures"].chunk(0)
-        packed = lists.flatten().to_numpy(zero_copy_only=False).tobytes()
-        spans = pairwise((8 * (lists.offsets.to_numpy().astype(int) - lists.offsets[0].as_py())).tolist())
-        parents, marks = drawn["parent"].to_pylist(), drawn["fingerprint"].to_pylist()
-        for parent, mark, (start, end) in zip(parents, marks, spans, strict=True):
-            id, own = len(self._history.losses), packed[start:end]
-            verdict, parent_loss = self._history.add(parent, own, mark)
-            draws.append(Draw(id, 0, parent, None, own, verdict, parent_loss, None))
-        return draws
+
+def judge_logged(history: History, drawn: pa.Table) -> Iterator[tuple[pa.Table, Judgement]]:
+    """Add logged draws to `history`, a part at a time. Whether one with no parent is a seed is as logged."""
+    widest = pc.max(pc.list_value_length(drawn["measures"])).as_py() or 1
+    for start in range(0, drawn.num_rows, step := _CHUNK_VALUES // widest):
+        rows = drawn.slice(start, step)
+        lists = rows["measures"].combine_chunks()
+        widths, values = np.diff(lists.offsets.to_numpy()), lists.flatten().to_numpy(zero_copy_only=False)
+        if (width := int(widths.max())) == widths.min():
+            measures = values.reshape(len(widths), width)
+        else:
+            measures = np.full((len(widths), width), np.nan)
+            measures[np.arange(width) < widths[:, None]] = values
+        parents = rows["parent"].fill_null(NO_PARENT).to_numpy()
+        is_draw = (parents != NO_PARENT) | pc.not_equal(rows["origin"], "seed").to_numpy()
+        yield (
+            rows,
+            history.extend(parents, is_draw, measures, rows["fingerprint"].fill_null(NO_MARK).to_numpy()),
+        )

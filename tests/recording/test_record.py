@@ -15,11 +15,6 @@ from evstore.recording import outbox
 from tests.engine.tampering import edit, reseal
 
 
-@pytest.fixture
-def db(tmp_path):
-    return tmp_path / "run.duckdb"
-
-
 def climb(db, seed, count=300):
     random = np.random.default_rng(seed)
     with evstore.record(
@@ -113,7 +108,7 @@ def test_a_bad_call_names_its_cause_and_loses_nothing(db):
             (lambda: run.draw(5, "a"), "no candidate 5"),
             (lambda: run.admit(-1), "no candidate -1"),
             (lambda: run.draw(seed, "a", {"loss": "low"}), "'loss' must be a number"),
-            (lambda: run.draw(seed, "a", 0.3), "Measures have names"),
+            (lambda: run.draw(seed, "a", (0.3, 1)), "has 1, not 2"),
             (lambda: run.draw(seed, "a", round=1.5), "round 1.5"),
             (lambda: run.score(seed, "high"), "score must be a number"),
             (lambda: evstore.record(db, settings=Namespace(rate=1)), r"vars\(args\)"),

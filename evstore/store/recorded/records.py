@@ -1,43 +1,45 @@
-"""What a recorder's calls are saved as, and the events that they become."""
+"""What a recorder's calls are saved as, and the events that they become. One call is one record."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import msgspec
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from evstore import events
 from evstore.events.batch import Batch
+from evstore.events.recording import Advanced, Attached, Inherited, Overtaken, Violated
 from evstore.events.spec import Spec
-from evstore.rules.rewards import reward
-from evstore.rules.screen import NO_OP
-from evstore.rules.switches import Rules
+from evstore.store.recorded import columns
+
+_BESIDE_DRAWS = {kind.label: kind for kind in (Inherited, Violated, Advanced, Overtaken)}
 
 
-class Record(msgspec.Struct, array_like=True, gc=False):
-    pass
+class Part(msgspec.Struct, array_like=True, gc=False):
+    """Saved as an array with no field names."""
 
 
-class Opening(Record, tag=0):
+class Opening(Part, tag=10):
     """The first record of every segment of a spool."""
 
     name: str
     random_seed: int | None
-    settings: dict[str, Any]
+    settings: str
+    """As JSON, which holds integers of any width."""
     operators: tuple[str, ...]
     higher_is_better: bool
     about: dict[str, Any]
     at: datetime
 
     def spec(self) -> Spec:
+        """The start of the run's log."""
         return Spec(
             kind="recorded",
             random_seed=self.random_seed,
-            settings=self.settings,
+            settings=json.loads(self.settings),
             operators=self.operators,
             measures=None,
             higher_is_better=self.higher_is_better,
@@ -45,125 +47,145 @@ class Opening(Record, tag=0):
         )
 
 
-class Name(Record, tag=1):
+class Names(Part, tag=11):
+    """New measures, from this position on."""
+
     position: int
-    name: str
+    names: Sequence[str]
 
 
-class Details(Record):
-    donor: int | None
+class Details(Part):
+    """What a candidate has besides its numbers."""
+
     element: str | None
     edit: str | None
     fingerprint: int | None
+    size: int | None
     data: bytes | None
 
 
-class Draw(Record, tag=2):
-    id: int
+class Draws(Part, tag=12):
+    """`count` rows of one length, as `columns` lays them out. A bare row is saved as plain bytes."""
+
+    rows: bytes
+    count: int
+    details: Sequence[Details] = ()
+    """One for each row, or none at all."""
+    beside: dict[str, dict[str, list[Any]]] = {}
+    """The columns of the events that come with these, by label."""
+
+
+class Admissions(Part, tag=13):
+    """Candidates that live on, and what each earned."""
+
     round: int
-    parent: int | None
-    operator: str | None
-    packed: bytes
-    verdict: str | None
-    parent_loss: float
-    details: Details | None
+    ids: list[int]
+    rewards: list[int]
 
 
-class Admission(Record, tag=3):
-    id: int
+class Evictions(Part, tag=14):
+    """Candidates that no longer live on."""
+
     round: int
-    loss: float
-    parent_loss: float
+    ids: list[int]
 
 
-class Eviction(Record, tag=4):
-    id: int
-    round: int
+class Score(Part, tag=15):
+    """What an evaluator said."""
 
-
-class Score(Record, tag=5):
     id: int
     round: int
     check_number: int
     score: float | None
 
 
-class End(Record, tag=6):
+class Attachment(Part, tag=16):
+    """A file."""
+
+    name: str
+    data: bytes
+    at: datetime
+
+
+class Resumption(Part, tag=17):
+    """Another process took up the run."""
+
+    provenance: str
+    at: datetime
+
+
+class End(Part, tag=18):
+    """The recorder closed."""
+
     status: str
     elapsed_s: float
     at: datetime
 
 
-AnyRecord = Opening | Name | Draw | Admission | Eviction | Score | End
+AnyRecord = bytes | Opening | Names | Draws | Admissions | Evictions | Score | Attachment | Resumption | End
+Record = AnyRecord
 
 
-def as_batch(records: Sequence[AnyRecord], higher_is_better: bool) -> Batch:
+def as_batch(records: Sequence[AnyRecord], higher_is_better: bool | None = None) -> Batch:
+    """The events of these records, which need no earlier ones."""
     batch = Batch()
-    draws = [record for record in records if type(record) is Draw]
-    others = [record for record in records if type(record) is not Draw]
-    if draws:
-        add_draws(batch, draws, higher_is_better)
-    if admissions := [record for record in others if type(record) is Admission]:
-        paid = rewards([a.loss for a in admissions], [a.parent_loss for a in admissions])
-        rounds, ids = [a.round for a in admissions], [a.id for a in admissions]
-        batch.add_columns(events.Admitted, round=rounds, id=ids, reward=paid)
-    for record in others:
-        match record:
-            case Name(position, name):
-                batch.add(events.Named(position=position, name=name))
-            case Eviction(id, round):
-                batch.add(events.Evicted(round=round, id=id))
-            case Score(id, round, number, score):
-                batch.add(events.Scored(round=round, epoch=0, check_number=number, id=id, score=score))
-            case End(status, elapsed_s, at):
-                batch.add(events.Ended(status=status, reason=None, elapsed_s=elapsed_s, at=at))
+    kinds: defaultdict[type, list[Any]] = defaultdict(list)
+    for record in [record for record in records if type(record) is not bytes]:
+        kinds[type(record)].append(record)
+    if Draws in kinds:
+        _add_draws(
+            batch, [r if type(r) is Draws else Draws(r, 1) for r in records if type(r) in (bytes, Draws)]
+        )
+    elif rows := [record for record in records if type(record) is bytes]:
+        batch.add_columns(events.Drawn, **columns.unpacked(rows))
+    if admitted := kinds[Admissions]:
+        batch.add_columns(events.Admitted, **_ids(admitted), reward=_joined(a.rewards for a in admitted))
+    if evicted := kinds[Evictions]:
+        batch.add_columns(events.Evicted, **_ids(evicted))
+    batch.add(
+        *(
+            events.Named(position=at, name=n)
+            for r in kinds[Names]
+            for at, n in enumerate(r.names, r.position)
+        ),
+        *(
+            events.Scored(round=r.round, epoch=0, check_number=r.check_number, id=r.id, score=r.score)
+            for r in kinds[Score]
+        ),
+        *(Attached(name=r.name, data=r.data, at=r.at) for r in kinds[Attachment]),
+        *(events.Launched(workers=None, budget="{}", at=r.at) for r in kinds[Resumption]),
+        *(events.Ended(status=r.status, reason=None, elapsed_s=r.elapsed_s, at=r.at) for r in kinds[End]),
+    )
     return batch
 
 
-def rewards(losses: Any, parent_losses: Any) -> NDArray[np.int64]:
-    parents = np.asarray(parent_losses, float)
-    gains = _gains(np.asarray(losses, float), parents)
-    return reward(Rules(), np.where(np.isfinite(gains), gains, 0), parents)
+def _add_draws(batch: Batch, draws: Sequence[Draws]) -> None:
+    drawn = columns.unpacked([d.rows for d in draws], [d.count for d in draws])
+    if any(d.details for d in draws):
+        nothing = Details(None, None, None, None, None)
+        details = _joined(d.details or [nothing] * d.count for d in draws)
+        drawn |= {name: [getattr(d, name) for d in details] for name in Details.__struct_fields__}
+        data = drawn.pop("data")
+        kept = [row for row, content in enumerate(data) if content is not None]
+        batch.add_columns(events.Kept, id=drawn["id"][kept], data=[data[row] for row in kept])
+    batch.add_columns(events.Drawn, **drawn)
+    for label, kind in _BESIDE_DRAWS.items():
+        if parts := [d.beside[label] for d in draws if label in d.beside]:
+            batch.add_columns(kind, **{name: _joined(part[name] for part in parts) for name in parts[0]})
 
 
-def add_draws(batch: Batch, draws: Sequence[Draw], higher_is_better: bool) -> None:
-    ids, packed, details = [d.id for d in draws], [d.packed for d in draws], [d.details for d in draws]
-    values = np.frombuffer(b"".join(packed) + np.float64("nan").tobytes())
-    ends = np.concatenate([[0], np.cumsum(np.fromiter(map(len, packed), np.int64, len(packed)) // 8)])
-    losses = values[np.where(np.diff(ends) > 0, ends[:-1], -1)] * (-1 if higher_is_better else 1)
-    verdicts = pa.array([d.verdict for d in draws], pa.string())
-    more: dict[str, Any] = {}
-    if any(details):
-        more = {
-            name: [d and getattr(d, name) for d in details]
-            for name in ("donor", "element", "edit", "fingerprint")
-        }
-        more["size"] = [len(d.data) - 1 if d and d.data else None for d in details]
-        batch.add(
-            *(events.Kept(id=id, data=d.data) for id, d in zip(ids, details, strict=True) if d and d.data)
-        )
-    batch.add_columns(
-        events.Drawn,
-        round=[d.round for d in draws],
-        id=ids,
-        origin=pc.if_else(verdicts.is_valid(), "draw", "seed"),
-        parent=[d.parent for d in draws],
-        operator=[d.operator for d in draws],
-        measures=pa.ListArray.from_arrays(ends, _finite(values[:-1])),
-        loss=_finite(losses),
-        same_as_parent=pc.equal(verdicts, NO_OP),
-        verdict=verdicts,
-        charged=verdicts.is_valid(),
-        gain=_finite(_gains(losses, np.array([d.parent_loss for d in draws]))),
-        **more,
-    )
+def _ids(records: Sequence[Admissions | Evictions]) -> dict[str, list[int]]:
+    return {"round": [r.round for r in records for _ in r.ids], "id": _joined(r.ids for r in records)}
 
 
-def _gains(losses: NDArray[Any], parent_losses: NDArray[Any]) -> NDArray[Any]:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(parent_losses - losses)
+def _joined(parts: Any) -> list[Any]:
+    return list(chain.from_iterable(parts))
 
 
-def _finite(values: NDArray[Any]) -> pa.Array:
-    finite = np.isfinite(values)
-    return pa.array(values, mask=None if finite.all() else ~finite)
+def rewards(losses: Any, parent_losses: Any) -> Any:
+    """For the importers, until they use `Goal.rewards`."""
+    import numpy as np
+
+    from evstore.rules.objectives import Goal
+
+    return Goal().rewards(np.asarray(losses, float)[:, None], np.asarray(parent_losses, float)[:, None])

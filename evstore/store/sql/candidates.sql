@@ -13,12 +13,14 @@
 -- charged: Whether it counted against its operator.
 -- admitted: Whether it lived on. NULL in an imported run whose source does not say.
 -- reward: What its operator earned for it. NULL unless it was admitted.
--- loss: What admission was decided on. Lower is better, so a score is negated.
--- gain: Its parent's loss less its own.
+-- loss: What admission was decided on. Lower is better, so a score is negated. NULL if it is not feasible, and in a recorded or imported run with several objectives.
+-- gain: Its parent's loss less its own. With several objectives it is the largest such improvement, and if either is not feasible, the fall in infeasibility.
 -- fingerprint: A hash of what its content means, where there is one.
 -- bytes: What `export` writes for it, where that is known.
 -- front_score: Its mean score from the evaluator. NULL unless the evaluator saw it.
 -- source_id: What an imported candidate was called in its source.
+-- feasible: Whether it meets the run's constraints, if there are any. NULL if it lacks one of their measures.
+-- infeasibility: How far it is outside the constraints' bounds, summed over them.
 
 with places as (
     select run /* places */ from log_named group by run
@@ -34,10 +36,13 @@ select
     d.run, d.id, d.origin, d.parent, d.donor, d.round, d.lane, d.operator, d.element, d.edit,
     d.verdict, d.same_as_parent, d.charged,
     case when a.id is not null then true when t.run is null then false end as admitted, a.reward,
-    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score, d.source_id
+    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score, d.source_id,
+    case when v.id is null then true when v.amount > 0 then false end as feasible,
+    case when v.id is null then 0 else v.amount end as infeasibility
     /* values */
 from log_drawn as d
 left join places as p on p.run = d.run
 left join untold as t on t.run = d.run
 left join log_admitted as a on a.run = d.run and a.id = d.id
 left join scored as s on s.run = d.run and s.id = d.id
+left join log_violated as v on v.run = d.run and v.id = d.id

@@ -13,8 +13,12 @@
 with recursive ancestors (run, id, lent) as (
     select run, id, false from bests
     union
-    select a.run, unnest([d.parent, d.donor]), unnest([a.lent, a.lent or d.origin != 'merge'])
+    select
+        a.run,
+        unnest([d.parent, d.donor, i.parent]),
+        unnest([a.lent, a.lent or d.origin != 'merge', true])
     from ancestors as a join log_drawn as d on d.run = a.run and d.id = a.id
+    left join log_inherited as i on i.run = a.run and i.id = a.id
 ),
 found as (
     select run, id, bool_and(lent) as lent from ancestors where id is not null group by run, id
