@@ -9,8 +9,8 @@ from evstore.events import Answered, Checkpointed, Folded, Forked, Kept, Started
 from evstore.events.batch import Batch
 from evstore.events.spec import Spec
 from evstore.search.kind import Contents
-from evstore.search.loop import Loop
-from evstore.search.position import living
+from evstore.search.loop import Loop, oldest_round
+from evstore.search.position import Position, living
 from evstore.search.rebuild import rebuild
 from evstore.search.restoring import restore
 from evstore.store.hashes import ANSWER, CHECKPOINT, ROUND
@@ -29,20 +29,22 @@ class LiveRun:
     Any thread may append. That only queues the events, so a round never waits for the last one's hashes.
     """
 
-    def __init__(self, writer: Writer, run: str, spec: Spec, loop: Loop[Any], contents: Contents[Any]):
+    def __init__(self, writer: Writer, run: str, spec: Spec, loop: Loop[Any], contents: Contents[Any], restored: tuple[Position, Position] | None = None) -> None:
         log = writer.log
         self.run, self.spec, self.loop = run, spec, loop
         self._store, self._contents = writer.path, contents
         self._appender = writer.appender(run)
         self._opening_seal = log.opening_seal(run)
         with log.decoding(run):
-            self._checkpointed, self.position = restore(log, run, spec, loop)
+            self._checkpointed, self.position = restored or restore(log, run, spec, loop)
         self.elapsed_s = log.elapsed_s(run)
         self.held = dict(rebuild(log, run, contents, loop.alive(self.position.state)))
         self._whole = {id for (id,) in log.query("kept_ids", run=run)} & self.held.keys()
         own = self._answers(log, run)
         self.answers = {k: v for origin in self._origins(log) for k, v in self._answers(log, origin).items()}
         self.answers |= own
+        self.costs: dict[str, float | None] = dict(log.query("spent", run=run))
+        ((self.proved_at,),) = log.query("closed_at", run=run)
         self._saved = set(own)
         self._arrived: list[Answered] = []
         self._queue: list[tuple[str, int, Callable[[], Batch]]] = []
@@ -140,6 +142,7 @@ class LiveRun:
         return [origin for origin in origins if log.events(Started, origin) == log.events(Started, self.run)]
 
     def _answers(self, log: Log, run: str) -> dict[str, Answered]:
-        rows = log.query("answers_since", run=run, round=self.position.round)
+        since = oldest_round(self.loop, self.position.state, self.position.round)
+        rows = log.query("answers_since", run=run, round=since)
         answers = (Answered(**dict(zip(Answered.__struct_fields__, row, strict=True))) for row in rows)
         return {answered.key: answered for answered in answers}

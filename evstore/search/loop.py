@@ -1,7 +1,7 @@
 """What the runner and replay need from a way of searching."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from evstore.events.batch import Batch
 from evstore.search.outside import Outside
@@ -10,7 +10,13 @@ S = TypeVar("S")
 
 
 class Loop(Protocol[S]):
-    """A search as a fold. The state is a frozen msgspec Struct, which checkpoints hold as JSON."""
+    """A search as a fold. The state is a frozen msgspec Struct, which checkpoints hold as JSON.
+
+    It may also have these:
+
+    - `open_since(state) -> int | None`, the round in which its oldest unfinished work began;
+    - `owes(state) -> bool`, whether it has been handed something that needs a round, whatever the budget.
+    """
 
     def start(self) -> S: ...
 
@@ -34,3 +40,9 @@ class Loop(Protocol[S]):
 
     def ended(self, state: S, budgeted: bool) -> str | None:
         """Why no further round should start, if so. Without a budget, that includes having stalled."""
+
+
+def oldest_round(loop: Loop[Any], state: Any, round: int) -> int:
+    """The first round whose answers may still be asked for, when `round` is about to start."""
+    since = getattr(loop, "open_since", lambda _: None)(state)
+    return round if since is None else int(since)

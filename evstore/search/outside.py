@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from threading import Event, Thread
 from typing import Any, Generic, TypeVar
@@ -22,6 +22,19 @@ Later = Callable[[], list[T]]
 
 class Unanswered(Exception):
     """Replay needed an answer that the log does not hold."""
+
+
+class Spent(Stopped):
+    """A cap allows no further call. The message is the reason that the run gives for ending."""
+
+
+@dataclass
+class Tally:
+    """What the round under way has done so far, for the progress display."""
+
+    draws: int = 0
+    no_ops: int = 0
+    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,21 +58,40 @@ class Outside:
     may_start: Callable[[], bool] = lambda: True
     abandoned: Event = field(default_factory=Event)
     """Set when the runner no longer waits for this round: end child processes and waits."""
+    interrupted: Callable[[], bool] = lambda: False
+    draws_left: int | None = None
+    """Of the budget, as the round began. Only an answer may depend on it, as replay does not know it."""
+    costs: Mapping[str, float | None] = field(default_factory=dict)
+    """By key: the dollars of each call that the run had made when this process took it up."""
+    tally: Tally = field(default_factory=Tally)
+
+    def at(self, round: int) -> "Outside":
+        """The same door for work that began in an earlier round, whose answers are filed under that one."""
+        return replace(self, round=round)
 
     def ask(
-        self, lane: int, step: int, kind: str, request: Any, answer_type: type[T], call: Callable[[], T]
+        self,
+        lane: int,
+        step: int,
+        kind: str,
+        request: Any,
+        answer_type: type[T],
+        call: Callable[[], T],
+        *,
+        free: bool = False,
     ) -> Answer[T]:
         """The saved answer to this request or, only if there is none, that of `call`, saved at once.
 
         Request and answer are stored as JSON, so they hold no key. If `call` raises, nothing is saved.
+        A `free` question starts no work, and so is asked even when the run is stopping.
         """
         asked = msgspec.json.encode(request, order="deterministic")
         key = sha256(f"{self.round}/{lane}/{step}/{kind}/".encode() + asked).hexdigest()[:24]
         answered = self.answers.get(key)
+        if answered is None and self.save is None:
+            answered = self._reworded(lane, step, kind, asked)
         if answered is None:
-            if self.save is None:
-                raise Unanswered(f"the {kind} answer of lane {lane}, step {step}")
-            if not self.may_start():
+            if not free and not self.may_start():
                 raise Stopped
             began = time.monotonic()
             answer = msgspec.json.encode(call()).decode()
@@ -75,7 +107,20 @@ class Outside:
             )
         if self.save is not None:
             self.save(answered)
-        return Answer(msgspec.json.decode(answered.answer, type=answer_type), key)
+        return Answer(msgspec.json.decode(answered.answer, type=answer_type), answered.key)
+
+    def _reworded(self, lane: int, step: int, kind: str, asked: bytes) -> Answered:
+        """A prompt is logged as fact, so replay takes the answer at this place, however it was worded."""
+
+        def unworded(request: str | bytes) -> Any:
+            value = msgspec.json.decode(request)
+            return value | {"prompt": None} if isinstance(value, dict) else value
+
+        place = (self.round, lane, step, kind)
+        for one in reversed(list(self.answers.values())):
+            if (one.round, one.lane, one.step, one.kind) == place and unworded(one.request) == unworded(asked):
+                return one
+        raise Unanswered(f"the {kind} answer of lane {lane}, step {step}")
 
     def lanes(self, lane: Callable[[A], T], items: Iterable[A]) -> list[T]:
         """`lane` of each item, each on its own thread. All end before an error is raised."""

@@ -16,7 +16,7 @@ from evstore.events.batch import Batch
 from evstore.events.spec import now
 from evstore.search.live_run import LiveRun
 from evstore.search.options import Budget
-from evstore.search.outside import Outside, in_thread
+from evstore.search.outside import Outside, Tally, in_thread
 from evstore.search.workers import Workers
 from evstore.store.hashes import CLOSING, NOTE
 from evstore.store.writer import Writer
@@ -67,10 +67,10 @@ class Runner:
         )
         self._published, self._abandoned = threading.Event(), threading.Event()
         self._began: float | None = None
-        self._closing = False
+        self._closing = self._owing = False
+        self._tally = Tally()
         self._weights: list[float] = []
         self._loss: float | None = None
-        self._score: float | None = None
 
     def run(self, writer: Writer, watch: Watch | None) -> str:
         """Search, publish and return the run's status. An error is raised once all before it is safe."""
@@ -112,14 +112,16 @@ class Runner:
             outside = self._outside()
             try:
                 events = loop.play(live_run.position.state, self._weights, outside)
-            except Stopped:
-                reason = None if self._interrupted else TIME_IS_SPENT
+            except Stopped as stop:
+                reason = None if self._interrupted else str(stop) or TIME_IS_SPENT
                 break
+            self._tally = Tally(score=self._tally.score)
             live_run.append_round(events, outside.contents, self._weights, self._elapsed_s())
             self._note(events)
         self._closing = True
         closing = Batch()
-        if live_run.position.round:
+        # A second proof of the same history would only repeat the first.
+        if live_run.position.round not in (0, live_run.proved_at):
             with suppress(Stopped):
                 closing = loop.close(live_run.position.state, self._outside())
         self._note(closing)
@@ -131,12 +133,16 @@ class Runner:
 
     def _reason(self) -> str | None:
         position = self._live_run.position
+        self._owing = getattr(self._live_run.loop, "owes", lambda _: False)(position.state)
+        if self._owing:
+            return None
         spent = self._budget.spent(self._elapsed_s() if position.round else 0, position.draws, position.round)
         if spent is not None:
             return TIME_IS_SPENT if spent == "time" else f"its {spent} are spent"
         return self._live_run.loop.ended(position.state, bool(self._budget))
 
     def _outside(self) -> Outside:
+        draws = self._budget.draws
         return Outside(
             round=self._live_run.position.round,
             contents=dict(self._live_run.held),
@@ -145,11 +151,15 @@ class Runner:
             submit=self._workers.submit,
             may_start=self._may_start,
             abandoned=self._abandoned,
+            interrupted=lambda: bool(self._interrupted),
+            draws_left=None if draws is None else draws - self._live_run.position.draws,
+            costs=self._live_run.costs,
+            tally=self._tally,
         )
 
     def _may_start(self) -> bool:
         in_time = self._budget.time_s is None or self._elapsed_s() < self._budget.time_s
-        return (in_time or self._closing) and not self._interrupted and not self._abandoned.is_set()
+        return (in_time or self._closing or self._owing) and not self._interrupted and not self._abandoned.is_set()
 
     def _out_of_patience(self) -> bool:
         if len(self._interrupted) != 1:
@@ -164,7 +174,7 @@ class Runner:
         if lowest is not None and (self._loss is None or lowest < self._loss):
             self._loss = lowest
         for chosen in events.events(Chosen):
-            self._score = chosen.score
+            self._tally.score = chosen.score
 
     def _progress(self) -> Progress:
         position = self._live_run.position
@@ -172,10 +182,10 @@ class Runner:
             run=self._live_run.run,
             round=position.round,
             elapsed_s=self._elapsed_s(),
-            draws=position.draws,
-            no_ops=position.no_ops,
+            draws=position.draws + self._tally.draws,
+            no_ops=position.no_ops + self._tally.no_ops,
             loss=None if self._live_run.spec.higher_is_better else self._loss,
-            score=self._score,
+            score=self._tally.score,
             weights=dict(zip(self._live_run.spec.operators, self._weights, strict=False)),
             stopping=bool(self._interrupted),
         )

@@ -1,0 +1,264 @@
+"""The gate: whether a candidate beats its parent, as a pure function of the measurements so far.
+
+A trial is a `Gated` event. `Gate.look` fills in its verdict, which is final or names the program to measure
+next. While no program has ever measured differently twice, the score is exact and one measurement decides.
+"""
+
+import math
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from statistics import median
+
+import msgspec
+from msgspec.structs import replace
+
+from evstore.events.code import Gated, Measured
+from evstore.rules.gate_noise import FAR, Gap, Noise, Reading, Repeat, gap_between, noise_of
+from evstore.rules.gate_odds import LARGEST, Belief
+
+ADMISSION = "gate"
+"""The name of this rule in a run's settings. Any change to what it decides needs a new name."""
+
+KEEP, DISCARD, CRASH = FINAL = ("keep", "discard", "crash")
+CANDIDATE, PARENT = "candidate", "parent"
+FITNESS, STACK, PRUNE = "fitness", "stack", "prune"
+"""What a trial is of: a new edit, edits that won elsewhere, or the removal of an edit."""
+BASELINE, PROOF, HOLDOUT = "baseline", "proof", "holdout"
+
+DEFAULT_REPEATS = 16
+_WINDOW, _REPEATS_REMEMBERED, _GAPS_REMEMBERED = 64, 120, 150
+_FRESH_TO_KEEP, _FRESH_TO_DISCARD = 16, 32
+"""A verdict needs a measurement of the parent among this many of the latest."""
+_PENALTY = 0.2
+"""What keeping an edit that does not help is taken to cost, in usual gains."""
+_PRICE = 0.24
+"""An evaluation must be worth this many usual gains, divided by the square of `repeats`."""
+_SPENDING = 0.2
+"""The share of its further `repeats` that the average trial may use. Past that the price climbs."""
+_PARENT_SHARE = 0.7
+"""The parent is measured when it adds more than this share of the candidate's variance to the gap's."""
+
+
+class Evidence(msgspec.Struct, kw_only=True):
+    """All that the gate remembers. It holds no figure but those of events, and does not grow with the run."""
+
+    count: int = 0
+    trials: int = 0
+    judge: str | None = None
+    noisy: bool = False
+    readings: list[Reading] = []
+    latest: dict[int, Reading] = {}
+    failed: list[int] = []
+    repeats: list[Repeat] = []
+    parents: dict[int, int] = {}
+    gaps: list[tuple[float, float]] = []
+
+
+class Gate:
+    """Judges trials. `repeats` caps the evaluations of the candidate in a trial, and those of its parent.
+
+    Example:
+        gate, trial = Gate(), Gated(round=1, id=1, parent=0, phase=FITNESS)
+        while (trial := gate.look(trial)).verdict not in FINAL:
+            gate.record(measure(wanted(trial)))
+    """
+
+    def __init__(self, evidence: Evidence | None = None, repeats: int | None = None) -> None:
+        self._known = _copied(evidence or Evidence())
+        self.repeats = repeats or DEFAULT_REPEATS
+        self._noise: Noise | None = None
+
+    @property
+    def count(self) -> int:
+        """The measurements that it has seen."""
+        return self._known.count
+
+    @property
+    def noise(self) -> Noise | None:
+        """None while the score seems exact."""
+        if self._noise is None and self._known.noisy:
+            self._noise = noise_of(self._known.repeats)
+        return self._noise
+
+    @property
+    def trials(self) -> int:
+        """The new edits that it has judged."""
+        return self._known.trials
+
+    def knows(self, judge: str | None) -> bool:
+        """Whether it has measurements by the evaluator with this mark."""
+        return bool(self.count) and self._known.judge == judge
+
+    def latest(self, id: int) -> float | None:
+        """The last score of a program. More is better."""
+        return self._known.latest[id].value if id in self._known.latest else None
+
+    def is_failing(self, id: int) -> bool:
+        """Whether a program's evaluations have failed twice more than they have since succeeded."""
+        return self._known.failed.count(id) >= 2
+
+    def saved(self, alive: Collection[int]) -> Evidence:
+        """What a later gate needs, if only the programs `alive` are measured or judged again."""
+        known = self._known
+        recent = {*alive, *(reading.id for reading in known.readings)}
+        return replace(
+            _copied(known),
+            latest={id: reading for id, reading in known.latest.items() if id in alive},
+            failed=[id for id in known.failed if id in alive],
+            parents={id: parent for id, parent in known.parents.items() if id in recent},
+        )
+
+    def record(self, measured: Measured) -> None:
+        """Learn from a measurement. One by another evaluator makes it forget all before."""
+        if measured.phase in (PROOF, HOLDOUT):
+            return
+        if measured.judge != self._known.judge:
+            self._known = Evidence(count=self.count, trials=self._known.trials, judge=measured.judge)
+            self._noise = None
+        known = self._known
+        known.count += 1
+        if measured.loss is None:
+            known.failed.append(measured.id)
+            return
+        reading = Reading(known.count, measured.id, 0.0 - measured.loss)
+        if (last := known.latest.get(measured.id)) is not None:
+            repeats = [*known.repeats, Repeat(last.value, reading.value, reading.number - last.number)]
+            known.repeats = repeats[-_REPEATS_REMEMBERED:]
+            known.noisy, self._noise = any(one.first != one.second for one in known.repeats), None
+        if measured.id in known.failed:
+            known.failed.remove(measured.id)
+        known.latest[measured.id] = reading
+        known.readings = [*known.readings[1 - _WINDOW :], reading]
+
+    def look(self, trial: Gated) -> Gated:
+        """The trial with a new verdict. Call it first with none, then after each measurement it asks for."""
+        ruled = self._ruled(
+            replace(
+                trial,
+                after=self.count,
+                evaluations=trial.evaluations + (trial.verdict == CANDIDATE),
+                parent_evaluations=trial.parent_evaluations + (trial.verdict == PARENT),
+            )
+        )
+        self.note(ruled)
+        return ruled
+
+    def note(self, trial: Gated) -> None:
+        """Learn from a verdict."""
+        known = self._known
+        if trial.phase != FITNESS:
+            return
+        if trial.id not in known.parents:
+            known.parents[trial.id], known.trials = trial.parent, known.trials + 1
+        if trial.verdict in (KEEP, DISCARD) and trial.measured is not None and trial.error:
+            known.gaps = [*known.gaps[1 - _GAPS_REMEMBERED :], (trial.measured, trial.error)]
+
+    def follow(self, measurements: Sequence[Measured], trials: Sequence[Gated]) -> Iterator[Gated]:
+        """Record the measurements, and yield each logged verdict at the point where it was reached."""
+        waiting = list(reversed(measurements))
+        for trial in trials:
+            while waiting and self.count < trial.after:
+                self.record(waiting.pop())
+            yield trial
+        while waiting:
+            self.record(waiting.pop())
+
+    def _ruled(self, trial: Gated) -> Gated:
+        known = self._known
+        if trial.id in known.failed:  # a program that works only at times is no result
+            return replace(trial, verdict=CRASH, loss=None, measured=None, error=None, gain=None, low=None, high=None)
+        if not trial.evaluations:
+            return replace(trial, verdict=CANDIDATE)
+        noise = self.noise
+        own = [reading for reading in known.readings if reading.id == trial.id]
+        above = [reading for reading in known.readings if reading.id == trial.parent]
+        may_ask = trial.parent_evaluations < (2 if trial.parent in known.failed else self.repeats)
+        if trial.parent not in known.latest and not may_ask:
+            return replace(trial, verdict=KEEP, loss=0.0 - known.latest[trial.id].value)
+        if trial.parent not in known.latest or (noise and not above and may_ask):
+            return replace(trial, verdict=PARENT)
+        value, parent_value = (known.latest[id].value for id in (trial.id, trial.parent))
+        if noise is None:
+            gain = finite(value - parent_value)
+            verdict = KEEP if gain > 0 or (gain == 0 and trial.phase == PRUNE) else DISCARD
+            figures = {"measured": gain, "error": 0.0, "gain": gain, "low": gain, "high": gain}
+            return replace(trial, verdict=verdict, loss=0.0 - value, **figures)
+        # A slow evaluation can outlast the window.
+        older = [known.latest[id] for id, seen in ((trial.id, own), (trial.parent, above)) if not seen]
+        readings = [*sorted(older), *known.readings]
+        gap = gap_between(readings, known.parents, noise, trial.id, trial.parent)
+        values = [reading.value for reading in own] or [value]
+        middle = median(each / 2 for each in values) * 2
+        usual = [each for each in values if abs(each - middle) <= 4 * noise.at(middle)] or values
+        trial = replace(trial, loss=0.0 - mean(usual))
+        return self._weighed(trial, gap, noise, self.count - known.latest[trial.parent].number, may_ask)
+
+    def _weighed(self, trial: Gated, gap: Gap, noise: Noise, parent_age: int, may_ask: bool) -> Gated:
+        unit = gap.unit
+        prior = Belief.learnt([_scaled(size, error, unit) for size, error in self._known.gaps])
+        stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
+        penalty = _PENALTY * stake
+        if trial.earlier is not None:
+            sign = -1 if trial.phase == PRUNE else 1
+            prior = prior.carried(*_scaled(sign * trial.earlier, trial.earlier_error or 0.0, unit))
+        if trial.phase == PRUNE:
+            prior, penalty = prior.reversed(), -penalty  # to take out an idle edit is to earn it back
+        belief = prior.given(gap.size, gap.variance, noise.outliers if trial.evaluations == 1 else 0.0)
+        keeps = round(belief.worth(penalty), 6) > 0
+
+        left = self.repeats - trial.evaluations
+        allowed = (1 + _SPENDING * (self.repeats - 1)) * (self._known.trials + 4)
+        excess = 0.4 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
+        price = _PRICE * stake / self.repeats**2 * math.exp(excess)
+        unclear = left > 0 and round(belief.worth_of_measuring(penalty, left) - price, 6) > 0
+        parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
+        stale = parent_age >= (_FRESH_TO_KEEP if keeps else _FRESH_TO_DISCARD)
+        if may_ask and (stale or gap.parent_is_off or (unclear and parent_matters)):
+            verdict = PARENT
+        elif unclear or (keeps and left and trial.evaluations == 1 and trial.earlier is None):
+            verdict = CANDIDATE
+        else:
+            verdict = KEEP if keeps else DISCARD
+
+        error = math.sqrt(gap.variance)
+        size = gap.size
+        if abs(size) > FAR / 2:
+            size = finite(finite(self._known.latest[trial.id].value - self._known.latest[trial.parent].value) / unit)
+        gain, doubt = (belief.mean, belief.deviation) if abs(size) < 8 * error else (size, error)
+        sizes = {"measured": size, "error": error, "gain": gain}
+        sizes |= {"low": gain - 1.96 * doubt, "high": gain + 1.96 * doubt}
+        figures = {name: rounded(each * unit, error * unit) for name, each in sizes.items()}
+        return replace(trial, verdict=verdict, **figures)
+
+
+def wanted(trial: Gated) -> int:
+    """The program that an undecided trial needs measured."""
+    return trial.id if trial.verdict == CANDIDATE else trial.parent
+
+
+def finite(value: float) -> float:
+    """A difference between the two ends of the floats would not be."""
+    return max(min(value, sys.float_info.max), -sys.float_info.max)
+
+
+def mean(values: Sequence[float]) -> float:
+    """Exact for equal values, and safe from overflow: scaling by a power of two loses nothing."""
+    if len(set(values)) == 1:
+        return values[0]
+    return math.fsum(value / 2**32 for value in values) / len(values) * 2**32
+
+
+def rounded(value: float, error: float) -> float:
+    """To about a hundredth of its error, so that another processor's last bits change nothing."""
+    digits = 2 - math.floor(math.log10(finite(error)) + 0.123) if error > 0 else 300
+    return finite(value) if abs(value) > 1e300 else round(value, digits) + 0.0
+
+
+def _scaled(size: float, error: float, unit: float) -> tuple[float, float]:
+    return size / unit, min(max(error / unit, 0.01), LARGEST) ** 2
+
+
+def _copied(evidence: Evidence) -> Evidence:
+    return replace(
+        evidence, latest=dict(evidence.latest), failed=list(evidence.failed), parents=dict(evidence.parents)
+    )

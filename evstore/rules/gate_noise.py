@@ -1,0 +1,152 @@
+"""What repeated measurements say of a task's noise, and what they say of the gap between two programs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+FAR = 1e6
+"""In units of the noise. Greater gaps are cut to this, so that no penalty score overflows a square."""
+
+# Each row is one account of the noise: whether it grows with the score, the variance that drift adds with
+# each measurement (in units of the noise's own), and the share of repeats that hold an outlier.
+_ACCOUNTS = np.array(list(product((0, 1), (0.0005, 0.005, 0.05, 0.4), (0.0, 0.12))))
+_DOUBT = _ACCOUNTS[:, 0] + 0.6 * (_ACCOUNTS[:, 1] > 0.001) + 1.4 * (_ACCOUNTS[:, 1] > 0.01) + 2.5 * (_ACCOUNTS[:, 2] > 0)
+"""The log-likelihood that an account must win before it displaces a plainer one."""
+OUTLIER_SPREAD = 6.0
+
+# An edit whose effect is about as small as the noise also says where its parent stands.
+_NEAR, _NEAR_MEAN, _NEAR_MEAN_VARIANCE, _NEAR_VARIANCE = 3.5, -0.3, 0.06, 1.0
+
+
+class Reading(NamedTuple):
+    """One measurement. More is better."""
+
+    number: int
+    id: int
+    value: float
+
+
+class Repeat(NamedTuple):
+    """Two measurements in a row of one program, `lag` measurements apart."""
+
+    first: float
+    second: float
+    lag: int
+
+
+@dataclass(frozen=True)
+class Noise:
+    scale: float
+    relative: bool
+    drift: float
+    outliers: float
+    """The chance that one measurement is far off."""
+
+    def at(self, value: float) -> float:
+        """The standard deviation of one measurement of a program that scores about `value`."""
+        return max(self.scale * abs(value) if self.relative else self.scale, 1e-300)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How much better a candidate measures than its parent, in units of the noise, which is `unit`."""
+
+    unit: float
+    size: float
+    variance: float
+    own_variance: float
+    """The part of `variance` that more measurements of the candidate would take away."""
+    parent_is_off: bool
+    """The parent's last measurement is far from its others: an outlier, or the start of a change."""
+
+
+def noise_of(repeats: Sequence[Repeat]) -> Noise:
+    """The account of the noise that fits best. At least one repeat must differ."""
+    first, second, lags = np.array([each for each in repeats if each.first != each.second]).T
+    changes, levels = np.abs(first / 2 - second / 2), np.abs(first / 4 + second / 4)
+    typical, level = float(np.median(changes)) or 1e-300, float(np.median(levels)) or 1.0
+    one_sign = bool(np.all(changes < levels)) and len(set(np.sign(first))) == 1
+    relative, drift, wild = (column[:, None] for column in _ACCOUNTS.T)
+    with np.errstate(over="ignore"):
+        spreads = np.sqrt(2 + drift * lags) * np.clip(levels / level, 1 / FAR, FAR) ** relative
+        squares = (np.minimum(changes / typical, FAR) / spreads) ** 2
+    variance = np.median(squares, axis=1, keepdims=True) / 0.455
+    for _ in range(4):
+        usual = (1 - wild) * np.exp(-np.minimum(squares / variance, 1000) / 2) / np.sqrt(2 * np.pi * variance)
+        wide = OUTLIER_SPREAD**2 * variance
+        density = usual + wild / (np.pi * np.sqrt(wide) * (1 + squares / wide))
+        variance = np.sum(usual / density * squares, 1, keepdims=True) / np.sum(usual / density, 1)[:, None]
+    fits = np.log(density / spreads).sum(1) - _DOUBT - (0 if one_sign else 1e9 * relative[:, 0])
+    best = int(np.argmax(np.round(fits, 6)))
+    # A few repeats understate the noise more often than not.
+    scale = np.sqrt(variance[best, 0] * len(changes) / len(repeats)) * (1 + 0.8 / len(repeats))
+    return Noise(
+        scale=float(scale) * typical * (0.5 / level if relative[best, 0] else 2),
+        relative=bool(relative[best, 0]),
+        drift=float(drift[best, 0]),
+        outliers=float(wild[best, 0]) / 2,
+    )
+
+
+def gap_between(
+    readings: Sequence[Reading], parents: Mapping[int, int], noise: Noise, id: int, parent: int
+) -> Gap:
+    """By least squares over all `readings`: each is its program's level, plus a random walk, plus noise."""
+    series: dict[int, list[int]] = defaultdict(list)
+    for row, reading in enumerate(readings):
+        series[reading.id].append(row)
+    origin = median(readings[row].value / 2 for row in series[parent][-5:])
+    unit = noise.at(2 * origin)
+    values = [max(min((reading.value / 2 - origin) / unit * 2, FAR), -FAR) for reading in readings]
+    variances, levels, off = np.empty(len(readings)), {}, False
+    for program, rows in series.items():
+        own = [values[row] for row in rows]
+        spread = min(max(noise.at(readings[rows[-1]].value) / unit, 1e-2), 1e2)
+        misses = _misses(own)
+        if (scatter := sorted(misses)[len(own) // 2]) > 1.8 * spread:
+            spread = 1.4 * scatter  # this program is noisier than the rest
+        variances[rows] = [spread**2 * min(max(1.0, miss / spread / 2.5) ** 4, FAR) for miss in misses]
+        levels[program] = median(own)
+        off |= program == parent and misses[-1] > 3.5 * spread
+
+    columns = {program: column for column, program in enumerate(series)}
+    times = np.array([readings[-1].number - reading.number for reading in readings])
+    design = np.zeros((len(readings), len(columns) + 1))
+    design[np.arange(len(readings)), [columns[reading.id] for reading in readings]] = 1
+    weighted = np.linalg.solve(noise.drift * np.minimum.outer(times, times) + np.diag(variances), design)
+
+    near = [
+        (columns[child], columns[above])
+        for child in series
+        if (above := parents.get(child)) in levels
+        and child != id
+        and abs(levels[child] - levels[above] - _NEAR_MEAN) < _NEAR
+    ]
+    # The last column is the mean effect of such edits.
+    links = np.zeros((len(near), len(columns) + 1))
+    for row, (child, above) in enumerate(near):
+        links[row, child], links[row, above], links[row, -1] = 1, -1, -1
+    precision = design.T @ weighted + links.T @ links / _NEAR_VARIANCE
+    precision[-1, -1] += 1 / _NEAR_MEAN_VARIANCE
+    pull = weighted.T @ values
+    pull[-1] += _NEAR_MEAN / _NEAR_MEAN_VARIANCE
+
+    contrast = np.zeros(len(columns) + 1)
+    contrast[columns[id]], contrast[columns[parent]] = 1, -1
+    solved = np.linalg.solve(precision, contrast)
+    own_variance = 1 / float(np.sum(1 / variances[series[id]]))
+    return Gap(unit, float(solved @ pull), float(solved @ contrast), own_variance, off)
+
+
+def _misses(values: Sequence[float]) -> list[float]:
+    """How far each is from the median of its five neighbours, which follows a jump and ignores a spike."""
+    if len(values) <= 5:
+        middle = median(values)
+        return [abs(value - middle) for value in values]
+    starts = (min(max(place - 2, 0), len(values) - 5) for place in range(len(values)))
+    return [abs(value - sorted(values[at : at + 5])[2]) for value, at in zip(values, starts, strict=True)]

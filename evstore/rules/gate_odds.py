@@ -1,0 +1,134 @@
+"""What to believe of an edit's effect, and whether another measurement is worth its cost.
+
+A belief is a mixture of normal distributions: one at zero, for an edit that does nothing, and a ladder of
+gains and of harms, each twice the one before. All sizes are in units of the noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evstore.rules.gate_noise import OUTLIER_SPREAD
+
+Floats = NDArray[np.float64]
+
+_RUNGS = 2.0 ** np.arange(-3, 10)
+LARGEST = float(_RUNGS[-1])
+_MEANS = np.concatenate([[0], _RUNGS, -_RUNGS])
+_VARIANCES = (0.35 * _MEANS) ** 2 + 1e-9
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+_NODE_WEIGHTS = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+_SAME_ELSEWHERE = 0.9
+"""The chance that an edit has the same effect on one parent as on another."""
+_VARIANCE_OF_ONE = 1.6
+"""Of a gap, from one more evaluation. It is above 1 because the parent must be measured at times."""
+
+
+def _ladder(scale: float) -> Floats:
+    """An exponential distribution of sizes, and a little of every size."""
+    edges = np.concatenate([[0], _RUNGS[:-1] * np.sqrt(2), [np.inf]])
+    return np.asarray(0.94 * -np.diff(np.exp(-edges / scale)) + 0.06 / len(_RUNGS))
+
+
+def _worlds() -> tuple[Floats, Floats]:
+    """Kinds of task, by how many of their edits help and harm and by how much; and how likely each is."""
+    scales = (0.15, 0.4, 1, 2.5, 6, 25, 200)
+    shares = ((0.25, 0.2, 0.55), (0.6, 0.1, 0.3), (0.25, 0.05, 0.7), (0.15, 0.55, 0.3))
+    worlds = list(product(shares, scales, scales))
+    weights = [
+        np.concatenate([[idle], helpful * _ladder(gain), harmful * _ladder(harm)])
+        for (idle, helpful, harmful), gain, harm in worlds
+    ]
+    odds = [-(np.log(harm / gain / 1.5) ** 2) / 3 - (share != shares[0]) for share, gain, harm in worlds]
+    return np.array(weights), np.array(odds)
+
+
+_WORLDS, _LOG_ODDS = _worlds()
+
+
+def _normal(x: Floats | float, mean: Floats, variance: Floats) -> Floats:
+    return np.asarray(np.exp(-np.minimum((x - mean) ** 2 / variance, 1000) / 2) / np.sqrt(2 * np.pi * variance))
+
+
+@dataclass(frozen=True)
+class Belief:
+    weights: Floats
+    means: Floats
+    variances: Floats
+    helps: NDArray[np.bool_]
+
+    @classmethod
+    def learnt(cls, gaps: Sequence[tuple[float, float]]) -> "Belief":
+        """About a new edit, from the size and variance of the gaps that earlier edits made."""
+        sizes, variances = np.array(gaps, float).reshape(-1, 2).T[:, :, None]
+        fits = _normal(np.clip(sizes, -LARGEST, LARGEST), _MEANS, _VARIANCES + variances) @ _WORLDS.T
+        odds = _LOG_ODDS + np.log(fits).sum(0)
+        odds = np.exp(odds - odds.max())
+        return cls(odds @ _WORLDS / odds.sum(), _MEANS, _VARIANCES, _MEANS > 0)
+
+    def reversed(self) -> "Belief":
+        """About taking the edit out. `helps` is still said of the edit."""
+        return Belief(self.weights, -self.means, self.variances, self.helps)
+
+    def given(self, size: float, variance: float, outliers: float = 0.0) -> "Belief":
+        """After a measured gap which, with the chance `outliers`, says nothing."""
+        size = max(min(size, LARGEST), -LARGEST)
+        total = self.variances + variance
+        weights = self.weights * _normal(size, self.means, total)
+        means = self.means + self.variances / total * (size - self.means)
+        usual = Belief(weights / weights.sum(), means, self.variances * variance / total, self.helps)
+        if not outliers:
+            return usual
+        wide = OUTLIER_SPREAD**2
+        wild = self.weights * outliers / (np.pi * OUTLIER_SPREAD * (1 + (size - self.means) ** 2 / wide))
+        unmoved = Belief(wild / wild.sum(), self.means, self.variances, self.helps)
+        return usual.mixed(unmoved, wild.sum() / (wild.sum() + weights.sum()))
+
+    def carried(self, size: float, variance: float) -> "Belief":
+        """About an edit that made this gap on another parent."""
+        return self.given(size, variance).mixed(self, 1 - _SAME_ELSEWHERE)
+
+    def mixed(self, other: "Belief", share: float) -> "Belief":
+        return Belief(
+            np.concatenate([(1 - share) * self.weights, share * other.weights]),
+            np.concatenate([self.means, other.means]),
+            np.concatenate([self.variances, other.variances]),
+            np.concatenate([self.helps, other.helps]),
+        )
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.means)
+
+    @property
+    def deviation(self) -> float:
+        return float(np.sqrt(self.weights @ (self.variances + (self.means - self.mean) ** 2)))
+
+    @property
+    def usual_gain(self) -> float:
+        """The geometric mean of the gains of edits that help."""
+        weights = self.weights[self.helps]
+        return float(np.exp(weights @ np.log(self.means[self.helps]) / weights.sum()))
+
+    def worth(self, penalty: float) -> float:
+        """The expected worth of keeping: the effect, less `penalty` if the edit does not help."""
+        return float(self.weights @ (self.means - penalty * ~self.helps))
+
+    def worth_of_measuring(self, penalty: float, most: int) -> float:
+        """What an evaluation adds to the worth of the decision, under the best plan of up to `most` more."""
+        likely = self.weights > 1e-4
+        weights, means, variances = self.weights[likely], self.means[likely], self.variances[likely]
+        worths = means - penalty * ~self.helps[likely]
+        plans = np.array(sorted({1, min(3, most), min(8, most)}))
+        totals = variances + _VARIANCE_OF_ONE / plans[:, None]
+        # Axes: the plan, the part of the mixture that is true, what would be seen, the part believed after.
+        seen = (means[:, None] + np.sqrt(totals)[:, :, None] * _NODES)[..., None]
+        totals = totals[:, None, None, :]
+        after = weights * _normal(seen, means, totals)
+        then = (after * (worths + variances / totals * (seen - means))).sum(-1) / after.sum(-1)
+        # Only a change of mind is worth anything.
+        regrets = np.maximum(-then if weights @ worths > 0 else then, 0)
+        return float(np.max(regrets @ _NODE_WEIGHTS @ weights / plans))
