@@ -166,7 +166,9 @@ class Gate:
     def _ruled(self, trial: Gated) -> Gated:
         known = self._known
         if trial.id in known.failed:  # a program that works only at times is no result
-            return replace(trial, verdict=CRASH, loss=None, measured=None, error=None, gain=None, low=None, high=None)
+            return replace(
+                trial, verdict=CRASH, loss=None, measured=None, error=None, gain=None, low=None, high=None
+            )
         if not trial.evaluations:
             return replace(trial, verdict=CANDIDATE)
         noise = self.noise
@@ -223,7 +225,9 @@ class Gate:
         error = math.sqrt(gap.variance)
         size = gap.size
         if abs(size) > FAR / 2:
-            size = finite(finite(self._known.latest[trial.id].value - self._known.latest[trial.parent].value) / unit)
+            size = finite(
+                finite(self._known.latest[trial.id].value - self._known.latest[trial.parent].value) / unit
+            )
         gain, doubt = (belief.mean, belief.deviation) if abs(size) < 8 * error else (size, error)
         sizes = {"measured": size, "error": error, "gain": gain}
         sizes |= {"low": gain - 1.96 * doubt, "high": gain + 1.96 * doubt}

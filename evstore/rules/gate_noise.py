@@ -15,7 +15,12 @@ FAR = 1e6
 # Each row is one account of the noise: whether it grows with the score, the variance that drift adds with
 # each measurement (in units of the noise's own), and the share of repeats that hold an outlier.
 _ACCOUNTS = np.array(list(product((0, 1), (0.0005, 0.005, 0.05, 0.4), (0.0, 0.12))))
-_DOUBT = _ACCOUNTS[:, 0] + 0.6 * (_ACCOUNTS[:, 1] > 0.001) + 1.4 * (_ACCOUNTS[:, 1] > 0.01) + 2.5 * (_ACCOUNTS[:, 2] > 0)
+_DOUBT = (
+    _ACCOUNTS[:, 0]
+    + 0.6 * (_ACCOUNTS[:, 1] > 0.001)
+    + 1.4 * (_ACCOUNTS[:, 1] > 0.01)
+    + 2.5 * (_ACCOUNTS[:, 2] > 0)
+)
 """The log-likelihood that an account must win before it displaces a plainer one."""
 OUTLIER_SPREAD = 6.0
 

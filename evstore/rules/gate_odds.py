@@ -50,7 +50,9 @@ _WORLDS, _LOG_ODDS = _worlds()
 
 
 def _normal(x: Floats | float, mean: Floats, variance: Floats) -> Floats:
-    return np.asarray(np.exp(-np.minimum((x - mean) ** 2 / variance, 1000) / 2) / np.sqrt(2 * np.pi * variance))
+    return np.asarray(
+        np.exp(-np.minimum((x - mean) ** 2 / variance, 1000) / 2) / np.sqrt(2 * np.pi * variance)
+    )
 
 
 @dataclass(frozen=True)

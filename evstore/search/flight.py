@@ -70,6 +70,7 @@ class Flights:
             with self._mutex:
                 if name in self._landed:
                     return
+                self._start_waiting()
                 if not self._running:
                     raise self._stop or Stopped
             self._news.wait(_TICK_S)

@@ -29,7 +29,15 @@ class LiveRun:
     Any thread may append. That only queues the events, so a round never waits for the last one's hashes.
     """
 
-    def __init__(self, writer: Writer, run: str, spec: Spec, loop: Loop[Any], contents: Contents[Any], restored: tuple[Position, Position] | None = None) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        run: str,
+        spec: Spec,
+        loop: Loop[Any],
+        contents: Contents[Any],
+        restored: tuple[Position, Position] | None = None,
+    ) -> None:
         log = writer.log
         self.run, self.spec, self.loop = run, spec, loop
         self._store, self._contents = writer.path, contents

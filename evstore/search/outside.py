@@ -118,7 +118,9 @@ class Outside:
 
         place = (self.round, lane, step, kind)
         for one in reversed(list(self.answers.values())):
-            if (one.round, one.lane, one.step, one.kind) == place and unworded(one.request) == unworded(asked):
+            if (one.round, one.lane, one.step, one.kind) == place and unworded(one.request) == unworded(
+                asked
+            ):
                 return one
         raise Unanswered(f"the {kind} answer of lane {lane}, step {step}")
 

@@ -159,7 +159,11 @@ class Runner:
 
     def _may_start(self) -> bool:
         in_time = self._budget.time_s is None or self._elapsed_s() < self._budget.time_s
-        return (in_time or self._closing or self._owing) and not self._interrupted and not self._abandoned.is_set()
+        return (
+            (in_time or self._closing or self._owing)
+            and not self._interrupted
+            and not self._abandoned.is_set()
+        )
 
     def _out_of_patience(self) -> bool:
         if len(self._interrupted) != 1:
