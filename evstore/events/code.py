@@ -68,7 +68,7 @@ class Assigned(Event, frozen=True, kw_only=True):
     told: Small = 0
     """How many attempts of the run's history its proposer may hear of."""
     stall: Small = 0
-    others: list[int] | None = None
+    others: list[float | None] | None = None
     """For a draw, the other programs that its proposer is shown. For a stack, the edits to merge."""
 
 
