@@ -33,7 +33,7 @@ def shared():
 def bits_store(tmp_path_factory):
     """A finished run of 20 rounds on the toy problem. Tests that change it use `bits_copy`."""
     path = tmp_path_factory.mktemp("bits") / "run.duckdb"
-    evstore.run(Bits(), path, draws=BITS_DRAWS, random_seed=7, workers=1).close()
+    evstore.run(Bits(), path, draws=BITS_DRAWS, random_seed=7, workers=1, rules="after").close()
     return path
 
 

@@ -1,7 +1,11 @@
 """The group of commands. Each is a module here, and imports what is heavy only when it runs."""
 
 import gc
+import keyword
+import sys
+import traceback
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -9,9 +13,24 @@ import click
 from evstore.errors import EvstoreError
 from evstore_cli.terminal import say
 
-COMMANDS = (
-    "run", "replay", "sql", "resume", "fork", "export", "normalize", "compare", "audit", "report", "import",
-)  # fmt: skip
+JOBS = {
+    "Referee an agent": ("init", "try"),
+    "Search": ("run", "resume", "fork"),
+    "Draw": ("trace", "normalize"),
+    "See what happened": ("runs", "log", "show", "ui", "report", "sql"),
+    "Check and compare": ("replay", "audit", "compare"),
+    "Move and tidy": ("import", "export", "label", "rm"),
+}
+_INTERRUPTED, _BROKEN_PIPE, _OUR_FAULT = 130, 141, 70
+"""Exit statuses. Python and click would give 1, which says that a store is damaged."""
+
+
+def _module(command: str) -> str:
+    return f"evstore_cli.{command}{'_' * keyword.iskeyword(command)}"
+
+
+JOBS = {job: tuple(name for name in names if find_spec(_module(name))) for job, names in JOBS.items()}
+COMMANDS = tuple(name for names in JOBS.values() for name in names)
 
 
 class Commands(click.Group):
@@ -19,11 +38,15 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"evstore_cli.{cmd_name.replace('import', 'import_')}").command
-        command.name = cmd_name
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), _command(n).get_short_help_str(limit=200)) for n in names]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -31,6 +54,17 @@ class Commands(click.Group):
         except EvstoreError as error:
             say(f"Error: {error}")
             ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            sys.stdout = None  # Python would flush it again as it ends.
+            ctx.exit(_BROKEN_PIPE)
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(_module(name)).command
+    command.name = name
+    return command
 
 
 @click.group(
@@ -40,7 +74,7 @@ class Commands(click.Group):
 )
 @click.version_option(package_name="evstore")
 def main() -> None:
-    """Run searches into an event log, and replay, query and audit them.
+    """Run or referee a search, keep every step of it in one file, and check what it really gained.
 
     \b
     Example:
@@ -54,5 +88,8 @@ def console() -> None:
     gc.set_threshold(50_000)
     try:
         main()
+    except Exception:  # noqa: BLE001 - shown whole
+        traceback.print_exc()
+        sys.exit(_OUR_FAULT)
     finally:
         gc.freeze()

@@ -14,7 +14,7 @@ stores = click.argument("dbs", metavar="DB...", nargs=-1, required=True, type=PA
 store = click.argument("db", type=PATH)
 task = click.argument("target", metavar="[TASK]", required=False, type=PATH)
 which_run = click.option("--run", metavar="NAME", help="Which run of the store. [default: the newest]")
-name = click.option("--name", metavar="NAME", help="The new run's name.")
+name = click.option("--name", metavar="NAME", help="The new run's name. [default: after its target]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 set_rules = click.option(
     "--set",

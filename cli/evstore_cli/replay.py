@@ -1,6 +1,7 @@
 """`evstore replay`."""
 
 import json
+from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,20 +19,21 @@ from evstore_cli.terminal import say, show
 def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
     """Verify stores, and print their before/after table.
 
-    It checks every seal and derives every decision again, from the file alone. It exits 1 on a
-    difference or damage.
+    From the file alone it checks every seal, derives every rule's decision again, and plays again each
+    run that this version's search made. It exits 1 only on a difference or damage.
 
     \b
     Example:
       evstore replay run.duckdb
     """
+    from evstore import problems
     from evstore.replay.difference import Difference
     from evstore.replay.stores import verify_stores
     from evstore.store.opening import open_reader
     from evstore_cli.summary import figures, show_figures
 
     try:
-        verified = list(verify_stores(dbs, execute, say))
+        verified = verify_stores(problems, dbs, execute, say)
         with open_reader(dbs, lambda _: None) as reader:
             by_run = figures(reader)
     except (Damaged, Difference) as error:
@@ -47,7 +49,13 @@ def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
         return
     show_figures(by_run)
     show()
+    alike = defaultdict(list)
     for run in verified:
-        show(f"Verified {run.run}: {run.events:,} events, digest {run.digest}")
-    for derived, taken in dict.fromkeys((", ".join(run.derived), ", ".join(run.taken)) for run in verified):
-        show(f"Derived again: {derived or 'nothing'}.\nNot derived, only sealed: {taken}.")
+        alike[(*run.levels.values(), *run.derived)].append(run)
+    for runs in alike.values():
+        for run in runs:
+            show(f"Verified {run.run}: {run.events:,} events, digest {run.digest}")
+        for level, extent in runs[0].levels.items():
+            show(f"  {level.capitalize()}: {extent}.")
+        show(f"  Derived again: {', '.join(runs[0].derived)}.")
+        show(f"  Not derived, only sealed: {', '.join(runs[0].taken)}.")

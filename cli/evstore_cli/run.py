@@ -32,7 +32,7 @@ from evstore_cli.terminal import show
     "arms",
     multiple=True,
     type=click.Choice(["before", "after"]),
-    help="One run for each. [default: after]",
+    help="One run for each: before has the flaws of a careless search, and after does not. [default: after]",
 )
 @options.set_rules
 @click.option("--pool-size", metavar="N", type=COUNT, help="The most candidates that can be parents.")
@@ -86,8 +86,7 @@ def command(
         changes += (f"screen={'on' if screen else 'off'}",)
     if wanted.target is None:
         wanted, budget = as_experiment(wanted), budget or Budget(draws=EXPERIMENT_DRAWS)
-        arms = arms or (() if changes else ("before", "after"))
-    arms = arms or ("after",)
+        arms = arms or (("after",) if changes else ("before", "after"))
     search(
         db,
         wanted.target,

@@ -21,10 +21,11 @@ from evstore.events.core import (
     Retuned,
     Scored,
     Started,
+    Upgraded,
 )
 
 KINDS: tuple[type[Event], ...] = (
-    Started, Given, Named, Forked, Retuned, Launched, Answered, Drawn, Described, Kept, Called,
+    Started, Given, Named, Forked, Retuned, Upgraded, Launched, Answered, Drawn, Described, Kept, Called,
     *code.EVENTS, *recording.EVENTS,
     Admitted, Evicted, Scored, Chosen, Folded, Checkpointed, Ended, *labels.EVENTS,
 )  # fmt: skip
@@ -33,5 +34,5 @@ KINDS: tuple[type[Event], ...] = (
 __all__ = [
     "KINDS", "Admitted", "Answered", "Called", "Checkpointed", "Chosen", "Described", "Drawn", "Ended",
     "Event", "Evicted", "Folded", "Forked", "Given", "Kept", "Launched", "Named", "Retuned", "Scored",
-    "Started",
+    "Started", "Upgraded",
 ]  # fmt: skip

@@ -25,6 +25,7 @@ _TYPES: dict[Any, tuple[str, pa.DataType]] = {
     str: ("VARCHAR", pa.string()),
     bytes: ("BLOB", pa.binary()),
     datetime: ("TIMESTAMP", pa.timestamp("us")),
+    list[int]: ("BIGINT[]", pa.list_(pa.int64())),
     list[str]: ("VARCHAR[]", pa.list_(pa.string())),
     list[float | None]: ("DOUBLE[]", pa.list_(pa.float64())),
 }

@@ -19,8 +19,11 @@ class Started(Event, frozen=True, kw_only=True):
     policy_window: Small
     policy_floor: float
     engine: Annotated[Small, UNDIGESTED]
+    """The version of its loop."""
     about: Annotated[str, UNDIGESTED]
     at: Annotated[datetime | None, UNDIGESTED]
+    problem_version: Annotated[Small | None, UNDIGESTED] = None
+    """The version of its operators and measures. NULL where `engine` stands for both."""
 
 
 class Given(Event, frozen=True, kw_only=True):
@@ -64,6 +67,16 @@ class Retuned(Event, frozen=True, kw_only=True):
     label = "settings-changed"
     round: Small
     settings: str
+
+
+class Upgraded(Event, frozen=True, kw_only=True):
+    """Another version of evstore took the run over, and goes on from its logged pool with these operators."""
+
+    label = "upgraded"
+    round: Small
+    strategy: Annotated[Small, UNDIGESTED]
+    problem: Annotated[Small, UNDIGESTED]
+    operators: list[str]
 
 
 class Drawn(Event, frozen=True, kw_only=True):

@@ -1,20 +1,26 @@
 """Everything that decides a run's history, as it is written at the start of its log."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from evstore.errors import BadInput
-from evstore.events import Given, Named, Started
+from evstore.events import Given, Named, Retuned, Started, Upgraded
 from evstore.events.batch import Batch
 
 UNDRIVEN = ("recorded", "imported")
 """The kinds of run whose choices were another program's."""
 
-ENGINE = 2
-"""Raised whenever the same settings and answers would give another history."""
+
+class Versions(NamedTuple):
+    """What made a driven run. Each is raised when equal settings and answers would give another history."""
+
+    strategy: int = 0
+    """Of its loop, which chooses parents, evictions and checks."""
+    problem: int = 0
+    """Of its operators and measures."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,18 +41,24 @@ class Spec:
 
     `default_draws`, if present, is the budget of a run that is given none.
     """
-    engine: int = ENGINE
+    versions: Versions = field(default_factory=Versions)
 
     def input(self, name: str) -> bytes:
         return {item.name: item.data for item in self.inputs}[name]
 
-    def check_engine(self, run: str) -> None:
-        if self.engine != ENGINE:
-            made_by = self.about.get("versions", {}).get("evstore", "the version that made it")
-            raise BadInput(
-                f"Run {run!r} was made by engine {self.engine}, and this is engine {ENGINE}, which would"
-                f" decide otherwise. To go on with it, install evstore {made_by}."
-            )
+    def rule(self, name: str) -> str | None:
+        """The value that a driven run gives a named rule. Other runs' settings are their authors' own."""
+        return None if self.kind in UNDRIVEN else self.settings.get(name)
+
+    def after(self, changes: Batch) -> "Spec":
+        """As it is once these changes of settings and versions are made."""
+        spec = self
+        for retuned in changes.events(Retuned)[-1:]:
+            spec = replace(spec, settings=json.loads(retuned.settings))
+        for upgraded in changes.events(Upgraded)[-1:]:
+            versions = Versions(upgraded.strategy, upgraded.problem)
+            spec = replace(spec, versions=versions, operators=tuple(upgraded.operators))
+        return spec
 
     def opening(self, at: datetime | None) -> Batch:
         started = Started(
@@ -58,7 +70,8 @@ class Spec:
             deciding_measures=None if self.measures is None else len(self.measures),
             policy_window=self.policy_window,
             policy_floor=self.policy_floor,
-            engine=self.engine,
+            engine=self.versions.strategy,
+            problem_version=self.versions.problem or None,
             about=canonical(self.about),
             at=at,
         )
@@ -80,7 +93,7 @@ class Spec:
             policy_floor=started.policy_floor,
             inputs=tuple(opening.events(Given)),
             about=json.loads(started.about),
-            engine=started.engine,
+            versions=Versions(started.engine, started.problem_version or started.engine),
         )
 
 

@@ -1,31 +1,54 @@
 """The kinds of run. Each is a module that follows `evstore.search.kind.Kind`, imported when needed."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from evstore.errors import BadInput
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from evstore.events.spec import Spec
+    from evstore.events.spec import Spec, Versions
     from evstore.search.kind import Contents, Kind
     from evstore.search.options import Request
 
-MODULES = {
-    "svg": "evstore.problems.svg.kind",
-    "games": "evstore.problems.code.kind",
-    "scores": "evstore.problems.code.kind",
-    "custom": "evstore.problems.custom.kind",
+
+class _Entry(NamedTuple):
+    module: str
+    strategy: int
+    """Raise it when the loop would choose other parents, evictions or checks. Prompts' words do not count."""
+    problem: int
+    """Raise it when an operator or a measure would give another result."""
+    walked: bool = False
+    """Its lanes always run on workers, which can start while the main process reads the input."""
+
+
+KINDS = {
+    "svg": _Entry("evstore.problems.svg.kind", strategy=3, problem=3, walked=True),
+    "custom": _Entry("evstore.problems.custom.kind", strategy=3, problem=3, walked=True),
+    "scores": _Entry("evstore.problems.code.kind", strategy=3, problem=3),
+    "games": _Entry("evstore.problems.code.kind", strategy=3, problem=3),
 }
-WALKED: tuple[str, ...] = ("svg", "custom")
-"""Their lanes always run on workers, which can start while the main process reads the input."""
 
 
 def kind_named(name: str) -> "Kind":
-    if name not in MODULES:
+    return cast("Kind", import_module(_entry(name).module))
+
+
+def versions_of(name: str) -> "Versions":
+    from evstore.events.spec import Versions
+
+    return Versions(_entry(name).strategy, _entry(name).problem)
+
+
+def walked_module(name: str) -> str | None:
+    return _entry(name).module if _entry(name).walked else None
+
+
+def _entry(name: str) -> _Entry:
+    if name not in KINDS:
         raise BadInput(f"This evstore knows no run of the kind {name!r}. Upgrade evstore.")
-    return cast("Kind", import_module(MODULES[name]))
+    return KINDS[name]
 
 
 def kind_wanted(request: "Request") -> str:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from evstore.errors import EvstoreError
 from evstore.events import KINDS, Event
 from evstore.events.batch import Batch
-from evstore.store.log import Logged
+from evstore.store.stretches import Logged
 
 _SHOWN_CHARACTERS = 200
 
@@ -16,7 +16,13 @@ class Difference(EvstoreError):
     exit_status = 1
 
     def __init__(self, run: str | None, seq: int | None, field: str, logged: Any, derived: Any) -> None:
-        self.details = {"run": run, "seq": seq, "field": field, "logged": logged, "derived": derived}
+        self.details: dict[str, Any] = {
+            "run": run,
+            "seq": seq,
+            "field": field,
+            "logged": logged,
+            "derived": derived,
+        }
         super().__init__(
             f"Run {run!r} differs at seq {seq}, in {field}: "
             f"the log has {_shown(logged)}, and replay derives {_shown(derived)}."

@@ -1,104 +1,101 @@
-"""Playing a driven run again with its answers read from the log, and comparing every event."""
+"""The second and third levels of replay: playing a run again with its answers read from the log."""
 
-import json
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from typing import Any
+
+import msgspec
 
 from evstore import events
 from evstore.events.batch import Batch
-from evstore.events.spec import Spec
+from evstore.events.spec import Spec, Versions
 from evstore.replay.difference import Difference, compare
 from evstore.search.kind import Kind
+from evstore.search.loop import Loop
 from evstore.search.outside import Outside
-from evstore.search.position import Position, living
+from evstore.search.position import living
+from evstore.search.restoring import Folding
 from evstore.search.workers import Workers
 from evstore.store import hashes
-from evstore.store.log import Logged
+from evstore.store.stretches import Logged
 
-_MAY_HOLD: dict[str, set[type[events.Event]]] = {
-    hashes.START: {events.Started, events.Given, events.Named},
-    hashes.RETUNE: {events.Retuned},
-    hashes.NOTE: {events.Launched, events.Forked, events.Ended},
-    hashes.ANSWER: {events.Answered},
-    hashes.CHECKPOINT: {events.Kept, events.Checkpointed},
-}
+DERIVED = ("parents", "evictions", "evaluator checks", "the best", "checkpoints")
 
 
-class Rederiver:
-    """With `workers`, it also makes every edit and measure again."""
+class Player:
+    """It plays the rounds of today's loop, and only folds those of an earlier one.
 
-    def __init__(self, run: str, spec: Spec, kind: Kind, workers: Workers | None) -> None:
-        self._run, self._kind, self._workers = run, kind, workers
+    With `workers` it also makes the edits and measures of today's problem again. `rebuilt` gives the
+    contents that an upgraded run went on from.
+    """
+
+    def __init__(
+        self,
+        run: str,
+        spec: Spec,
+        kind: Kind,
+        today: Versions,
+        workers: Workers | None,
+        rebuilt: Callable[[Iterable[int]], dict[int, Any]],
+    ) -> None:
+        self._run, self._kind, self._today, self._rebuilt = run, kind, today, rebuilt
+        self._workers, self._executing = workers, False
         self._contents = kind.contents(spec)
-        self._tune(spec)
-        self._position = Position(state=self._loop.start())
+        self._folding = Folding(spec, self._loop)
         self._held: dict[int, Any] = {}
         self._answers: dict[str, events.Answered] = {}
-        self.derived = [
-            "operator choices",
-            "policy weights",
-            "verdicts",
-            "admissions",
-            "rewards",
-            "evictions",
-        ]
-        self.derived += ["the best", "checkpoints", *(["edits", "measures"] if workers else [])]
-        self.taken = [
-            "seeds",
-            "evaluator scores",
-            "paid answers",
-            *([] if workers else ["edits", "measures"]),
-        ]
+        self.played_from: int | None = None
+        self.executed_from: int | None = None
 
     def check(self, logged: Logged, occasion: str) -> None:
-        if occasion == hashes.ROUND:
+        folding = self._folding
+        self._answers |= {answer.key: answer for answer in logged.batch.events(events.Answered)}
+        if occasion == hashes.RETUNE or folding.spec.versions.strategy != self._today.strategy:
+            folding.take(occasion, logged.batch)
+            if events.Upgraded in logged.batch:
+                self._held = self._rebuilt(folding.loop.alive(folding.position.state))
+        elif occasion == hashes.ROUND:
             self._check_round(logged)
         elif occasion == hashes.CLOSING:
-            compare(self._run, logged, self._loop.close(self._position.state, self._outside(logged)))
-        else:
-            compare(self._run, logged, Batch(), tuple(logged.seqs.keys() - _MAY_HOLD.get(occasion, set())))
-            self._answers |= {answer.key: answer for answer in logged.batch.events(events.Answered)}
-            for retuned in logged.batch.events(events.Retuned):
-                self._tune(replace(self._spec, settings=json.loads(retuned.settings)))
-            if occasion == hashes.CHECKPOINT:
-                self._check_checkpoint(logged)
+            compare(self._run, logged, folding.loop.close(folding.position.state, self._outside(logged)))
+        elif occasion == hashes.CHECKPOINT:
+            self._check_checkpoint(logged)
 
-    def _tune(self, spec: Spec) -> None:
+    def _loop(self, spec: Spec) -> Loop[Any]:
+        self._executing = self._workers is not None and spec.versions == self._today
         problem = None
-        if self._workers is not None:
-            problem = self._kind.problem(spec, self._kind.OPTIONS())
+        if self._workers is not None and self._executing:
+            problem = self._kind.problem(spec, self._kind.OPTIONS(rules=self._kind.RULES.of(spec.settings)))
             self._workers.hold(problem)
-        self._spec, self._loop = spec, self._kind.loop(spec, problem)
+        return self._kind.loop(spec, problem)
 
     def _outside(self, logged: Logged) -> Outside:
         return Outside(
-            round=self._position.round,
+            round=self._folding.position.round,
             logged=logged.batch,
             contents=dict(self._held),
             answers=self._answers,
-            submit=self._workers.submit if self._workers else None,
+            submit=self._workers.submit if self._workers and self._executing else None,
         )
 
     def _check_round(self, logged: Logged) -> None:
-        before, outside = self._position, self._outside(logged)
-        weights = before.weights(self._spec)
-        derived = self._loop.play(before.state, weights, outside)
-        self._position = after = before.after(derived, self._spec, self._loop)
-        elapsed_s = next((folded.elapsed_s for folded in logged.batch.events(events.Folded)), None)
-        derived.add(
-            events.Folded(
-                round=before.round,
-                epoch=self._loop.epoch(after.state),
-                elapsed_s=elapsed_s,
-                weights=list(weights) if logged.batch.events(events.Folded)[0].weights else None,
-            )
-        )
+        folding, outside = self._folding, self._outside(logged)
+        before, loop = folding.position, folding.loop
+        derived = loop.play(before.state, before.weights(folding.spec), outside)
+        folding.take(hashes.ROUND, derived)
+        after = folding.position
+        for folded in logged.batch.events(events.Folded)[:1]:
+            derived.add(msgspec.structs.replace(folded, round=before.round, epoch=loop.epoch(after.state)))
         compare(self._run, logged, derived)
-        self._held = living(outside.contents, derived, self._loop.alive(after.state), self._contents)
+        self._held = living(outside.contents, derived, loop.alive(after.state), self._contents)
         self._answers = {key: answer for key, answer in self._answers.items() if answer.round >= after.round}
+        if self.played_from is None:
+            self.played_from = before.round
+        if self.executed_from is None and self._executing:
+            self.executed_from = before.round
 
     def _check_checkpoint(self, logged: Logged) -> None:
-        state = events.Checkpointed(round=self._position.round, state=self._position.encoded())
+        position = self._folding.position
+        state = events.Checkpointed(round=position.round, state=position.encoded())
         compare(self._run, logged, Batch(state), (events.Checkpointed,))
         for seq, kept in zip(logged.seqs.get(events.Kept, ()), logged.batch.events(events.Kept), strict=True):
             if kept.id in self._held and kept.data != (made := self._contents.dump(self._held[kept.id])):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from evstore.events.spec import Spec
+from evstore.events.spec import Spec, Versions
 from evstore.rules.switches import Rules
 from evstore.search.loop import Loop
 from evstore.search.options import Options, Request
@@ -36,7 +36,8 @@ class Kind(Protocol):
     """It may also have these:
 
     - `preload()`, which a new worker calls before it is given a problem;
-    - `retuned(spec, options) -> Spec`, the settings under which a run goes on when it is resumed or forked.
+    - `retuned(spec, options) -> Spec`, the settings under which a run goes on when it is resumed or forked;
+    - `rejudged(spec, options, log, run, forking) -> Spec`, which notices that its evaluator has changed.
     """
 
     WHAT: str
@@ -66,8 +67,9 @@ class Kind(Protocol):
 class Kinds(Protocol):
     """The table of kinds, which is the module `evstore.problems`. The core is handed it, and imports none."""
 
-    MODULES: dict[str, str]
-    WALKED: tuple[str, ...]
+    def versions_of(self, name: str) -> Versions: ...
+
+    def walked_module(self, name: str) -> str | None: ...
 
     def kind_named(self, name: str) -> Kind: ...
 

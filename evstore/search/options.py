@@ -17,6 +17,8 @@ AT_START = {"when": "start"}
 SETTING = {"when": "any"}
 """Marks an option that `resume` and `fork` write over the run's setting of the same name."""
 
+_OTHERS = ("db", "name", "draws", "time_s")
+"""The keywords that come beside the options."""
 _COUNTS = ("lanes", "seeds", "pool_size", "epochs", "patience", "workers")
 
 
@@ -88,7 +90,9 @@ class Request:
         known = {option.name: option.metadata for option in fields(kind) if option.name != "warn"}
         for key in self.given:
             if key not in known:
-                near = "".join(f" Did you mean {self.spell(n)}?" for n in get_close_matches(key, known, 1))
+                near = "".join(
+                    f" Did you mean {self.spell(n)}?" for n in get_close_matches(key, [*known, *_OTHERS], 1)
+                )
                 raise BadInput(f"{self.spell(key)} is not an option of {what}.{near or ' Leave it out.'}")
             if started and known[key] == AT_START:
                 raise BadInput(f"{self.spell(key)} is fixed once a run has started. Start a new run with it.")

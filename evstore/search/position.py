@@ -27,7 +27,7 @@ class Position(msgspec.Struct, frozen=True, kw_only=True):
 
     def after(self, events: Batch, spec: Spec, loop: Loop[Any]) -> "Position":
         drawn = events.table(Drawn)
-        charges = [*self.charges, *policy.charges_of(self.round, events)]
+        charges = [*self.charges, *policy.charges_of(events)]
         return Position(
             round=self.round + 1,
             draws=self.draws + _count(pc.equal(drawn["origin"], "draw")),

@@ -1,39 +1,26 @@
 """Reading runs back as batches of events, from any connection that shows the `log_*` tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from json import loads
 from typing import Any, TypeVar
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 
 from evstore.errors import BadInput, Damaged, EvstoreError
-from evstore.events import KINDS, Event, Retuned, Started
+from evstore.events import Event, Given, Named, Retuned, Started, Upgraded
 from evstore.events.base import schema, table_name
 from evstore.events.batch import Batch, as_events
 from evstore.events.spec import Spec
 from evstore.store.attach import reading
-from evstore.store.hashes import Chain, Seqs
-from evstore.store.schema import Seal
+from evstore.store.hashes import Chain
+from evstore.store.stretches import Logged as Logged
+from evstore.store.stretches import Stretch, read_stretches
 from evstore.store.views import sql_file
 
 E = TypeVar("E", bound=Event)
 FIRST, LAST = -(2**63), 2**63 - 1
-_CHUNK_EVENTS = 250_000
-
-
-@dataclass(frozen=True)
-class Logged:
-    """A batch as the store holds it. Events after the last seal come with no `seal`."""
-
-    seal: Seal | None
-    last: int
-    batch: Batch
-    seqs: Seqs
 
 
 class Log:
@@ -91,48 +78,37 @@ class Log:
 
     def spec(self, run: str, last: int = LAST) -> Spec:
         """The run's spec, with the settings in force at `last`."""
-        opening = next(self.batches(run, last=self._opening(run).seq), None)
-        if opening is None or Started not in opening.batch:
+        end = self._opening(run).seq
+        opening = Batch(
+            *(event for kind in (Started, Given, Named) for event in self.events(kind, run, last=end))
+        )
+        if Started not in opening:
             raise Damaged(f"{self.label} is damaged: run {run!r} has no start.")
+        changes = Batch(
+            *(event for kind in (Retuned, Upgraded) for event in self.events(kind, run, last=last))
+        )
         with self.decoding(run):
-            spec = Spec.of(opening.batch)
-            for retuned in self.events(Retuned, run, last=last):
-                spec = replace(spec, settings=loads(retuned.settings))
-        return spec
+            return Spec.of(opening).after(changes)
 
     @contextmanager
     def decoding(self, run: str) -> Iterator[None]:
         """What an edited log holds can fail its reader in any way."""
         try:
             yield
-        except EvstoreError:
+        except (EvstoreError, MemoryError, duckdb.OutOfMemoryException):
             raise
         except Exception as error:
             raise Damaged(f"{self.label} is damaged: run {run!r} cannot be read back ({error!r}).") from error
 
     def batches(self, run: str, first: int = FIRST, last: int = LAST) -> Iterator[Logged]:
         """Every event in the range, batch by batch, in bounded memory."""
-        table = self.table(Seal, run, first, last)
-        ends, seals = table["seq"].to_numpy(), as_events(Seal, table.drop_columns("seq"))
-        done = 0
-        while done < len(seals):
-            upto = max(done + 1, int(np.searchsorted(ends, ends[done] + _CHUNK_EVENTS)))
-            yield from self._chunk(run, first, ends[done:upto].tolist(), seals[done:upto])
-            first, done = int(ends[upto - 1]) + 1, upto
-        if first <= last:
-            yield from (rest for rest in self._chunk(run, first, [last], [None]) if rest.seqs)
+        for stretch in self.stretches([run], first, last):
+            yield from stretch.batches()
+
+    def stretches(self, runs: Sequence[str], first: int = FIRST, last: int = LAST) -> Iterator[Stretch]:
+        """The same for each run in turn, as many batches at a time as fit."""
+        with reading(self.label):
+            yield from read_stretches(self.connection, runs, first, last)
 
     def _opening(self, run: str) -> Chain:
         return Chain(*next(iter(self.query("opening", run=run)), ()))
-
-    def _chunk(self, run: str, first: int, ends: list[int], seals: list[Any]) -> Iterator[Logged]:
-        batches = [Batch() for _ in ends]
-        seqs: list[dict[type[Event], Any]] = [{} for _ in ends]
-        for kind in KINDS:
-            table = self.table(kind, run, first, ends[-1]).combine_chunks()
-            numbers, fields = table["seq"].to_numpy(), table.drop_columns("seq")
-            cuts = np.concatenate([[0], np.searchsorted(numbers, ends, side="right")])
-            for at in np.flatnonzero(np.diff(cuts)):
-                batches[at].add_table(kind, fields.slice(cuts[at], cuts[at + 1] - cuts[at]))
-                seqs[at][kind] = numbers[cuts[at] : cuts[at + 1]]
-        return map(Logged, seals, ends, batches, seqs)

@@ -2,6 +2,7 @@
 
 import duckdb
 
+from evstore.events import Started
 from evstore.store.hashes import Chain
 from evstore.store.reader import Reader
 
@@ -11,17 +12,18 @@ def edit(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def reseal(path, run):
+def reseal(path, *runs):
     """Recompute both hashes over whatever the store now holds, as a forger would."""
-    chain, seals = Chain(), []
+    seals = []
     with Reader([path]) as reader:
-        deciding = len(reader.spec(run).measures or ()) or None
-        for logged in reader.batches(run):
-            seal = logged.seal
-            chain = chain.extended(
-                seal.occasion, seal.round, logged.batch, logged.seqs, logged.last, deciding
-            )
-            seals.append((chain.seal, chain.digest, run, logged.last))
+        for run in runs:
+            chain, deciding = Chain(), reader.events(Started, run)[0].deciding_measures
+            for logged in reader.batches(run):
+                seal = logged.seal
+                chain = chain.extended(
+                    seal.occasion, seal.round, logged.batch, logged.seqs, logged.last, deciding
+                )
+                seals.append((chain.seal, chain.digest, run, logged.last))
     with duckdb.connect(path) as connection:
         connection.executemany("update log_seal set seal = ?, digest = ? where run = ? and seq = ?", seals)
 

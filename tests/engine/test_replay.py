@@ -1,12 +1,15 @@
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 import evstore
 from evstore.events.base import table_name
+from evstore.store import stretches
 from evstore.store.schema import TABLES, layout
 from tests.engine.tampering import digest, edit, reseal
+from tests.toys import Bits
 
 OTHER = {
     "BOOLEAN": "not coalesce({0}, false)",
@@ -81,9 +84,38 @@ def test_resealing_alone_changes_nothing(bits_copy, bits_store):
     assert evstore.replay(bits_copy)[0].digest == digest(bits_store)
 
 
-def test_another_engines_run_is_only_sealed_and_cannot_go_on(bits_copy, cli):
+@pytest.mark.parametrize("claimed", [1, 99])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "update log_folded set weights = [0.2, 0.3, 0.4, 0.1] where round = 9",
+        "update log_admitted set reward = reward * 2",
+        "update log_drawn set parent = 0 where id = (select max(id) from log_drawn)",
+    ],
+)
+def test_claiming_another_version_hides_no_forgery(bits_copy, cli, claimed, statement):
+    edit(bits_copy, f"update log_started set engine = {claimed}; {statement}")
+    reseal(bits_copy, "after")
+    assert "differs at seq" in cli("replay", bits_copy, status=1).stderr
+
+
+def test_a_newer_versions_run_has_its_rules_checked_and_cannot_go_on(bits_copy, cli):
     edit(bits_copy, "update log_started set engine = 99")
     reseal(bits_copy, "after")
-    assert "engine 99" in cli("replay", bits_copy).stdout
-    for words in (("replay", "--execute"), ("resume",), ("fork",)):
-        assert "install evstore 0." in cli(*words, bits_copy, status=2).stderr
+    said = cli("replay", bits_copy, "--execute").stdout
+    assert "Rules: checked." in said
+    assert "Strategy: not checked, as version 99 of the loop chose it" in said
+    for command in ("resume", "fork"):
+        assert "Upgrade evstore" in cli(command, bits_copy, status=2).stderr
+
+
+def test_stretches_of_any_size_give_one_verdict(bits_copy, monkeypatch):
+    evstore.fork(bits_copy, Bits(), at=3, rules={"reward": "before"}, workers=1).close()
+    whole = evstore.replay(bits_copy)
+    monkeypatch.setattr(stretches, "_BYTES_AT_ONCE", 50_000)
+    assert evstore.replay(bits_copy) == whole
+
+
+def test_running_out_of_memory_is_not_called_damage(bits_store, cli, monkeypatch):
+    monkeypatch.setattr(stretches, "_load", Mock(side_effect=MemoryError))
+    assert "out of memory" in cli("replay", bits_store, status=2).stderr

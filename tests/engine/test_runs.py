@@ -1,10 +1,15 @@
 import dataclasses
+import os
+import signal
 
 import numpy as np
 import polars as pl
 import pytest
 
 import evstore
+from evstore.keywords import Searching, Starting
+from evstore.problems import KINDS, kind_named
+from evstore.search.options import AT_START
 from tests.engine.tampering import digest
 from tests.toys import BITS_DRAWS, Bits, Fatal
 
@@ -119,3 +124,59 @@ def test_an_error_in_a_problem_keeps_the_rounds_before_it(tmp_path):
         evstore.run(Brittle(), tmp_path / "a.duckdb", draws=10**5, workers=1)
     status, rounds = evstore.open(tmp_path / "a.duckdb").runs.select("status", "rounds").row(0)
     assert status == "halted" and rounds > 0
+
+
+def test_a_run_is_named_after_its_target_and_a_clash_gets_a_number(tmp_path):
+    for rules in (None, {"reward": "before"}, "before"):
+        evstore.run(Bits(), tmp_path / "a.duckdb", draws=1, workers=1, rules=rules).close()
+    assert evstore.open(tmp_path / "a.duckdb").runs["run"].to_list() == ["bits", "bits-2", "before"]
+
+
+@pytest.mark.parametrize(
+    ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_is_raised_once_the_run_is_saved(tmp_path, number, raised):
+    class Signalling(Bits):
+        caller = os.getpid()
+
+        def evaluate(self, candidate):
+            if not (tmp_path / "sent").exists():
+                (tmp_path / "sent").touch()
+                os.kill(self.caller, number)
+            return sum(candidate)
+
+    with pytest.raises(raised):
+        evstore.run(Signalling(), tmp_path / "a.duckdb", draws=10**6, workers=1)
+    status, rounds = evstore.open(tmp_path / "a.duckdb").runs.select("status", "rounds").row(0)
+    assert status == "interrupted" and rounds > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"lane": 3}, "lane is not an option of .* Did you mean lanes"),
+        ({"draw": 3}, "Did you mean draws"),
+        ({"models": "a-model"}, "models is not an option of a search of your own problem"),
+        ({"rules": {"colour": "before"}}, "no rule 'colour'"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(tmp_path, options, said):
+    with pytest.raises(evstore.BadInput, match=said):
+        evstore.run(Bits(), tmp_path / "a.duckdb", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_fork_takes_new_lanes_and_pool_size_and_refuses_what_is_fixed(bits_copy):
+    with evstore.fork(bits_copy, Bits(), at=18, lanes=2, pool_size=1, workers=1) as store:
+        assert store.sql("select count(distinct lane) from candidates where round = 19").item() == 2
+        assert store.sql("select settings ->> 'pool_size' from runs").item() == "1"
+    assert len(evstore.replay(bits_copy)) == 2
+    with pytest.raises(evstore.BadInput, match="random_seed is fixed"):
+        evstore.fork(bits_copy, Bits(), random_seed=3)
+
+
+def test_the_keywords_that_editors_see_are_the_options_of_the_kinds():
+    options = [field for name in KINDS for field in dataclasses.fields(kind_named(name).OPTIONS)]
+    assert {field.name for field in options} - {"target", "problem", "rules"} == Starting.__optional_keys__
+    later = {field.name for field in options if field.metadata != AT_START}
+    assert later - {"target", "problem", "rules"} == Searching.__optional_keys__

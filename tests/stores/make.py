@@ -1,4 +1,4 @@
-"""Write a small store of each kind for a new format or engine: python -m tests.stores.make
+"""Write a small store of each kind for a new format: python -m tests.stores.make
 
 The stores of a released version are never written again.
 """
@@ -11,14 +11,15 @@ from pathlib import Path
 from unittest.mock import patch
 
 import evstore
-from evstore.events.spec import ENGINE, Spec
+from evstore.events.spec import Spec
 from evstore.examples import FOLDER
 from evstore.store.schema import FORMAT
 from evstore_analysis.importers import import_runs
+from tests.stores.rows import contents, rows
 from tests.toys import Bits
 
 HERE = Path(__file__).parent
-CURRENT = f"format-{FORMAT}-engine-{ENGINE}"
+CURRENT = f"format-{FORMAT}"
 
 
 def recorded(db):
@@ -51,12 +52,6 @@ MAKERS = {
 }
 
 
-def contents(store):
-    """What must stay the same in every later release."""
-    runs = store.sql("select run, kind, draws, best, digest, seal from runs order by run").to_dicts()
-    return {"runs": runs, "events": store.events.height, "candidates": store.candidates.height}
-
-
 def without_paths(spec, at, opening=Spec.opening):
     about = {key: value for key, value in spec.about.items() if not str(value).startswith("/")}
     return opening(replace(spec, about=about), at)
@@ -64,10 +59,11 @@ def without_paths(spec, at, opening=Spec.opening):
 
 if __name__ == "__main__":
     (folder := HERE / CURRENT).mkdir()
-    expected = {}
+    expected, views = {}, {}
     with tempfile.TemporaryDirectory() as scratch, patch.object(Spec, "opening", without_paths):
         for kind, make in MAKERS.items():
             make(db := Path(scratch, f"{kind}.duckdb"))
-            expected[kind] = contents(evstore.open(db))
+            expected[kind], views[kind] = contents(evstore.open(db)), rows(evstore.open(db))
             (folder / f"{kind}.duckdb.xz").write_bytes(lzma.compress(db.read_bytes()))
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    (folder / "rows.json").write_text(json.dumps(views) + "\n")

@@ -1,20 +1,138 @@
-import json
-import lzma
+import shutil
 
+import duckdb
 import pytest
 
 import evstore
-from tests.stores.make import HERE, MAKERS, contents
+from evstore.examples import FOLDER
+from evstore.rules import policy
+from evstore.store import views
+from evstore.store.schema import FORMAT
+from tests.engine.tampering import edit, reseal
+from tests.stores.fixtures import FORMAT_1, STORES, is_driven, kind_of, noted, unpacked
+from tests.stores.rows import contents, rows
+from tests.toys import Bits
+
+RULES = {
+    "verdicts",
+    "losses",
+    "gains",
+    "charges",
+    "rewards",
+    "policy weights",
+    "operator choices",
+    "admissions",
+}
+DRIVEN = [name for name in FORMAT_1 if is_driven(name)]
+PROBLEMS = {"svg": None, "games": FOLDER / "bot", "scores": FOLDER / "score", "custom": Bits(30)}
 
 
-@pytest.mark.parametrize("version", sorted(path.name for path in HERE.glob("format-*")))
-@pytest.mark.parametrize("kind", MAKERS)
-def test_a_store_of_any_release_opens_whole_with_its_seal_intact(tmp_path, kind, version):
-    folder = HERE / version
-    expected = json.loads((folder / "expected.json").read_text())[kind]
-    (db := tmp_path / "run.duckdb").write_bytes(lzma.decompress((folder / f"{kind}.duckdb.xz").read_bytes()))
-    assert sum(run.events for run in evstore.replay(db)) == expected["events"]
+def is_as_released(store, name):
+    return contents(store) == noted(name, "expected") and rows(store, noted(name, "rows")) == noted(
+        name, "rows"
+    )
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_a_store_of_any_release_opens_whole_and_its_rules_are_derived(tmp_path, name):
+    written = (db := unpacked(name, tmp_path)).read_bytes()
+    verified = evstore.replay(db)
+    assert sum(run.events for run in verified) == noted(name, "expected")["events"]
+    undriven = {"recorded": {"verdicts", "gains", "charges", "rewards"}, "imported": {"losses"}}
+    for run in verified:
+        assert undriven.get(kind_of(name), RULES) <= set(run.derived)
+        assert run.levels["rules"] == "checked"
+        assert name not in FORMAT_1 or run.levels["strategy"].startswith("not checked, as")
     with evstore.open(db) as store:
-        assert contents(store) == expected
+        assert is_as_released(store, name)
         assert all("run" in store.sql(f"from {view}").columns for view in store.views)
-        assert kind == "imported" or store.content()
+        assert kind_of(name) == "imported" or store.content()
+    assert db.read_bytes() == written
+    assert [path.name for path in tmp_path.iterdir()] == ["run.duckdb"]
+
+
+@pytest.mark.parametrize("name", [name for name in FORMAT_1 if "engine-2" in name])
+def test_writing_migrates_a_store_and_keeps_every_event_digest_and_figure(tmp_path, name):
+    db = unpacked(name, tmp_path)
+    with evstore.record(db, name="new") as run:
+        run.draw(measures={"loss": 1})
+    assert edit(db, "from evstore_format") == [(FORMAT,)]
+    with duckdb.connect(db, read_only=True) as plain:
+        assert all(plain.sql(f"from {view}").columns for view in views.NAMES)
+    assert len(evstore.replay(db)) == len(noted(name, "expected")["runs"]) + 1
+    evstore.remove(db, "new")
+    with evstore.open(db) as store:
+        assert is_as_released(store, name)
+
+
+@pytest.mark.parametrize("name", DRIVEN)
+def test_a_driven_run_of_any_release_resumes_and_forks_and_the_result_replays(tmp_path, name):
+    db, problem, said = unpacked(name, tmp_path), PROBLEMS[kind_of(name)], []
+    with evstore.open(db) as store:
+        run, draws, rounds = store.runs.select("run", "draws", "rounds").row(0)
+        old = store.candidates.filter(run=run).select("id", "parent", "loss").sort("id")
+    asked = {"run": run, "workers": 1, "warn": said.append}
+    with evstore.fork(db, problem, at=1, draws=draws, name="forked", **asked) as forked:
+        assert forked.runs["rounds"].item() > 1 or kind_of(name) == "svg"
+    with evstore.resume(db, problem, draws=draws + 1, **asked) as resumed:
+        assert resumed.events.filter(kind="upgraded")["round"].to_list() == [rounds]
+        candidates = resumed.candidates.sort("id")
+        assert candidates.select(old.columns).head(old.height).equals(old)
+        assert resumed.runs["draws"].item() > draws
+        assert set(candidates["parent"][old.height :]) & set(old["id"])
+    assert sum("goes on from its pool" in line for line in said) == 2
+    verified = {each.run: each for each in evstore.replay(db)}
+    assert verified[run].levels["strategy"].startswith(f"checked from round {rounds}")
+    assert set(verified["forked"].derived) >= RULES
+
+
+FORGERIES = {
+    "verdict": "update log_drawn set verdict = if(verdict = 'changed', 'no-op', 'changed')"
+    " where seq = (select max(seq) from log_drawn where origin = 'draw')",
+    "failure": "update log_drawn set verdict = 'invalid'"
+    " where seq = (select max(seq) from log_drawn where verdict = 'changed')",
+    "admission": "update log_admitted as a set id = (select max(id) from candidates as c where c.run = a.run"
+    " and c.round = a.round and not admitted and origin = 'draw')"
+    " where seq = (select max(seq) from log_admitted"
+    " semi join (from candidates where not admitted and origin = 'draw') using (run, round))",
+    "reward": "update log_admitted set reward = reward + 1 where seq = (select max(seq) from log_admitted)",
+    "gain": "update log_drawn set gain = 0.125"
+    " where seq = (select max(seq) from log_drawn where origin = 'draw')",
+    "charge": "update log_drawn set charged = false"
+    " where seq = (select max(seq) from log_drawn where charged)",
+    "operator": "update log_drawn set operator = 'other' where origin = 'draw'",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in STORES if is_driven(name) and "engine-1" not in name])
+def test_a_forged_decision_is_found_whatever_version_the_store_claims(tmp_path, name):
+    sound = unpacked(name, tmp_path)
+    edit(sound, "update log_started set engine = 1")
+    runs = [run["run"] for run in noted(name, "expected")["runs"]]
+    for number, statement in enumerate(FORGERIES.values()):
+        edit(db := shutil.copy(sound, tmp_path / f"{number}.duckdb"), statement)
+        reseal(db, *runs)
+        with pytest.raises(evstore.Difference) as raised:
+            evstore.replay(db)
+        assert "seal" not in raised.value.details["field"], statement
+
+
+def test_old_stores_keep_their_figures_when_the_default_policy_changes(tmp_path, monkeypatch, bits_store):
+    monkeypatch.setitem(policy.POLICIES, "first", lambda spec, _: [0.7, 0.1, 0.1, 0.1])
+    monkeypatch.setattr(policy, "DEFAULT", "first")
+    db = unpacked(name := "format-1-engine-2/svg", tmp_path)
+    assert "policy weights" in evstore.replay(db)[0].derived
+    assert is_as_released(evstore.open(db), name)
+    assert evstore.replay(bits_store)[0].levels["strategy"] == "checked"
+    with evstore.run(Bits(), tmp_path / "new.duckdb", draws=200, workers=1) as store:
+        assert set(store.policy["weight"]) == {0.7, 0.1}
+    assert evstore.replay(tmp_path / "new.duckdb")[0].levels["strategy"] == "checked"
+
+
+def test_a_policy_view_that_disagrees_with_the_weights_is_a_difference(tmp_path, monkeypatch):
+    sql_file = views.sql_file
+    monkeypatch.setattr(
+        views, "sql_file", lambda name: sql_file(name).replace("floor + (1", "floor / 2 + (1")
+    )
+    with pytest.raises(evstore.Difference, match=r"policy\.weight"):
+        evstore.replay(unpacked("format-1-engine-2/custom", tmp_path))
