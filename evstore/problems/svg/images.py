@@ -33,6 +33,20 @@ def read_image(path: Path | str) -> Pixels:
         return _decode(file, str(path))
 
 
+def listed(path: Path) -> list[Path]:
+    """A folder's images in order of name, or else the path itself."""
+    if not path.is_dir():
+        return [path]
+    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
+    try:
+        files = [file for file in path.iterdir() if file.suffix.lower() in suffixes and file.name[0] != "."]
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if not files:
+        raise BadInput(f"{path} holds no image ({', '.join(FORMATS)}). Give a folder that does.")
+    return sorted(files, key=lambda file: (file.name.casefold(), file.name))
+
+
 def to_png(pixels: Pixels) -> bytes:
     """Lossless bytes, of RGBA or RGB. `from_png` turns those of RGBA back into the same array."""
     image, out = Image.fromarray(pixels), io.BytesIO()
@@ -88,7 +102,7 @@ def _decode(file: IO[bytes], name: str) -> Pixels:
     except UnidentifiedImageError as error:
         raise BadInput(
             f"{name} is not an image in a format that evstore reads ({', '.join(FORMATS)})."
-            " Save it as PNG. An SVG drawing to improve goes after --from."
+            " Save it as PNG. An SVG drawing to improve goes after evstore run IMAGE --from."
         ) from error
     except ImageCms.PyCMSError as error:
         raise BadInput(f"{name} has a colour profile that is damaged. Save it again as sRGB.") from error

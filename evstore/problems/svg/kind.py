@@ -12,7 +12,7 @@ from evstore.problems.svg.drawing import edits, storing
 from evstore.problems.svg.drawing.genome import Drawing
 from evstore.problems.svg.drawing.writing import to_svg
 from evstore.problems.svg.operators import OPERATORS
-from evstore.problems.svg.options import DrawingOptions, DrawingRules
+from evstore.problems.svg.options import Colouring, DrawingOptions, DrawingRules
 from evstore.search.loop import Loop
 from evstore.search.walks.settings import walk_settings
 
@@ -35,6 +35,10 @@ def prepare(options: DrawingOptions) -> Spec:
     if options.target is None:
         raise BadInput("An SVG search needs a target. Give the path of an image.")
     pixels = images.read_image(options.target)
+    if colouring := Colouring.of(options.colours, options.background):
+        from evstore.problems.svg.tracing.subjects import subject_of
+
+        pixels = subject_of(pixels, colouring).target()
     files = read_seeds(options.sources, options.warn)
     if not find_library("cairo"):  # Only workers draw, and loading it takes far longer than finding it.
         load_cairo()

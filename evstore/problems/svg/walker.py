@@ -57,10 +57,6 @@ class SvgWalker:
         empty, corner = self._drawing(_EMPTY), self._target[:32, :32].copy()
         if self._spec.settings["evaluator"] in (SSIM, self._trusted):
             self._evaluator(render(to_svg(empty), *corner.shape[1::-1]), corner)
-        if not self._files:
-            from evstore.problems.svg import tracing
-
-            tracing.warm()
         self._lanes.canvas.show(empty)
 
     def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
@@ -87,9 +83,9 @@ class SvgWalker:
         """The drawing, or why its file cannot be searched."""
         if self._files:
             return self.searchable(self._files[number])
-        from evstore.problems.svg.tracing import trace
+        from evstore.problems.svg.tracing.subjects import Subject, trace
 
-        return self._drawing(trace(self._target, number))
+        return self._drawing(trace(Subject(self._target, self._size), number))
 
     def searchable(self, svg: bytes) -> Drawing | str:
         """The drawing, or why not. Some faults show only when it is drawn."""

@@ -11,10 +11,15 @@ from PIL import Image
 from skimage import data
 
 from evstore.problems.svg.images import read_image
-from evstore.problems.svg.tracing import shapes, trace
+from evstore.problems.svg.options import Colouring
+from evstore.problems.svg.tracing import shapes, subjects
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
 
 WHITE = '<rect width="96" height="96" fill="#fff"/>'
+
+
+def trace(pixels, variant=0, **colouring):
+    return subjects.trace(subjects.subject_of(pixels, Colouring(**colouring)), variant)
 
 
 def fills(drawing):
@@ -156,7 +161,7 @@ def test_a_picture_too_large_to_trace_whole_keeps_its_place_and_colours():
 )
 def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, variant):
     pixels = blocks.repeat(block_px, 0).repeat(block_px, 1)
-    root = etree.fromstring(trace(pixels, variant))
+    root = etree.fromstring(subjects.trace(subjects.Subject(pixels, pixels.shape[1::-1]), variant))
     assert root.get("viewBox") == f"0 0 {pixels.shape[1]} {pixels.shape[0]}"
     for path in root.iter("{*}path"):
         assert re.fullmatch(r"(M[-\d. ]+([LHVC][-\d. ]+)+Z)+", path.get("d"))
@@ -165,7 +170,8 @@ def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, va
 def test_the_number_of_shapes_is_capped(monkeypatch):
     monkeypatch.setattr(shapes, "MAX_SHAPES", 50)
     squares = (np.indices((120, 120)) // 6).sum(axis=0) % 2 * 255
-    assert len(fills(trace(resaved(squares.astype(np.uint8), "PNG")))) <= 52
+    subject = subjects.Subject(resaved(squares.astype(np.uint8), "PNG"), (120, 120))
+    assert len(fills(subjects.trace(subject))) <= 52
 
 
 def test_a_picture_one_pixel_high():

@@ -86,12 +86,12 @@ def _spread(indices: Ints) -> Ints:
 class Painter:
     """Gives areas their paints. Areas of one colour share a paint, so a flat logo keeps its few colours."""
 
-    def __init__(self, colours: Pixels, noise: float, gradients: int) -> None:
-        """Gradients are tried on at most `gradients` areas, the largest."""
+    def __init__(self, colours: Pixels, noise: float, gradients: int, palette: Floats | None = None) -> None:
+        """Gradients are tried on at most `gradients` areas, the largest. A `palette` has the only colours."""
         self.fields = Fields(np.full(colours.shape[:2], -1, np.int32), colours.copy(), [])
         self._colours, self._noise = colours, noise
         self._flats, self._flat_labels = np.zeros((0, 4)), list[int]()
-        self._gradients_left = gradients
+        self._gradients_left, self._palette = gradients, palette
 
     def paint(self, areas: Labels, band_price: float) -> None:
         """An area that no one paint fits is cut into bands, unless `band_price` is 0."""
@@ -159,6 +159,8 @@ class Painter:
         self.fields.paints[label].apply(self.fields.tones, indices)
 
     def _label(self, paint: Paint, slack: float) -> int:
+        if self._palette is not None:
+            paint, slack = flat(self._palette[_nearest(self._palette, paint.stops[0], 255.0)]), 0.0
         if paint.flat:
             if (row := _nearest(self._flats, paint.stops[0], slack)) >= 0:
                 return self._flat_labels[row]

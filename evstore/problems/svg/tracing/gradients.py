@@ -16,7 +16,7 @@ GRADIENT_WORTH = 5000.0
 
 def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tuple[Paint, float]:
     """The paint for a sample of a region, and its error. `noise` is an error that no paint removes."""
-    best = flat(np.median(colours, axis=0))
+    best = flat(np.median(colours, axis=0).round())
     error = float(best.misses(points, colours).mean())
     to_beat = min(0.7 * error, error - noise - GRADIENT_WORTH / area)
     for radial in (False, True):
@@ -30,7 +30,7 @@ def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tu
 
 def prevailing_paint(points: Floats, colours: Floats) -> Paint:
     """The paint that suits much of a sample, whatever the rest is like."""
-    best = flat(np.median(colours, axis=0))
+    best = flat(np.median(colours, axis=0).round())
     for radial in (False, True):
         kept = np.ones(len(points), bool)
         for _ in range(3 if radial else 6):

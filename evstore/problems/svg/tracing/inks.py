@@ -45,14 +45,16 @@ def stray_pixels(colours: Pixels, fields: Fields, noise: Noise) -> Ints:
     return between[unmix(colours, fields.labels, fields.tones, between, noise)[2] > noise.slack]
 
 
-def add_inks(colours: Pixels, painter: Painter, strays: Ints, noise: Noise, scale: int) -> None:
-    """Label each stray pixel with an ink."""
+def add_inks(
+    colours: Pixels, painter: Painter, strays: Ints, noise: Noise, scale: int, palette: Floats | None
+) -> None:
+    """Label each stray pixel with an ink, which is one of `palette` if there is one."""
     fields = painter.fields
     rows = np.full(fields.labels.shape, -1, np.int32)
     rows.ravel()[strays] = np.arange(len(strays))
     lines = _lines(colours, fields.labels, fields.tones, strays, rows)
     fit = partial(_misses, hue_weight=noise.hue_weight, thinnest_px=OUTLINE_CELLS / scale**2)
-    inks = _discover(fields.main_colours(), lines, fit, noise)
+    inks = _discover(fields.main_colours(), lines, fit, noise) if palette is None else palette
     choices = _agree(fit(inks, lines), strays, rows)
     for choice in np.unique(choices):
         painter.fill(strays[choices == choice], flat(inks[choice]), exactly=True)

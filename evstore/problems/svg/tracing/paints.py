@@ -36,6 +36,9 @@ class Paint:
 
     def apply(self, tones: Pixels, indices: Ints) -> None:
         """Paint the pixels at these flat indices."""
+        if self.flat:
+            tones.reshape(-1, 4)[indices] = self.stops[0] + 0.5
+            return
         _apply(tones, indices, self.stops, self.offsets, self.geometry, self.radial)
 
 
@@ -75,11 +78,9 @@ def _misses(
 def _apply(
     tones: Pixels, indices: Ints, stops: Floats, offsets: Floats, geometry: Floats, radial: bool
 ) -> None:
-    low, high, share = 0, 0, 0.0
     for index in indices:
         y, x = index // tones.shape[1], index % tones.shape[1]
-        if len(stops) > 1:
-            low, high, share = between(_offset(x + 0.5, y + 0.5, geometry, radial), offsets)
+        low, high, share = between(_offset(x + 0.5, y + 0.5, geometry, radial), offsets)
         for channel in range(4):
             tones[y, x, channel] = (
                 stops[low, channel] + share * (stops[high, channel] - stops[low, channel]) + 0.5
@@ -87,7 +88,13 @@ def _apply(
 
 
 def flat(colour: Floats) -> Paint:
-    return Paint(np.rint(colour).reshape(1, 4))
+    return Paint(colour.reshape(1, 4))
+
+
+def premultiplied(pixels: Pixels) -> Floats:
+    colours = pixels.astype(np.float64)
+    colours[..., :3] *= colours[..., 3:] / 255
+    return colours
 
 
 def is_blend(colours: Floats, palette: Floats) -> Mask:

@@ -37,7 +37,28 @@ class Segments:
     fields: Fields
     doubt: float
     """How much less exactly its edges are known than those of a clean render, which has 1."""
+    colours: Pixels
+    """The picture itself."""
+    mixed: tuple[Ints, Labels, Floats]
+    """The flat indices of the pixels between fields, and for each up to three labels and their shares."""
     photo: bool = False
+
+    def picture(self, palette: Floats) -> Floats:
+        """The picture with its paints in these colours. A gradient whose colour stays keeps its shading."""
+        fields, (indices, mixes, shares) = self.fields, self.mixed
+        if self.photo:
+            cells = palette.astype(np.float32)[self.labels]
+            return np.asarray(
+                cells.reshape(len(cells) // self.scale, self.scale, -1, self.scale, 4).mean((1, 3))
+            )
+        stays = (palette == fields.palette()).all(axis=1)
+        picture = np.where(
+            stays[fields.labels, None], fields.tones, palette.astype(np.float32)[fields.labels]
+        )
+        mixtures = (palette[mixes] * shares[..., None]).sum(axis=1)
+        whole = (stays[mixes] | (shares == 0)).all(axis=1, keepdims=True)
+        picture.reshape(-1, 4)[indices] = np.where(whole, self.colours.reshape(-1, 4)[indices], mixtures)
+        return picture
 
 
 def texture(colours: Pixels) -> tuple[float, float]:
@@ -54,17 +75,19 @@ def texture(colours: Pixels) -> tuple[float, float]:
     return float(far.sum() / (len(between) + 0.02 * thick.size)), 1 - len(between) / thick.size
 
 
-def of_drawing(colours: Pixels, coarseness: float) -> Segments:
-    painter, thin, grain = _paint_fields(colours, coarseness)
+def of_drawing(colours: Pixels, coarseness: float, graded: bool, palette: Floats | None = None) -> Segments:
+    """Without `graded` every paint is flat, and with a `palette` it is one of those colours."""
+    painter, thin, grain = _paint_fields(colours, coarseness, graded, palette)
     fields, (judging, mixing) = painter.fields, _noises(grain)
-    painter.paint(solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), 0)
+    if palette is None:
+        painter.paint(solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), 0)
     solid, between = fields.labels.copy(), np.flatnonzero(fields.labels < 0)
 
     strays = stray_pixels(colours, fields, judging)
     is_line_art = len(strays) > 0.1 * len(between)
     scale = int(np.clip(((LINE_ART_CELLS if is_line_art else CELLS) / solid.size) ** 0.5, 2, 6))
     if len(strays):
-        add_inks(colours, painter, strays, judging, scale)
+        add_inks(colours, painter, strays, judging, scale, palette)
     mixes, shares, misses = unmix(colours, fields.labels, fields.tones, between, mixing)
     if _paint_specks(colours, painter, thin, between[misses > mixing.slack]):
         mixes, shares, _ = unmix(colours, fields.labels, fields.tones, between, mixing)
@@ -74,12 +97,15 @@ def of_drawing(colours: Pixels, coarseness: float) -> Segments:
     # Smoothing would wash a thin line out.
     exact = sharp | inked | (mixes > solid.max()).any(axis=1)
     cells = enlarge(solid, between, mixes, shares, scale, exact)
-    bridge(cells, fields.labels, between[inked], scale)
+    if inked.any():
+        bridge(cells, fields.labels, between[inked], scale)
     comb(cells, between[exact], scale)
-    return Segments(cells, scale, fields, 1 if sharp else 2.5)
+    return Segments(cells, scale, fields, 1 if sharp else 2.5, colours, (between, mixes, shares))
 
 
-def _paint_fields(colours: Pixels, coarseness: float) -> tuple[Painter, Labels, float]:
+def _paint_fields(
+    colours: Pixels, coarseness: float, graded: bool, palette: Floats | None
+) -> tuple[Painter, Labels, float]:
     """A painter that has done the thick areas, the thin areas, and how noisy the picture is."""
     thick, thin = smooth_areas(colours)
     grain = max(0.0, roughness(colours, thick) - 0.6)
@@ -88,7 +114,7 @@ def _paint_fields(colours: Pixels, coarseness: float) -> tuple[Painter, Labels, 
         thick, thin = smooth_areas(colours)
         part_again(thick, noisy, colours)
         drop_ripples(thick)
-    painter = Painter(colours, grain, gradients=48)
+    painter = Painter(colours, grain, 48 * graded, palette)
     painter.paint(thick, band_price=120 * coarseness)
     if not painter.fields.paints:
         painter.fill(np.array([0]), flat(colours[0, 0].astype(np.float64)))
@@ -132,7 +158,7 @@ def _blur(labels: Labels, between: Ints, mixes: Labels, shares: Floats) -> float
     return float((shares * (1 - shares)).sum() / 2 / (0.8 * length + 1))
 
 
-def of_photo(colours: Pixels, coarseness: float) -> Segments:
+def of_photo(colours: Pixels, coarseness: float, graded: bool) -> Segments:
     price = 130 * coarseness
     regions = merge(colours, np.zeros(colours.shape[:2], np.int32), price, int(MAX_PHOTO_SHAPES / coarseness))
     areas = np.bincount(regions.ravel())
@@ -140,12 +166,11 @@ def of_photo(colours: Pixels, coarseness: float) -> Segments:
         [np.bincount(regions.ravel(), colours[..., k].ravel()) / areas for k in range(4)], axis=1
     )
     _relax(colours, regions, means, 0.5 * price)
-    painter = Painter(colours, noise=0.5, gradients=6)
+    painter = Painter(colours, noise=0.5, gradients=6 * graded)
     painter.paint(regions, band_price=0)
     nothing = np.zeros(0, np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 3))
-    return Segments(
-        enlarge(painter.fields.labels, *nothing, 2, np.zeros(0, bool)), 2, painter.fields, 5, photo=True
-    )
+    cells = enlarge(painter.fields.labels, *nothing, 2, np.zeros(0, bool))
+    return Segments(cells, 2, painter.fields, 5, colours, nothing, photo=True)
 
 
 @compiled

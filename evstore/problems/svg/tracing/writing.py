@@ -36,10 +36,11 @@ def ellipse_element(shape: Floats, decimals: int) -> str:
 
 
 class Document:
-    def __init__(self, width: int, height: int, zoom: Floats) -> None:
+    def __init__(self, width: int, height: int, zoom: Floats, hints: str = "") -> None:
         """`zoom` takes the paints' coordinates to the document's."""
         self._size, self._zoom = f'width="{width}" height="{height}"', zoom
-        self._head = f'<svg xmlns="http://www.w3.org/2000/svg" {self._size} viewBox="0 0 {width} {height}">'
+        frame = f'{self._size} viewBox="0 0 {width} {height}"'
+        self._head = f'<svg xmlns="http://www.w3.org/2000/svg" {frame}{hints}>'
         self._gradients: dict[str, str] = {}
         self._shapes: list[str] = []
 

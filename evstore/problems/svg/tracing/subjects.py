@@ -1,0 +1,120 @@
+"""What is to be traced: the picture, cleaned if it is a scan, and in the colours that were asked for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from evstore.problems.svg.images import Pixels, is_opaque
+from evstore.problems.svg.options import Colouring
+from evstore.problems.svg.tracing import blocks, scans, segments
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
+from evstore.problems.svg.tracing.paints import premultiplied
+from evstore.problems.svg.tracing.palettes import repainted
+from evstore.problems.svg.tracing.segments import Segments
+from evstore.problems.svg.tracing.shapes import draw
+
+DRAWING_PIXELS = 3_800_000
+PHOTO_PIXELS = 300_000
+"""A larger picture is averaged down to these before it is traced."""
+FINEST_PHOTO = 0.85
+PHOTO_TEXTURE = 0.4
+DOUBTFUL_TEXTURE = 0.2, 0.7
+SCAN_COARSENESS = 12.0
+"""The edges of ink wobble with the paper, and that is not worth drawing."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    pixels: Pixels
+    size: tuple[int, int]
+    """The width and height of the drawing. `pixels` may have been averaged down."""
+    palette: Floats | None = None
+    """The only colours that it may be drawn in, premultiplied."""
+    coarseness: float = 1.0
+    blocky: bool = False
+
+    def target(self) -> Pixels:
+        """At the size of the drawing."""
+        return np.array(Image.fromarray(self.pixels).resize(self.size, Image.Resampling.BILINEAR))
+
+
+def subject_of(pixels: Pixels, colouring: Colouring, cleans: bool = True) -> Subject:
+    """Without `cleans`, a scan keeps its paper unless `colouring` asks for something."""
+    size, palette, coarseness = (pixels.shape[1], pixels.shape[0]), None, 1.0
+    if blocks.is_blocky(pixels):
+        return Subject(_repainted_blocks(pixels, colouring) if colouring else pixels, size, blocky=True)
+    if (cleans or colouring) and (scan := scans.cleaned(pixels)):
+        pixels, coarseness = scan[0], SCAN_COARSENESS
+        palette = np.column_stack([scan[1], np.full(len(scan[1]), 255.0)])
+    if not colouring:
+        return Subject(pixels, size, palette, coarseness)
+    found = _segmented(Subject(pixels, size, palette), 0, graded=colouring.colours is None)[0]
+    colours = found.fields.palette()
+    new = repainted(colours, *_extents(found.labels, len(colours)), colouring)
+    if colouring.colours is not None or palette is not None:
+        palette = np.unique(new, axis=0)
+    return Subject(_straight(found.picture(new)), size, palette, coarseness * found.doubt**2)
+
+
+def trace(subject: Subject, variant: int = 0) -> bytes:
+    """A drawing in a viewBox of the subject's size. The same arguments give the same bytes.
+
+    Variant 0 is the best guess and 2 is finer. Variant 1 is coarser or, if the picture could be either a
+    drawing or a photograph, takes it for the other.
+    """
+    if subject.blocky:
+        return blocks.draw_blocks(subject.pixels)
+    found, coarseness = _segmented(subject, variant, graded=subject.palette is None)
+    return draw(found, *subject.size, coarseness * subject.coarseness)
+
+
+def _segmented(subject: Subject, variant: int, graded: bool) -> tuple[Segments, float]:
+    pixels, coarseness = subject.pixels, (1.0, 2.5, 0.6)[variant]
+    colours = _reduced(pixels, DRAWING_PIXELS)
+    if subject.palette is not None:
+        return segments.of_drawing(colours, coarseness, graded, subject.palette), coarseness
+    # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
+    codes = colours.view(np.uint32)
+    flat_share = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) / codes[::4].size
+    texture, smooth_share = segments.texture(colours if flat_share > 0.7 else _reduced(pixels, PHOTO_PIXELS))
+    photo = texture > (PHOTO_TEXTURE if flat_share > 0.25 else PHOTO_TEXTURE / 3)
+    if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
+        photo, coarseness = not photo, 1.0
+    if not photo:
+        return segments.of_drawing(colours, coarseness, graded), coarseness
+    # A photograph has no end of detail, so the finest variant sets the size of the result.
+    coarseness, most = max(coarseness, FINEST_PHOTO), PHOTO_PIXELS
+    if coarseness > 2:
+        coarseness, most = coarseness / 2, most // 4
+    return segments.of_photo(_reduced(pixels, most), coarseness, graded), coarseness
+
+
+def _repainted_blocks(pixels: Pixels, colouring: Colouring) -> Pixels:
+    codes = np.ascontiguousarray(pixels).view(np.uint32)[..., 0]
+    found = np.unique(codes)
+    labels, colours = np.searchsorted(found, codes), premultiplied(found.view(np.uint8).reshape(-1, 4))
+    return _straight(repainted(colours, *_extents(labels, len(colours)), colouring))[labels]
+
+
+def _extents(labels: Labels | Ints, count: int) -> tuple[Floats, Floats]:
+    """How much of the picture, and of its border, has each label."""
+    rim = np.hstack([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    return np.bincount(labels.ravel(), minlength=count) * 1.0, np.bincount(rim, minlength=count) * 1.0
+
+
+def _straight(colours: Floats) -> Pixels:
+    alpha = colours[..., 3:].round()
+    plain = np.where(alpha > 0, colours[..., :3] * 255 / np.maximum(colours[..., 3:], 0.5), 0)
+    return np.concatenate([plain.round().clip(0, 255), alpha], axis=-1).astype(np.uint8)
+
+
+def _reduced(pixels: Pixels, most: int) -> Pixels:
+    """Premultiplied, and averaged down by a whole factor, which keeps anti-aliased edges sharp."""
+    image = Image.frombuffer("RGBX", pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
+    if not is_opaque(pixels):
+        image = Image.fromarray(pixels).convert("RGBa")
+    factor = math.ceil(math.sqrt(image.width * image.height / most))
+    size = math.ceil(image.width / factor), math.ceil(image.height / factor)
+    return np.array(image.resize(size, Image.Resampling.BOX))
