@@ -12,10 +12,29 @@ if TYPE_CHECKING:
     from evstore.problems.custom.kind import Problem
     from evstore.recording.recorder import Candidate, Recorder, record
     from evstore.replay.difference import Difference
+    from evstore.replay.levels import Verified
+    from evstore.tracing import trace
 
 __all__ = [
-    "BadInput", "Candidate", "Damaged", "Difference", "Drawing", "EvstoreError", "Halted", "Problem",
-    "Recorder", "Store", "StoreBusy", "fork", "open", "record", "replay", "resume", "run",
+    "BadInput",
+    "Candidate",
+    "Damaged",
+    "Difference",
+    "Drawing",
+    "EvstoreError",
+    "Halted",
+    "Problem",
+    "Recorder",
+    "Store",
+    "StoreBusy",
+    "Verified",
+    "fork",
+    "open",
+    "record",
+    "replay",
+    "resume",
+    "run",
+    "trace",
 ]  # fmt: skip
 
 # Imported on first use, so that `import evstore` costs nothing.
@@ -25,6 +44,8 @@ _HOMES = {
     "evstore.problems.custom.kind": ("Problem",),
     "evstore.recording.recorder": ("Candidate", "Recorder", "record"),
     "evstore.replay.difference": ("Difference",),
+    "evstore.replay.levels": ("Verified",),
+    "evstore.tracing": ("trace",),
 }
 
 if not TYPE_CHECKING:

@@ -30,6 +30,7 @@ def _module(command: str) -> str:
 
 
 JOBS = {job: tuple(name for name in names if find_spec(_module(name))) for job, names in JOBS.items()}
+JOBS = {job: names for job, names in JOBS.items() if names}
 COMMANDS = tuple(name for names in JOBS.values() for name in names)
 
 

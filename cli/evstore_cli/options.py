@@ -46,8 +46,8 @@ _SEARCHING = (
     click.option(
         "--evaluator",
         metavar="NAME",
-        help="For drawings: ssim, vision or vision:MODEL. For an OpenEvolve task: which file."
-        " [default: ssim]",
+        help="For drawings: loss, ssim, vision or vision:MODEL. For an OpenEvolve task: which file."
+        " [default: loss]",
     ),
 )
 
