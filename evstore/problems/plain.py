@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from evstore.errors import BadInput
 from evstore.events.spec import Spec
-from evstore.problems.code.editing.screen import NOT_PYTHON, fingerprint, parse
+from evstore.rules.fingerprints import NOT_PYTHON, fingerprint, parse
 
 _TEXT, _BYTES, _ARRAY, _TUPLE, _JSON, _TYPED = b"t", b"b", b"a", b"u", b"j", b"x"
 _SMALL_ARRAY_BYTES = 2**16
@@ -45,6 +45,10 @@ _RESTORERS: dict[str, Callable[[Any], Any]] = {name: restore for name, (_, resto
     "bytes": bytes.fromhex,
     "array": lambda text: decode(bytes.fromhex(text)),
 }
+
+
+class Unstorable(BadInput):
+    """A content is of a kind that could not be given back."""
 
 
 def encode(content: Any) -> bytes:
@@ -69,7 +73,7 @@ def encode(content: Any) -> bytes:
     try:
         return _TYPED + _dumped(_typed(content))
     except (TypeError, ValueError, RecursionError) as error:
-        raise BadInput(
+        raise Unstorable(
             f"Content must be text, bytes, numbers, numpy arrays, or containers of these: {error}."
         ) from None
 

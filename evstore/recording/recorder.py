@@ -20,11 +20,12 @@ from evstore.problems import plain
 from evstore.problems.custom.numbers import number
 from evstore.recording import arguments
 from evstore.recording.arguments import SEED_OPERATOR, Candidate, Candidates, known_id, known_ids
+from evstore.recording.attaching import attachment
 from evstore.recording.journal import Journal
 from evstore.recording.measures import Packer
-from evstore.recording.stored import Secrets, attachment, hidden
 from evstore.rules.history import NO_PARENT
 from evstore.rules.screen import VERDICTS
+from evstore.secrets import Secrets
 from evstore.store.recorded import records
 
 _VERDICTS = np.array(VERDICTS)
@@ -225,7 +226,7 @@ class Recorder:
         element, edit = (None if text is None else self._secrets.hide(str(text)) for text in (element, edit))
         if content is None:
             return records.Details(element, edit, None, None, None)
-        content, data = hidden(content, self._secrets)
+        data = plain.encode(content := self._secrets.hide_value(content))
         return records.Details(element, edit, plain.mark_of(content, data), plain.size(data), data)
 
 

@@ -17,9 +17,9 @@ from evstore.recording.journal import Journal
 from evstore.recording.measures import RISING, Packer
 from evstore.recording.outbox import Outbox
 from evstore.recording.recorder import Recorder
-from evstore.recording.stored import Secrets
 from evstore.rules.objectives import GOAL_KEY, Constraints, Goal, Objective, Objectives
 from evstore.search.provenance import provenance
+from evstore.secrets import Secrets
 from evstore.store.reader import Reader
 from evstore.store.recorded import records
 

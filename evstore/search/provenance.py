@@ -9,17 +9,20 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from evstore.secrets import Secrets
+
 _GIT_STATUS = ("git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no")
 _GIT_WAIT_S = 10
 
 
-def provenance(secrets: Any) -> dict[str, Any]:
+def provenance(secrets: Secrets) -> dict[str, Any]:
     """For a run's `about`. `git` is None outside a repository, and `dirty` is about tracked files."""
     loaded = {name.partition(".")[0] for name in list(sys.modules)} - sys.stdlib_module_names
     versions = {name: found for name in sorted(loaded) if name[:1] != "_" and (found := _version(name))}
+    words = [word.encode(errors="replace").decode() for word in sys.orig_argv]
     return {
         "git": _git(),
-        "command": secrets.hide(shlex.join(sys.orig_argv).encode(errors="replace").decode()),
+        "command": shlex.join(secrets.hide_settings({"command": words})["command"]),
         "versions": versions | {"python": platform.python_version()},
     }
 

@@ -143,8 +143,8 @@ def test_keys_in_content_and_edits_never_reach_the_store(db, monkeypatch):
         seed = run.draw(measures={"loss": 2}, content=f"KEY = '{key}'")
         child = run.draw(seed, "a", {"loss": 1}, {"key": key}, element=key, edit=f"use {key}")
     with evstore.open(db) as store:
-        assert (store.content(seed.id), store.content(child.id)) == ("KEY = '[key]'", {"key": "[key]"})
-        assert store.candidates.select("element", "edit").row(1) == ("[key]", "use [key]")
+        assert (store.content(seed.id), store.content(child.id)) == ("KEY = '[hidden]'", {"key": "[hidden]"})
+        assert store.candidates.select("element", "edit").row(1) == ("[hidden]", "use [hidden]")
     assert evstore.replay(db)
 
 

@@ -1,0 +1,1 @@
+"""Recording other libraries' searches as they run. None of them is imported here."""
