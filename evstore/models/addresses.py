@@ -73,6 +73,11 @@ def key_names(key_env: Given) -> tuple[str, ...]:
     return tuple(value for _, value in _pairs(key_env))
 
 
+def flags(flag: str, given: Given) -> list[str]:
+    pairs = [(model, value) for model, value in _pairs(given) if not Address(value, None, "").secrets]
+    return [word for model, value in pairs for word in (flag, f"{model}={value}" if model else value)]
+
+
 def addresses(models: Sequence[str], base_url: Given, key_env: Given) -> dict[str | None, Address]:
     """By model. With no `models`, the one address is under None."""
     urls, names = _by_model(base_url, models, "--base-url"), _by_model(key_env, models, "--key-env")

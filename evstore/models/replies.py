@@ -1,9 +1,15 @@
 """Takes the wrapping off a model's reply. Everything here is linear in the reply's length."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
+_FENCE_AFTER_PROSE = re.compile(r"[:.!] ?()(```)([\w+#]+)\s*$")
+_THINKING = re.compile(r"\s*+<(think|thinking|thought|reasoning)>")
+_THOUGHTS_END = re.compile(r"^</think>$", re.MULTILINE)
+_FINAL = "<|channel|>final<|message|>"
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 
 
@@ -12,14 +18,25 @@ class Fenced(NamedTuple):
     text: str
     heading: str
     """The last line of prose before the block, and the rest of the fence's own line: often a file's name."""
+    start: int = 0
+    end: int = 0
+    """The indices, among the reply's `lines`, of its opening fence and of the line after its closing one."""
+    lines: Sequence[str] = ()
+
+    def longer(self) -> list[tuple[str, int]]:
+        """Its text and end if it runs on to each of the next few fences, which may be its own."""
+        later = (at for at in range(self.end, len(self.lines)) if self.lines[at].rstrip() == "```")
+        return [("\n".join(self.lines[self.start + 1 : at]) + "\n", at + 1) for at in islice(later, 20)]
 
 
 def without_thinking(reply: str) -> str:
     """Some servers leave a reasoning model's thoughts, drafts and all, before its answer."""
-    if reply.lstrip().startswith("<think>"):
-        return reply.partition("</think>")[2]
-    before, found, after = reply.partition("\n</think>\n")  # the chat template opened the tag
-    return after if found and "<think>" not in before else reply
+    if tag := _THINKING.match(reply):
+        return reply.partition(f"</{tag[1]}>")[2]
+    if _FINAL in reply:
+        return reply.rpartition(_FINAL)[2].removesuffix("<|return|>")
+    closing = _THOUGHTS_END.search(reply)  # the chat template opened the tag
+    return reply[closing.end() :] if closing and "<think>" not in reply[: closing.start()] else reply
 
 
 def lines_of(text: str) -> list[str]:
@@ -28,28 +45,48 @@ def lines_of(text: str) -> list[str]:
 
 
 def fenced_blocks(reply: str) -> list[Fenced]:
-    """The Markdown code blocks of a reply. One that is never closed runs to the end."""
+    """The Markdown code blocks of a reply, read as models write them.
+
+    Unlike in CommonMark, a fence that names a language opens a block within the block. One that is never
+    closed runs to the end.
+    """
     blocks: list[Fenced] = []
-    heading = ""
-    lines = iter(lines_of(reply))
-    for line in lines:
-        opening = _FENCE.fullmatch(line)
+    heading, lines, at = "", lines_of(reply), 0
+    while at < len(lines):
+        opening = _FENCE.fullmatch(lines[at]) or _FENCE_AFTER_PROSE.search(lines[at][-40:])
         if not opening:
-            heading = line.strip() or heading
+            heading, at = lines[at].strip() or heading, at + 1
             continue
         indent, fence, info = opening.groups()
-        body = []
-        for inner in lines:
-            mark = inner.strip()
-            # A fence set further in belongs to the code: a docstring's example, say.
-            if mark.startswith(fence) and not mark.strip(fence[0]) and inner.index(fence) < len(indent) + 4:
-                break
-            body.append(inner.removeprefix(indent))
+        heading = heading if opening.re is _FENCE else lines[at].rpartition(fence)[0]
+        end = _closing(lines, at + 1, fence, len(indent))
+        text = "\n".join(line.removeprefix(indent) for line in lines[at + 1 : end])
+        text = text.rstrip().removesuffix(fence) if end == len(lines) else text
         language, _, rest = info.strip().replace(":", " ", 1).partition(" ")
-        text = "\n".join(body).rstrip("\n") + "\n"
-        blocks.append(Fenced(language.lower(), text, f"{heading} {rest}".strip()))
-        heading = ""
+        if "." in language.strip("."):  # a file's name in the language's place
+            language, rest = language.rpartition(".")[2], f"{language} {rest}"
+        heading = f"{heading} {rest}".strip()
+        blocks.append(Fenced(language.lower(), text.rstrip("\n") + "\n", heading, at, end + 1, lines))
+        heading, at = "", end + 1
     return blocks
+
+
+def _closing(lines: list[str], start: int, fence: str, indent: int) -> int:
+    depth = 1
+    for at in range(start, len(lines)):
+        inner = _FENCE.fullmatch(lines[at])
+        # A fence set further in belongs to the code: a docstring's example, say.
+        if inner and inner[2].startswith(fence) and len(inner[1].expandtabs(4)) < indent + 4:
+            depth += 1 if inner[3].strip() else -1
+            if not depth:
+                return at
+    return len(lines)
+
+
+def prose(reply: str) -> list[str]:
+    """The lines of a reply that are in no code block."""
+    inside = {at for block in fenced_blocks(reply) for at in range(block.start, block.end)}
+    return [line for at, line in enumerate(lines_of(reply)) if at not in inside]
 
 
 def listed(reply: str) -> list[str]:

@@ -29,6 +29,8 @@ class Assignment(NamedTuple):
     end: int
     plain: bool
     """It is a secret even if the text is a program or prose. The others are so only in a file of settings."""
+    literal: bool = True
+    """It is quoted, or written as in a command line, and so is no word of a sentence."""
 
 
 def assignments_in(data: bytes) -> Iterator[Assignment]:
@@ -64,8 +66,9 @@ def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
             in_query = data[max(0, head.start() - 1) : head.start()] in (b"?", b"&")
             literal = group != "bare" or in_query or (match["sign"] == b"=" and name.isupper())
             plain = _is_plain(name, value, literal=literal, in_query=in_query)
+            tight = match["sign"] in (b"=", b" ")
             if plain or literal or "." not in value:
-                yield Assignment(f"the value of {name}", *match.span(group), plain)
+                yield Assignment(f"the value of {name}", *match.span(group), plain, literal or tight)
 
 
 def _is_plain(name: str, value: str, *, literal: bool, in_query: bool) -> bool:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from evstore.errors import BadInput
 from evstore.secrets import files
 from evstore.secrets.assignments import assignments_in, is_plain_secret
 from evstore.secrets.names import certainty, is_distinctive, is_random, is_secret, is_secret_name
+from evstore.secrets.settings import as_json
 from evstore.secrets.shapes import keys_in
 
 HIDDEN = "[hidden]"
@@ -116,7 +115,7 @@ class Secrets:
     def hide_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Settings without their secrets, as JSON can hold them: an unknown object becomes its name."""
         try:
-            plain = msgspec.json.decode(msgspec.json.encode(dict(settings), enc_hook=_plain))
+            plain = as_json(dict(settings))
         except (TypeError, ValueError, RecursionError) as error:
             raise BadInput(f"Settings must be a dict, such as vars(args): {error}.") from None
         # The first pass learns what the second hides under other names.
@@ -135,7 +134,8 @@ class Secrets:
             return [self._without_named(item, flag, above) for item, flag in zip(value, names, strict=False)]
         if isinstance(value, str):
             secret = is_secret(name, value) or (is_secret(above, value) and is_random(value))
-            self.learn(value, name, settings=False)
+            given = (found for found in assignments_in(_ascii(value)) if found.literal)
+            self._remember((value[found.start : found.end], found.name) for found in given)
         else:
             secret = type(value) is int and value > 99_999 and certainty(name) == "sure"
         if not secret:
@@ -158,7 +158,7 @@ class Secrets:
         data = _ascii(text)
         for start, end in keys_in(data):
             found.append((start, end, "a key of a known shape"))
-        for name, start, end, plain in assignments_in(data):
+        for name, start, end, plain, _ in assignments_in(data):
             if plain or text[start:end] in self._short:
                 found.append((start, end, name))
         return found
@@ -181,10 +181,3 @@ def _ascii(text: str) -> bytes:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist") and not isinstance(value, type):
-        return value.tolist()
-    # An object's address would give each run settings of its own, and `compare` could group none.
-    return getattr(value, "__name__", None) or re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))

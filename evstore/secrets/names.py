@@ -1,7 +1,7 @@
 """Which names stand for a secret, and which values under them are plainly none."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Literal
 
@@ -87,9 +87,11 @@ def is_distinctive(value: str) -> bool:
     return len(value) >= 12 or (len(value) >= 8 and not value.isalpha() and not value.isdigit())
 
 
-def without_model_keys(environment: Mapping[str, str]) -> dict[str, str]:
-    """The environment less every model key, under its usual name or any other."""
-    named = {name: value.strip() for name, value in environment.items() if _MODEL_KEY.search(name)}
+def without_model_keys(environment: Mapping[str, str], names: Collection[str] = ()) -> dict[str, str]:
+    """The environment less every model key, under its usual name, one of `names` or any other."""
+    named = {
+        name: environment[name].strip() for name in environment if name in names or _MODEL_KEY.search(name)
+    }
     keys = [value for name, value in named.items() if is_distinctive(value) and not is_placeholder(value)]
     return {
         name: value

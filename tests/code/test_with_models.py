@@ -59,7 +59,7 @@ def test_each_fault_is_stored_fed_back_and_survived(tmp_path, monkeypatch):
     assert "NameError: name 'missing' is not defined" in calls[8][4]
     assert len(log(task, "evaluations")) == 3 + 2
     stored = everything(db)
-    assert "Your key is [key]." in stored
+    assert "Your key is [hidden]." in stored
     assert KEY not in stored
     assert server.url not in stored
 

@@ -50,15 +50,20 @@ class Sketch(msgspec.Struct, frozen=True, omit_defaults=True):
     reply: str | None = None
     tokens: int | None = None
     error: str | None = None
+    prompt_tokens: int | None = None
+    cost: float | None = None
+    unreached: bool = False
 
 
 def settings(options: DrawingOptions) -> dict[str, Any]:
     """What a run records about its models. A missing key or a bad address is found here, before it starts."""
     if not options.models:
+        if options.max_cost is not None:
+            raise BadInput("--max-cost caps the calls of a model. Give --model, or leave it out.")
         if options.goal:
             options.warn("--goal is not used: only a model reads it, and no --model was given.")
         return {}
-    Client(options.base_url)
+    Client(options.base_url, options.models, keys=options.key_env)
     cap = options.max_model_calls
     if cap is None:
         cap = max(DEFAULT_CALLS, options.seeds)

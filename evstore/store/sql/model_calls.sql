@@ -10,6 +10,10 @@
 -- seconds: How long it took.
 -- gain: How far its candidate and that one's descendants moved the best score. NULL while pending.
 -- pending: Its round is not whole yet.
+-- cost: What it cost in dollars, as the server or agent said or as the price list says. NULL if not known.
+-- prompt_tokens: How many of its tokens were read and not written.
+-- summary: What the proposer said that it did.
+-- stderr: The end of what an agent wrote to stderr.
 
 with recursive moves as (
     select
@@ -44,7 +48,11 @@ select
     a.answer ->> 'error' as error,
     a.seconds,
     case when a.pending then null else coalesce(g.gain, 0) end as gain,
-    a.pending
+    a.pending,
+    try_cast(a.answer ->> 'cost' as double) as cost,
+    try_cast(a.answer ->> 'prompt_tokens' as bigint) as prompt_tokens,
+    a.answer ->> 'summary' as summary,
+    a.answer ->> 'stderr' as stderr
 from answers as a
 left join log_called as c on c.run = a.run and c.key = a.key
 left join gains as g on g.run = c.run and g.id = c.id

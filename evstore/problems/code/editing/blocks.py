@@ -6,6 +6,11 @@ from collections.abc import Sequence
 _MARKER = re.compile(r"(?:^\W*|# *)EVOLVE-BLOCK-(START|END)\b")
 
 
+def markers(lines: Sequence[str]) -> list[str]:
+    """`START` or `END` for each marker, in order."""
+    return [marker[1] for line in lines if "EVOLVE-BLOCK-" in line and (marker := _MARKER.search(line))]
+
+
 def evolve_blocks(lines: Sequence[str]) -> list[range]:
     """The indices of the lines inside each block. One that is never closed runs to the end."""
     blocks = []

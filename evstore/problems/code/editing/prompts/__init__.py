@@ -86,6 +86,8 @@ def for_model(given: Settings, brief: Brief, files: Files, feedback: str) -> Pro
     template = "diff_user" if as_blocks else "full_rewrite_user"
     if template in settings.templates:
         body = templates.user_message(settings, template, brief, files, ask, past)
+        if not as_blocks and "```" not in settings.templates[template]:  # a bare reply may be chatter
+            body = joined(body, "Put the whole new text in one fenced code block.")
     else:
         named = ", each after a line with its file's path" if len(files) > 1 else ""
         marked = any(b"EVOLVE-BLOCK-START" in data for data in files.values())

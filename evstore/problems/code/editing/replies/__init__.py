@@ -1,0 +1,65 @@
+"""Turns a model's reply into changed files. What is not clearly meant is refused, with the reason."""
+
+import codecs
+import re
+
+from evstore.models.replies import fenced_blocks, lines_of, prose, without_thinking
+from evstore.problems.code.editing.blocks import confined, markers
+from evstore.problems.code.editing.replies.hunks import diff_hunks, is_diff, search_hunks, without_hunks
+from evstore.problems.code.editing.replies.placing import patched
+from evstore.problems.code.editing.replies.texts import BadReply, Texts, refuse_elisions
+from evstore.problems.code.editing.replies.whole import rewritten
+from evstore.problems.code.program import Files
+
+__all__ = ["BadReply", "apply_reply", "summary_of"]
+
+_LEAD_IN = re.compile(
+    r"\W*[\w./-]+\.\w+\W*|(sure|certainly|here|below)\b.{0,80}[:!]|#+ .{0,40}", re.IGNORECASE
+)
+
+
+def apply_reply(files: Files, reply: str) -> Files:
+    """The files that the reply rewrites, in their own line ends, changed only inside any EVOLVE-BLOCKs."""
+    old = {path: lines_of(data.decode("utf-8-sig", "surrogateescape")) for path, data in files.items()}
+    changed = {}
+    for path, lines in _read(old, without_thinking(reply)).items():
+        if markers(old[path]) and markers(lines) != markers(old[path]):
+            raise BadReply(f"The EVOLVE-BLOCK markers of {path} were changed. Keep each of them as it is.")
+        if confined(old[path], lines) != lines:
+            raise BadReply(f"The edit to {path} is outside the EVOLVE-BLOCK markers. Edit only between them.")
+        refuse_elisions(path, old[path], lines)
+        changed[path] = files[path] if lines == old[path] else _encoded(lines, like=files[path])
+    return changed
+
+
+def summary_of(reply: str) -> str:
+    """What the model says of its edit: the prose of its reply, less headings and lead-ins."""
+    lines = (line.strip() for line in prose(without_hunks(without_thinking(reply))))
+    return " ".join(line for line in lines if line and not _LEAD_IN.fullmatch(line[:200]))
+
+
+def _read(old: Texts, reply: str) -> Texts:
+    if hunks := search_hunks(lines_of(reply), old):
+        return patched(old, hunks)
+    blocks = [block for block in fenced_blocks(reply) if block.text.strip()]
+    diffs = [block for block in blocks if is_diff(block.text, block.language)]
+    others = [block for block in blocks if block not in diffs] if diffs else blocks
+    if not blocks and is_diff(reply):
+        return patched(old, diff_hunks(reply, "", old, fenced=False))
+    hunks = [hunk for block in diffs for hunk in diff_hunks(block.text, block.heading, old, fenced=True)]
+    try:
+        # A diff beside a whole file is often a sketch of it, and the file is what is meant.
+        least = min(map(len, old.values()), default=0) * 3 // 4 if diffs else 0
+        return rewritten(old, [b for b in others if b.text.count("\n") >= least], "" if blocks else reply)
+    except BadReply:
+        if not diffs:
+            raise
+    return patched(old, hunks)
+
+
+def _encoded(lines: list[str], like: bytes) -> bytes:
+    mark = codecs.BOM_UTF8 if like.startswith(codecs.BOM_UTF8) else b""
+    try:
+        return mark + ("\r\n" if b"\r\n" in like else "\n").join(lines).encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise BadReply("The reply is not valid Unicode.") from None

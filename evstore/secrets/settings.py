@@ -1,0 +1,37 @@
+"""Settings of any kind as the plain values of JSON, in which secrets can be looked for."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+
+def as_json(value: Any) -> Any:
+    """Equal settings give equal values, and settings that differ stay different."""
+    if isinstance(value, Mapping):
+        return {_name(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(
+            map(as_json, value), key=lambda item: (0, item) if type(item) is int else (1, repr(item))
+        )
+    if type(value) is float:
+        return value if math.isfinite(value) else str(value)
+    if value is None or type(value) in (str, int, bool):
+        return value
+    return as_json(msgspec.to_builtins(value, enc_hook=_described))
+
+
+def _name(key: Any) -> str:
+    plain = as_json(key)
+    return plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
+
+
+def _described(value: Any) -> Any:
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return value.tolist()
+    # An object's address would give each run settings of its own, and `compare` could group none.
+    return getattr(value, "__name__", None) or re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))
