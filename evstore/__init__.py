@@ -1,63 +1,39 @@
 """An event-sourced experiment store with replayable runs."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evstore.errors import BadInput, Damaged, EvstoreError, Halted, StoreBusy
-
-if TYPE_CHECKING:
-    from evstore.api import fork, replay, resume, run
-    from evstore.frames import Drawing, Store
-    from evstore.frames import open_store as open
-    from evstore.problems.custom.kind import Problem
-    from evstore.recording.recorder import Candidate, Recorder, record
-    from evstore.replay.difference import Difference
-    from evstore.replay.levels import Verified
-    from evstore.tracing import trace
-
-__all__ = [
-    "BadInput",
-    "Candidate",
-    "Damaged",
-    "Difference",
-    "Drawing",
-    "EvstoreError",
-    "Halted",
-    "Problem",
-    "Recorder",
-    "Store",
-    "StoreBusy",
-    "Verified",
-    "fork",
-    "open",
-    "record",
-    "replay",
-    "resume",
-    "run",
-    "trace",
-]  # fmt: skip
-
-# Imported on first use, so that `import evstore` costs nothing.
+# Each is imported on first use, so that `import evstore` costs nothing. Editors read `__init__.pyi`.
 _HOMES = {
-    "evstore.api": ("fork", "replay", "resume", "run"),
-    "evstore.frames": ("Drawing", "Store", "open"),
-    "evstore.problems.custom.kind": ("Problem",),
-    "evstore.recording.recorder": ("Candidate", "Recorder", "record"),
-    "evstore.replay.difference": ("Difference",),
-    "evstore.replay.levels": ("Verified",),
-    "evstore.tracing": ("trace",),
+    "api": ("run", "resume", "fork", "replay"),
+    "frames": ("open", "Store", "Drawing"),
+    "recording.starting": ("record",),
+    "recording.recorder": ("Recorder",),
+    "recording.arguments": ("Candidate", "Candidates"),
+    "recording.adapters.cma": ("record_cma",),
+    "recording.adapters.deap": ("record_deap",),
+    "recording.adapters.optuna": ("record_optuna",),
+    "recording.adapters.pymoo": ("record_pymoo",),
+    "tracing": ("trace",),
+    "problems.custom.kind": ("Problem",),
+    "keywords": ("Starting", "Searching"),
+    "replay.levels": ("Verified",),
+    "replay.difference": ("Difference",),
+    "errors": ("EvstoreError", "BadInput", "Damaged", "Halted", "StoreBusy"),
 }
+__all__ = [name for names in _HOMES.values() for name in names]
 
-if not TYPE_CHECKING:
-    # A folder's first import binds its name here, and `evstore.replay` must stay the function.
-    import_module("evstore.replay")
-    del globals()["replay"]
+# A folder's first import binds its name here, and `evstore.replay` must stay the function.
+import_module("evstore.replay")
+del globals()["replay"]
 
-    def __getattr__(name: str) -> Any:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(module), "open_store" if name == "open" else name)
-        raise AttributeError(f"module 'evstore' has no attribute {name!r}")
 
-    def __dir__() -> list[str]:
-        return __all__
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"evstore.{module}"), "open_store" if name == "open" else name)
+    raise AttributeError(f"module 'evstore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,7 +4,7 @@ Each kind of run declares its own options, and a test holds these to those.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from evstore.store.opening import Where
 
@@ -55,6 +55,8 @@ class Starting(Searching, total=False):
     """Models that propose edits or draw starting points."""
     goal: str | None
     """What to tell the model that you are after."""
+    settings: Mapping[str, Any]
+    """For a problem of your own: what tells this run from others, which `compare` groups by."""
     minimize: str | None
     """The metric of a code task that should fall."""
     maximize: str | None

@@ -2,12 +2,10 @@
 
 import json
 import os
-import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cache
-from importlib.metadata import version
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +17,17 @@ from evstore.rules import policy
 from evstore.search.kind import Kinds
 from evstore.search.live_run import LiveRun
 from evstore.search.options import Budget, Request
+from evstore.search.provenance import provenance
+from evstore.search.restoring import restore
 from evstore.search.runner import FINISHED, Runner, Watch
 from evstore.search.signals import held_back
 from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
+from evstore.secrets import Secrets
 from evstore.store.files import spools
 from evstore.store.hashes import NOTE, RETUNE
 from evstore.store.header import check_header
 from evstore.store.writer import Writer
-
-_LIBRARIES = ("evstore", "duckdb", "numpy", "numba", "cairosvg", "pillow")
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,13 @@ def start(
         options = [request.options(kind.OPTIONS, kind.WHAT, each) for each in rules]
         specs = [_named(kind.prepare(each), kinds) for each in options]
         problems = [kind.problem(spec, each) for spec, each in zip(specs, options, strict=True)]
-        versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+        came_from = provenance(Secrets(warn=request.warn))
         with _session(kinds, db, request, workers, watch) as session:
             for spec, problem in zip(specs, problems, strict=True):
                 arm = kind.RULES.of(spec.settings).name
                 unnamed = arm if arms else _target_name(request)
                 run = session.name(unnamed if name is None else f"{name}-{arm}" if arms[1:] else name, name)
-                spec = replace(spec, about=spec.about | {"versions": versions})
+                spec = replace(spec, about=came_from | spec.about)
                 session.writer.begin(run, spec.opening(now()))
                 default = Budget(draws=spec.about.get("default_draws"))
                 endings.append(session.search(run, spec, spec, problem, budget or default))
@@ -177,7 +176,8 @@ class _Session:
         """Go on from the end of the run's log, which has the settings `logged`, under those of `spec`."""
         kind = self.kinds.kind_named(spec.kind)
         self._log_changes(run, logged, spec)
-        live_run = LiveRun(self.writer, run, spec, kind.loop(spec, problem), kind.contents(spec))
+        restored = restore(self.writer.log, run, partial(kind.loop, problem=None))
+        live_run = LiveRun(self.writer, run, spec, kind.loop(spec, problem), kind.contents(spec), restored)
         limits = {name: limit for name, limit in asdict(budget).items() if limit is not None}
         launched = Launched(workers=self.workers.count, budget=canonical({"budget": limits}), at=now())
         live_run.append(NOTE, Batch(launched))

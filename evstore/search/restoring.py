@@ -32,7 +32,7 @@ class Folding:
                 self.position = msgspec.structs.replace(self.position, state=state)
 
 
-def positions(log: Log, run: str, loop_for: Callable[[Spec], Loop[Any]]) -> tuple[Position, Position]:
+def restore(log: Log, run: str, loop_for: Callable[[Spec], Loop[Any]]) -> tuple[Position, Position]:
     """The positions at the run's last checkpoint and after its last whole round.
 
     The run must be at today's version. A checkpoint from before its upgrade is another loop's.
@@ -49,7 +49,3 @@ def positions(log: Log, run: str, loop_for: Callable[[Spec], Loop[Any]]) -> tupl
             if logged.seal is not None:
                 folding.take(logged.seal.occasion, logged.batch)
     return checkpointed, folding.position
-
-
-def restore(log: Log, run: str, spec: Spec, loop: Loop[Any]) -> tuple[Position, Position]:
-    return positions(log, run, lambda _: loop)

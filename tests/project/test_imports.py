@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import evstore
+
 ROOT = Path(__file__).parents[2]
 SOURCES = [path for folder in ("evstore", "cli", "analysis") for path in (ROOT / folder).rglob("*.py")]
 LAYERS = (
@@ -63,3 +65,9 @@ def test_the_package_and_the_help_load_nothing_heavy():
         "assert not {'numpy', 'duckdb', 'polars', 'pyarrow', 'rich'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=False).returncode == 0
+
+
+def test_editors_see_each_public_name_where_it_is():
+    stub = {}
+    exec((ROOT / "evstore" / "__init__.pyi").read_text(), stub)
+    assert {name: stub[name] for name in stub["__all__"]} == {n: getattr(evstore, n) for n in evstore.__all__}
