@@ -1,8 +1,15 @@
 """Numbers and names as people read them, for the terminal, the charts and the report alike."""
 
 import html
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+_LATEX = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "…": r"\ldots{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,32 @@ class Table:
 
         body = "".join(row("td", cells) for cells in self.rows)
         return f"<b>{html.escape(self.title)}</b><table>{row('th', self.header)}{body}</table>"
+
+    def as_markdown(self) -> str:
+        header, *rows = (
+            "| " + " | ".join(map(markdown_text, row)) + " |" for row in (self.header, *self.rows)
+        )
+        return "\n".join(
+            [f"**{markdown_text(self.title)}**", "", header, "|---" * len(self.header) + "|", *rows]
+        )
+
+    def as_latex(self) -> str:
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
+        )
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{self.title.translate(_LATEX)}}}"]
+        opening += [
+            rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
+            r"\toprule",
+            header,
+            r"\midrule",
+        ]
+        return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
+
+
+def markdown_text(text: str) -> str:
+    """Text that Markdown shows as it is. A `_` inside a word, and a `]` that no link follows, are safe already."""
+    return re.sub(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", text)
 
 
 def duration(seconds: float) -> str:

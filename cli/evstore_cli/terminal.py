@@ -1,5 +1,6 @@
 """Printing. Text from a store or a file stays text: it never reaches the terminal as markup or escapes."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,6 +18,13 @@ def inert(text: str) -> str:
 def show(text: str = "") -> None:
     """A result, on stdout."""
     click.echo(inert(text))
+
+
+def show_json(value: Any) -> None:
+    """One line of JSON, in which a number that is not finite is null."""
+    import msgspec
+
+    click.echo(json.dumps(msgspec.json.decode(msgspec.json.encode(value))))
 
 
 def say(text: str) -> None:

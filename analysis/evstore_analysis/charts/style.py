@@ -1,5 +1,6 @@
 """What the charts share: colours, axes, legends and size."""
 
+import math
 from typing import Any
 
 import altair as alt
@@ -7,7 +8,7 @@ import polars as pl
 
 from evstore_analysis.wording import clipped
 
-Chart = alt.Chart | alt.LayerChart
+Chart = alt.Chart | alt.LayerChart | alt.ConcatChart
 
 _WIDTH, HEIGHT = 380, 270
 MOST_ROWS = 4000
@@ -32,9 +33,33 @@ _CONFIG: dict[str, Any] = {
 }  # fmt: skip
 
 
-def along(field: str) -> alt.X:
+def along(field: str, title: str | None = None) -> alt.X:
     axis = alt.Axis(format=",d", tickCount=4, tickMinStep=1, grid=False, labelOverlap=True)
-    return alt.X(f"{field}:Q", title=field, axis=axis, scale=alt.Scale(nice=False))
+    return alt.X(f"{field}:Q", title=title or field, axis=axis, scale=alt.Scale(nice=False))
+
+
+def upward(field: str, values: pl.Series) -> alt.Y:
+    scale, axis = fitted(values)
+    return alt.Y(f"{field}:Q", title=None, scale=scale, axis=axis)
+
+
+def fitted(values: pl.Series) -> tuple[alt.Scale, alt.Axis]:
+    """Logarithmic for values that span more than a factor of 30. A 0 among them lies on the axis' end."""
+    known = values.drop_nulls().to_numpy()
+    positive = known[known > 0]
+    if len(positive) and known.min() >= 0 and 30 * positive.min() < positive.max():
+        low, high = float(positive.min()) / (1.5 if known.min() else 10), float(positive.max()) * 1.5
+        return alt.Scale(type="log", domain=[low, high], clamp=True, nice=False), decades(low, high)
+    return alt.Scale(zero=False), alt.Axis(
+        tickCount=4, format="~s" if len(known) and known.min() >= 1e4 else "~g"
+    )
+
+
+def decades(low: float, high: float) -> alt.Axis:
+    """Up to five powers of ten."""
+    powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
+    ticks = [10.0**power for power in powers[::-1][:: len(powers) // 6 + 1]]
+    return alt.Axis(values=ticks, format=",~f" if low > 1e-4 and high < 1e6 else "~e")
 
 
 def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -42,7 +67,7 @@ def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def legend(names: pl.Series) -> alt.Legend:
-    return alt.Legend(columns=_legend_columns(names), labelLimit=280, symbolOpacity=1)
+    return alt.Legend(columns=_legend_columns(names), labelLimit=280, symbolOpacity=1, symbolLimit=0)
 
 
 def legend_height(names: pl.Series) -> int:
@@ -58,13 +83,15 @@ def direction(rises: bool) -> str:
 
 
 def styled(chart: Chart, title: str, subtitle: str, height: int = HEIGHT) -> Chart:
-    sized: Chart = chart.properties(
-        title=alt.Title(title, subtitle=subtitle, frame="bounds"),
-        width=_WIDTH,
-        height=height,
-        autosize=alt.AutoSizeParams(type="fit", contains="padding"),
-    ).configure(**_CONFIG)
-    return sized
+    fit = alt.AutoSizeParams(type="fit", contains="padding")
+    return titled(chart.properties(width=_WIDTH, height=height, autosize=fit), title, subtitle)
+
+
+def titled(chart: Chart, title: str, subtitle: str) -> Chart:
+    whole: Chart = chart.properties(title=alt.Title(title, subtitle=subtitle, frame="bounds")).configure(
+        **_CONFIG
+    )
+    return whole
 
 
 def _legend_columns(names: pl.Series) -> int:

@@ -46,10 +46,13 @@ def before_after(comparison: Comparison) -> Table:
     """A column for each run or, when there are many, a row."""
     is_long = len(comparison.runs) > MOST_SIDE_BY_SIDE
     runs = comparison.runs[::-1] if is_long else comparison.runs
+    values = {
+        (n, run): v for p in comparison.problems for n, own in p.values.items() for run, v in own.items()
+    }
     rows = [
-        [name, *(figure(name, comparison.values[name].get(run["run"])) for run in runs)]
+        [name, *(figure(name, values.get((name, run["run"]))) for run in runs)]
         for name in MEANINGS
-        if name in comparison.values
+        if name in comparison.figures
     ]
     table = Table("Before and after", ["measure", *(clipped(run["run"], 40) for run in runs)], rows)
     return _cut(table.turned("run") if is_long else table)

@@ -1,16 +1,35 @@
 -- One run, with what it is compared on. A recorded run's objective keeps its own name and direction.
 
-with lowest as (
-    select run, min(loss) as loss, count(same_as_parent) as screened from candidates group by run
+with counted as (
+    select run, min(loss) as loss, count(same_as_parent) as screened, count(*) as candidates
+    from candidates group by run
 ),
-objectives as (
+first_measures as (
     select run, arg_min(name, position) as name from log_named group by run
+),
+goals as (
+    select
+        run,
+        list(name order by position) filter (role = 'objective') as objectives,
+        list(higher_is_better order by position) filter (role = 'objective') as objectives_rise,
+        bool_or(role = 'constraint') as constrained
+    from objectives group by run
+),
+tasks as (
+    select run, min(identity)[:12] as task from log_given where name = 'source' group by run
 )
 select
     run, kind, rules, random_seed, settings, digest, status, reason, started, forked_from, forked_at, best,
-    higher_is_better, draws, seconds, best_score, screened,
-    if(kind in ('svg', 'custom'), 'loss', coalesce(objectives.name, 'loss')) as objective,
+    higher_is_better, draws, seconds, best_score, screened, excluded, tags, note,
+    if(kind in ('svg', 'custom'), 'loss', coalesce(objectives[1], first_measures.name, 'loss')) as objective,
     higher_is_better and kind not in ('svg', 'custom') as objective_rises,
-    if(objective_rises, 0 - loss, loss) as best_objective
-from runs left join lowest using (run) left join objectives using (run)
+    if(objective_rises, 0 - loss, loss) as best_objective,
+    loss as lowest_loss,
+    coalesce(counted.candidates, 0) as candidates,
+    objectives, objectives_rise, constrained, task, about ->> 'target' as target
+from runs
+left join counted using (run)
+left join first_measures using (run)
+left join goals using (run)
+left join tasks using (run)
 order by started, run

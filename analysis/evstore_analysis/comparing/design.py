@@ -1,0 +1,202 @@
+"""What is compared with what: the runs that were chosen, their problems, their groups and the baseline."""
+
+import json
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import PurePath
+from typing import Any
+
+from evstore import BadInput
+from evstore_analysis.grouping import (
+    RULES,
+    Group,
+    Run,
+    grouped,
+    joined,
+    setting_named,
+    setting_text,
+    split,
+    value_of,
+    varying,
+)
+from evstore_analysis.wording import listed
+
+PROBLEM_SETTINGS = (
+    "target", "task", "problem", "problem_id", "problem_name", "function", "function_id", "func", "fid",
+    "benchmark", "dataset", "instance", "iid", "env", "dim", "dimension", "n_var", "evstore:goal",
+)  # fmt: skip
+"""Results under two values of one of these share no scale."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user asked for. `stores` is how a command would name the stores."""
+
+    by: tuple[str, ...] = ()
+    across: tuple[str, ...] = ()
+    baseline: str | None = None
+    where: tuple[tuple[str, Any], ...] = ()
+    budget: int | None = None
+    reference: tuple[float, ...] | None = None
+    stores: str = "DB"
+
+    def command(self, by: Sequence[str], across: Sequence[str]) -> str:
+        options = [("--by", name) for name in by] + [("--across", name) for name in across]
+        options += [("--where", f"{name}={value}") for name, value in self.where]
+        options += [("--budget", str(self.budget))] * (self.budget is not None)
+        return f"evstore compare {self.stores} {shlex.join(word for pair in options for word in pair)}"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why a group gets no verdict, and the command that would give one."""
+
+    kind: str
+    settings: tuple[str, ...]
+    command: str
+
+
+class Design:
+    def __init__(self, runs: Sequence[Run], choices: Choices) -> None:
+        self.choices = choices
+        self.by = [setting_named(name, runs) for name in choices.by]
+        self.across = [setting_named(name, runs) for name in choices.across]
+        if both := set(self.by) & set(self.across):
+            raise BadInput(f"{min(both)} cannot be given to both --by and --across. Leave out one.")
+        self.assumed: list[str] = []
+        for name in sorted(filter(_names_problem, varying(runs)), key=lambda name: -len(split(runs, [name]))):
+            if name not in self.by and len(split(runs, [*self.across, name])) > len(split(runs, self.across)):
+                self.across.append(name)
+                self.assumed.append(name)
+        parts = split(runs, self.across)
+        self.problems = dict(zip(_problem_labels(self.across, parts), parts.values(), strict=True))
+        inside = sorted({name for part in parts.values() for name in varying(part)})
+        keys = self._shared(runs, self.by or inside)
+        groups = grouped(runs, keys, inside) if self.by else grouped(runs, (), keys)
+        baseline = groups[0] if choices.baseline is None else _group_named(groups, choices.baseline)
+        self.groups = [baseline, *(group for group in groups if group is not baseline)]
+        is_unguided = not self.by and not choices.across and all(run["rules"] is None for run in runs)
+        self._crossed = _crossed(groups) if is_unguided and not self.across else None
+
+    def obstacle(self, group: Group, baseline: Group) -> Obstacle | None:
+        """Of two groups of one problem."""
+        command = self.choices.command
+        if self._crossed:
+            return Obstacle("crossed", self._crossed, command(self._crossed[:1], self._crossed[1:]))
+        sides = (group, baseline)
+        if mixed := [name for name in group.settings if any(len(s.settings[name]) > 1 for s in sides)]:
+            if split(group.runs, mixed).keys() == split(baseline.runs, mixed).keys():
+                return Obstacle("mixed", tuple(mixed), command(self.by, self.across + mixed))
+            by = dict.fromkeys([*self.by, *mixed, *apart(group, baseline)])
+            return Obstacle("mixed", tuple(mixed), command(list(by), self.across))
+        names = apart(group, baseline)
+        if all(run["rules"] is None for side in sides for run in side.runs):
+            # One algorithm has parameters that another lacks. They are part of it.
+            names = [n for n in names if all(side.settings[n] != (None,) for side in sides)] or names
+        chosen = {
+            *self.by,
+            *(RULES if "rules" in self.by else ()),
+            *(["rules"] if {*RULES} <= {*self.by} else ()),
+        }
+        if len(names) > 1 and not chosen.issuperset(names):
+            return Obstacle(
+                "confounded", tuple(names), command([*dict.fromkeys(self.by + names)], self.across)
+            )
+        return None
+
+    def _shared(self, runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+        """Without those that only follow from the group and the problem, as a population's size may."""
+        kept = list(names)
+        if len(self.problems) < 2:
+            return kept
+        cells = len(split(runs, [*self.across, *kept]))
+        for name in sorted(names, key=lambda name: -len(split(runs, [name]))):
+            rest = [other for other in kept if other != name]
+            joins = rest and len(split(runs, rest)) < len(split(runs, kept))
+            if joins and len(split(runs, [*self.across, *rest])) == cells:
+                kept = rest
+        return kept
+
+
+def chosen(runs: Sequence[Run], where: Sequence[tuple[str, Any]]) -> list[Run]:
+    """The runs that have one of the wanted values of each setting."""
+    wanted: dict[str, list[Any]] = {}
+    for name, value in where:
+        wanted.setdefault(setting_named(name, runs), []).append(value)
+    for name, values in wanted.items():
+        for value in values:
+            if not any(_has(run, name, value) for run in runs):
+                held = listed([setting_text(key[0]) for key in split(runs, [name])], most=20)
+                raise BadInput(f"No chosen run has {name}={value}. They have: {held}.")
+        runs = [run for run in runs if any(_has(run, name, value) for value in values)]
+    return list(runs)
+
+
+def apart(group: Group, baseline: Group) -> list[str]:
+    """The settings in which they differ. Going from one preset of the rules to the other is one change."""
+    names = group.differences(baseline)
+    arms = [{run["rules"] for run in each.runs} for each in (group, baseline)]
+    if arms in ([{"before"}, {"after"}], [{"after"}, {"before"}]):
+        return ["rules", *(name for name in names if name not in RULES)]
+    return names
+
+
+def _names_problem(setting: str) -> bool:
+    return not {*setting.lower().split(".")}.isdisjoint(PROBLEM_SETTINGS) and "budget" not in setting
+
+
+def _has(run: Run, name: str, wanted: Any) -> bool:
+    value = value_of(run, name)
+    if name == "tag" and wanted in (run.get("tags") or ()):
+        return True
+    if isinstance(value, int | float):
+        try:
+            return str(value) == str(wanted) or value == float(wanted)
+        except (TypeError, ValueError):
+            return False
+    text = json.dumps(wanted) if isinstance(wanted, bool | list) else str(wanted)
+    if value in ("true", "false"):
+        text = text.lower()
+    return text in (value, setting_text(value), _shown(run, name))
+
+
+def _shown(run: Run, name: str) -> Any:
+    """A driven run's target is a hash in its settings, and people know it by its file's name."""
+    is_hash = name in ("target", "task") and run["rules"] is not None and run["target"]
+    return PurePath(run["target"]).name if is_hash else value_of(run, name)
+
+
+def _problem_labels(across: Sequence[str], parts: Mapping[tuple[Any, ...], list[Run]]) -> list[str]:
+    labels = [joined({name: _shown(runs[0], name) for name in across}) for runs in parts.values()]
+    counts = Counter(labels)
+    return [label + f" ({place})" * (counts[label] > 1) for place, label in enumerate(labels, 1)]
+
+
+def _group_named(groups: Sequence[Group], name: str) -> Group:
+    """By its label, or by one of its settings, or by that setting's value alone."""
+    found = [group for group in groups if group.label == name] or [
+        group
+        for group in groups
+        for parts in [[*group.label.split(", "), *(joined({n: v[0]}) for n, v in group.settings.items())]]
+        if name in parts or name in (part.partition("=")[2] for part in parts)
+    ]
+    if len(found) != 1:
+        labels = listed([group.label for group in found or groups], "; ", 20)
+        raise BadInput(f"The baseline {name!r} names {len(found) or 'no'} groups. Give one of: {labels}.")
+    return found[0]
+
+
+def _crossed(groups: Sequence[Group]) -> tuple[str, str] | None:
+    """Two settings of which two values each were tried in all four ways. The one with fewer values is first."""
+    values = {name: {group.settings[name] for group in groups} for name in groups[0].settings}
+    for first, second in combinations(sorted(values, key=lambda name: len(values[name])), 2):
+        partners: dict[Any, set[Any]] = {}
+        for group in groups:
+            partners.setdefault(group.settings[first], set()).add(group.settings[second])
+        several = [others for others in partners.values() if len(others) > 1]
+        if any(len(one & other) > 1 for one, other in combinations(several, 2)):
+            return first, second
+    return None

@@ -1,0 +1,144 @@
+"""A comparison as tables of text, for the terminal, a page or a paper."""
+
+from typing import TYPE_CHECKING
+
+from evstore.figures import number
+from evstore_analysis.comparing.design import apart
+from evstore_analysis.comparing.standings import Standings
+from evstore_analysis.comparing.verdicts import BETTER, UNCLEAR, WORSE, Contrast
+from evstore_analysis.grouping import Group, setting_text
+from evstore_analysis.wording import Table, clipped, counted, listed, markdown_text
+
+if TYPE_CHECKING:
+    from evstore_analysis.comparing.comparison import Comparison
+
+_MOST_COLUMNS, _MOST_SETTINGS_ACROSS = 4, 8
+_MARKS = {BETTER: " (+)", WORSE: " (-)", UNCLEAR: " (=)"}
+
+
+def tables(comparison: "Comparison", in_full: bool) -> list[Table]:
+    if not comparison.groups:
+        return []
+    if not comparison.is_across:
+        (problem,) = comparison.problems
+        return [*_settings(problem.groups), *_figures(problem), *[results(problem)] * bool(problem.contrasts)]
+    each = [results(problem) for problem in comparison.problems] if in_full else [_by_problem(comparison)]
+    return [
+        *_settings(comparison.groups) * in_full,
+        *each,
+        *([_overall(comparison)] if comparison.ranking else []),
+    ]
+
+
+def markdown(comparison: "Comparison") -> str:
+    parts = [table.as_markdown() for table in tables(comparison, in_full=False)]
+    return "\n\n".join([*parts, "\n".join(f"- {markdown_text(note)}" for note in comparison.notes)]).strip()
+
+
+def latex(comparison: "Comparison") -> str:
+    parts = [table.as_latex() for table in tables(comparison, in_full=False)]
+    comments = "\n".join(f"% {clipped(note, 2000)}" for note in comparison.notes)
+    return "\n\n".join([*parts, comments]).strip()
+
+
+def results(problem: Standings) -> Table:
+    """The headline figure of each group on one problem, and its verdict."""
+    rows = []
+    for group in problem.groups:
+        estimate, contrast = (
+            problem.estimates.get((group.label, problem.headline)),
+            problem.contrasts.get(group.label),
+        )
+        against = ["", "", "baseline" * (group is problem.baseline), ""]
+        if contrast and problem.baseline:
+            differing = listed(apart(group, problem.baseline))
+            against = [contrast.difference.text(), _p(contrast), _verdict(contrast), differing]
+        own = [f"{estimate.runs:,}", estimate.text(problem.headline)] if estimate else ["0", "-"]
+        rows.append([group.label, *own, *against])
+    header = ["group", "runs", "median [95%]", "difference [95%]", "p", "verdict", "differs in"]
+    return Table(f"{problem.label}: " * bool(problem.label) + _measured(problem), header, rows)
+
+
+def _measured(problem: Standings) -> str:
+    budget = problem.entrants.budget
+    way = {True: " (higher is better)", False: " (lower is better)", None: ""}[problem.higher_is_better]
+    return problem.headline + (f" after {counted(budget, 'candidate')}" if budget else "") + way
+
+
+def _p(contrast: Contrast) -> str:
+    return "" if contrast.p_adjusted is None else f"{contrast.p_adjusted:.2g}"
+
+
+def _verdict(contrast: Contrast) -> str:
+    return contrast.verdict + f" ({contrast.seeds_needed} would do)" * bool(contrast.seeds_needed)
+
+
+def _by_problem(comparison: "Comparison") -> Table:
+    def cell(problem: Standings, label: str) -> str:
+        estimate, contrast = problem.estimates.get((label, problem.headline)), problem.contrasts.get(label)
+        mark = _MARKS.get(contrast.verdict, "") if contrast else ""
+        return estimate.text(problem.headline) + mark if estimate else "-"
+
+    labels, problems = [group.label for group in comparison.groups], comparison.problems
+    is_alike = len({_measured(problem) for problem in problems}) == 1
+    rows = [
+        [problem.label, *[_measured(problem)] * (not is_alike), *(cell(problem, label) for label in labels)]
+        for problem in problems
+    ]
+    title = f"Median {_measured(problems[0]) if is_alike else 'results'}, with 95% intervals"
+    key = f". Against {comparison.baseline}: (+) better, (-) worse, (=) no clear difference"
+    return Table(title + key * (len(labels) > 1), ["problem", *["figure"] * (not is_alike), *labels], rows)
+
+
+def _overall(comparison: "Comparison") -> Table:
+    rows = []
+    for label, rank, *counts in comparison.ranks.rows():
+        contrast = comparison.overall.get(label)
+        against = [*map(str, counts), _p(contrast), _verdict(contrast)] if contrast else [""] * 6
+        against[-1] = "baseline" if label == comparison.baseline else against[-1]
+        rows.append([label, "-" if rank is None else f"{rank:.2f}", *against])
+    title = f"Over {len(comparison.problems)} problems (rank 1 is the best)"
+    if test := comparison.friedman:
+        title += f". Friedman test: statistic {number(round(test.statistic, 2))}, p = {test.p:.2g}"
+    header = ["group", "mean rank", "wins", "losses", "undecided", "median ahead", "p", "verdict"]
+    return Table(title, header, rows)
+
+
+def _settings(groups: list[Group]) -> list[Table]:
+    """A column for each group or, when there are many, a row."""
+    labels = [group.label for group in groups]
+    rows = [
+        [clipped(name, 60), *(listed([setting_text(v) for v in group.settings[name]]) for group in groups)]
+        for name in groups[0].settings
+    ]
+    table = Table("Settings that differ", ["setting", *labels], rows)
+    if not rows or len(labels) <= _MOST_COLUMNS:
+        return [table] * bool(rows)
+    if len(rows) <= _MOST_SETTINGS_ACROSS:
+        return [table.turned("group")]
+    holders: dict[tuple[str, str], list[str]] = {}
+    for name, *values in rows:
+        for label, value in zip(labels, values, strict=True):
+            holders.setdefault((name, value), []).append(label)
+    rows = [[*key, listed(own, "; ", 3)] for key, own in holders.items() if key[1] != setting_text(None)]
+    return [Table(table.title, ["setting", "value", "groups"], rows)]
+
+
+def _figures(problem: Standings) -> list[Table]:
+    labels = [group.label for group in problem.groups]
+    counts = ["runs", *(f"{len(group.runs):,}" for group in problem.groups)]
+    rows = [
+        [name, *(e.text(name) if (e := problem.estimates.get((label, name))) else "-" for label in labels)]
+        for name in problem.values
+    ]
+    title = "Medians" if any(len(group.runs) > 1 for group in problem.groups) else "Figures"
+    if any(estimate.low is not None for estimate in problem.estimates.values()):
+        title += ", with 95% intervals over runs"
+    if len(labels) <= _MOST_COLUMNS:
+        return [Table(title, ["figure", *labels], [counts, *rows])]
+    return [
+        Table(
+            title + ", continued" * bool(at), ["", *labels], [counts] * (not at) + rows[at : at + 3]
+        ).turned("group")
+        for at in range(0, len(rows), 3)
+    ]
