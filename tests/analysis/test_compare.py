@@ -1,65 +1,199 @@
+import csv
 import json
+import math
+import shlex
 import shutil
 import statistics
+from contextlib import suppress
 
+import numpy as np
+import polars as pl
 import pytest
+from markdown_it import MarkdownIt
+from pymoo.indicators.hv import HV
+from scipy import stats
 
 import evstore
 from evstore_analysis import charts, compare
+from evstore_analysis.importers import import_runs
 from tests.analysis.loops import ending_at
 
-LOSSES = {0.1: [10, 14, 11, 90, 12], 0.5: [5, 6, 4, 8, 7], 2: [9, 15, 13, 80, 11]}
+LOSSES = {0.1: [10, 14, 11, 90, 12, 13], 0.5: [5, 6, 4, 8, 7, 9], 2: [9, 15, 13, 80, 11, 20]}
+
+
+def stored(folder, runs):
+    """A run for each (settings, seed, losses). One import makes them sooner than a recorder for each."""
+    rows = [
+        {"run": f"run-{number}", "seed": seed, "loss": loss, **settings}
+        for number, (settings, seed, losses) in enumerate(runs)
+        for loss in losses
+    ]
+    pl.DataFrame(rows, infer_schema_length=None).write_csv(folder / "runs.csv")
+    names = [name for name in rows[0] if name not in ("run", "seed", "loss")]
+    import_runs(folder / "runs.csv", folder / "run.duckdb", minimize="loss", columns=[f"setting={n}" for n in names])
+    return folder / "run.duckdb"
+
+
+def compared(db, *by, **options):
+    with evstore.open(db) as store:
+        return compare(store, by, **options)
+
+
+def verdicts(comparison):
+    return comparison.verdicts["verdict"].to_list()
 
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
-    db = tmp_path_factory.mktemp("sweep") / "run.duckdb"
-    for rate, losses in LOSSES.items():
-        for seed, loss in enumerate(losses):
-            size = {"size": 50 if rate == 2 else 10}
-            ending_at(db, loss, seed, settings={"rate": rate, "seed": seed, "pool": size, "same": [1, 2]})
-    return db
+    runs = [
+        ({"rate": rate, "pool": 50 if rate == 2 else 10}, seed, [1000, loss])
+        for rate, losses in LOSSES.items()
+        for seed, loss in enumerate(losses)
+    ]
+    return stored(tmp_path_factory.mktemp("sweep"), runs)
 
 
-def compared(db, by=()):
-    with evstore.open(db) as store:
-        return compare(store, by)
+def five_problems(folder, setting):
+    """B wins on every seed of four problems, and loses on the one whose losses are the largest."""
+    dice = np.random.default_rng(1)
+    ends = {"p1": (1, 1e-6), "p2": (10, 1), "p3": (1e-3, 1e-8), "p4": (5, 0.01), "p5": (1e4, 1e6)}
+    runs = [
+        ({"alg": alg, setting: problem}, seed, [1e7, 3 * end, end * dice.uniform(1, 2)])
+        for problem, pair in ends.items()
+        for alg, end in zip("AB", pair, strict=True)
+        for seed in range(10)
+    ]
+    return stored(folder, runs)
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    return five_problems(tmp_path_factory.mktemp("suite"), "problem")
 
 
 def test_groups_ignore_the_seed_and_give_medians_within_intervals(sweep):
     comparison = compared(sweep)
-    assert [list(group.settings) for group in comparison.groups] == [["pool.size", "rate"]] * 3
-    for group, losses in zip(comparison.groups, LOSSES.values(), strict=True):
-        estimate = comparison.estimates[group.label, "best loss"]
-        assert (estimate.runs, estimate.median) == (5, statistics.median(losses))
-        assert min(losses) <= estimate.low < estimate.median < estimate.high <= max(losses)
-    assert [contrast.verdict for contrast in comparison.contrasts.values()] == [
-        "better",
-        "no clear difference",
-    ]
-    assert comparison.frame.equals(compared(sweep).frame)
+    best = comparison.frame.filter(figure="best loss").drop("group", "figure").rows()
+    assert best == [(6, statistics.median(own), min(own), max(own)) for own in LOSSES.values()]
+    assert verdicts(comparison) == ["better", "no verdict: confounded"]
+    assert comparison.verdicts["p"][0] == stats.wilcoxon(LOSSES[0.5], LOSSES[0.1]).pvalue
 
 
-def test_a_groups_curve_ends_at_its_median(sweep):
-    with evstore.open(sweep) as store:
-        points = charts.group_curves(store, compare(store)).data
-    assert points.filter(candidate=1)["value"].to_list() == list(map(statistics.median, LOSSES.values()))
+def test_problems_are_compared_one_by_one_and_then_by_rank(suite):
+    for comparison in (compared(suite), compared(suite, "alg"), compared(suite, across="problem")):
+        assert verdicts(comparison) == ["better"] * 4 + ["worse", "better"]
+        assert comparison.ranks.rows() == [("alg=A", 1.8, 0, 0, 0, 0), ("alg=B", 1.2, 4, 1, 0, 4)]
+        assert comparison.friedman.p == stats.binomtest(4, 5).pvalue
 
 
-def test_a_confounded_comparison_says_so(sweep, cli):
+def test_one_algorithm_on_two_problems_is_not_compared_with_itself(suite):
+    assert verdicts(compared(suite, where={"alg": "A", "problem": ["p1", "p2"]})) == []
+
+
+@pytest.mark.parametrize(("words", "note"), [((), "Crossed"), (("--by", "alg"), "Mixed")])
+def test_problems_under_any_other_name_get_no_verdict_but_a_command_that_gives_one(tmp_path, cli, words, note):
+    result = json.loads(cli("compare", five_problems(tmp_path, "case"), *words, "--json").stdout)
+    assert {g["against_baseline"]["verdict"] for g in result["groups"][1:]} == {f"no verdict: {note.lower()}"}
+    command = next(text for text in result["notes"] if text.startswith(note)).partition(": evstore ")[2]
+    assert command.endswith("--by alg --across case")
+    mended = json.loads(cli(*shlex.split(command), "--json").stdout)
+    assert mended["groups"][1]["against_baseline"]["verdict"] == "better"
+
+
+def test_a_confounded_comparison_names_the_command_that_gives_a_verdict(sweep, cli):
     text = cli("compare", sweep, "--by", "rate").stdout
-    assert "Confounded: more than one setting (pool.size, rate) separates rate=0.1 from rate=2." in text
-    assert "Mixed: a group's runs differ in rate" in cli("compare", sweep, "--by", "pool.size").stdout
+    assert "Confounded: more than one setting (pool, rate) separates rate=0.1 from rate=2" in text
+    command = next(line for line in text.splitlines() if "Confounded" in line).partition(": evstore ")[2]
+    assert "no verdict" not in cli(*shlex.split(command)).stdout
 
 
-def test_an_unknown_setting_is_refused_with_the_nearest(sweep, cli):
-    assert "Did you mean rate?" in cli("compare", sweep, "--by", "rat", status=2).stderr
+def test_an_algorithms_own_parameters_confound_nothing(tmp_path):
+    own = {"DE": lambda dim: {"f": 0.5, "size": None}, "CMA": lambda dim: {"f": None, "size": 4 + dim}}
+    runs = [
+        ({"alg": alg, "dim": dim} | own[alg](dim), seed, [seed + 100 * (alg == "DE")])
+        for alg in own
+        for dim in (2, 5)
+        for seed in range(8)
+    ]
+    assert verdicts(compared(stored(tmp_path, runs), baseline="DE")) == ["better"] * 3
+
+
+def test_a_seed_that_is_lucky_on_every_problem_counts_once(tmp_path):
+    luck = {"A": [1, 2, 3, 4, 5, 6, 7, 8], "B": [2, 3, 4, 5, 6, 7, 1, 1]}
+    runs = [({"alg": a, "problem": p}, s, [luck[a][s]]) for a in luck for p in range(20) for s in range(8)]
+    assert verdicts(compared(stored(tmp_path, runs)))[-1] == "no clear difference"
+
+
+def test_many_problems_with_one_seed_each_get_a_verdict_over_all(tmp_path):
+    runs = [({"alg": a, "problem": p}, 0, [p + (a == "A")]) for a in "AB" for p in range(8)]
+    overall = compared(stored(tmp_path, runs)).verdicts.row(-1, named=True)
+    assert (overall["verdict"], overall["test"], overall["p_adjusted"]) == ("better", "sign", 2 / 2**8)
+
+
+def test_the_baseline_and_the_runs_can_be_chosen(suite, cli):
+    words = ("--baseline", "B", "--where", "problem=p5", "--json")
+    result = json.loads(cli("compare", suite, *words).stdout)
+    assert [group["group"] for group in result["groups"]] == ["alg=B", "alg=A"]
+    assert result["groups"][1]["against_baseline"]["verdict"] == "better"
+    assert {"headline", "higher_is_better", "differing", "notes"} <= result.keys()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--by", "al"), "Did you mean alg?"),
+        (("--baseline", "C"), "Give one of: alg=A; alg=B"),
+        (("--where", "alg=C"), "They have: A, B"),
+        (("--where", "alg"), "alg=VALUE"),
+        (("--by", "alg", "--across", "alg"), "both"),
+        (("--reference", "1,2"), "several objectives"),
+    ],
+)
+def test_a_choice_that_cannot_be_met_is_refused(suite, cli, words, message):
+    assert message in cli("compare", suite, *words, status=2).stderr
+
+
+def test_a_crashed_run_is_left_out_and_named(tmp_path):
+    db = tmp_path / "run.duckdb"
+    for name, seed, length in (("crashed", 1, 2), ("again", 1, 9), ("late", 2, 9), ("whole", 3, 9)):
+        with suppress(OSError), evstore.record(db, name, seed) as run:
+            for step in range(length):
+                run.draw(operator="try", measures={"loss": 10.0**-step})
+            if name in ("crashed", "late"):
+                raise OSError
+    comparison = compared(db)
+    assert comparison.frame.filter(figure="best loss").select("runs", "median").row(0) == (3, 1e-8)
+    assert [each.run for each in comparison.left_out] == ["crashed"]
+    assert any(note.startswith("Left out: crashed") for note in comparison.notes)
+
+
+def test_a_log_that_stops_short_is_left_out_when_it_was_run_again(tmp_path):
+    runs = [({}, seed, [28, 4, 4e-6][:length]) for length in (1, 3) for seed in range(5)]
+    comparison = compared(stored(tmp_path, runs))
+    assert comparison.frame.filter(figure="best loss").select("runs", "median").row(0) == (5, 4e-6)
+    assert len(comparison.left_out) == 5
+
+
+def test_runs_are_compared_at_a_budget_that_all_reached(tmp_path):
+    runs = [({"alg": "A"}, seed, [9, 5 + seed / 9]) for seed in range(6)]
+    db = stored(tmp_path, runs + [({"alg": "B"}, seed, [9, 8, 7, 1]) for seed in range(6)])
+    assert verdicts(compared(db)) == ["worse"]
+    assert verdicts(compared(db, budget=4)) == ["better"]
+    assert any("--budget 4" in note for note in compared(db).notes)
+
+
+def test_an_excluded_run_is_left_out(sweep, tmp_path, cli):
+    db = shutil.copy(sweep, tmp_path / "run.duckdb")
+    name = compared(db).runs[0]["run"]
+    cli("label", db, name, "--exclude")
+    assert f"Left out: {name} (excluded)." in compared(db).notes
+    assert compared(db).frame["runs"].min() == 5
 
 
 def test_a_copy_of_a_run_does_not_narrow_the_interval(sweep, tmp_path):
     twice = compared([sweep, shutil.copy(sweep, tmp_path / "copy.duckdb")])
     assert twice.frame.equals(compared(sweep).frame)
-    assert any(note.startswith("Counted once: 15 runs") for note in twice.notes)
+    assert any(note.startswith("Counted once: 18 runs") for note in twice.notes)
 
 
 def test_a_missing_figure_is_left_out_and_a_rising_one_keeps_its_sign(tmp_path):
@@ -68,18 +202,67 @@ def test_a_missing_figure_is_left_out_and_a_rising_one_keeps_its_sign(tmp_path):
     with evstore.record(db, "failed", 2, higher_is_better=True) as run:
         run.draw(measures={"loss": None})
     comparison = compared(db)
-    estimate = comparison.estimates["all runs", "best loss"]
-    assert (estimate.runs, estimate.median, estimate.low) == (1, 2000, None)
+    assert comparison.frame.row(0) == ("all runs", "best loss", 1, 2000, None, None)
     assert "No best loss, so left out of it: failed." in comparison.notes
 
 
-def test_recorded_runs_with_other_names_and_the_same_settings_are_pointed_out(sweep, tmp_path):
+def test_a_run_with_nothing_feasible_counts_as_the_worst(tmp_path, cli):
+    db = tmp_path / "run.duckdb"
+    for seed, broken in enumerate((0, 1, 1)):
+        with evstore.record(db, settings={"seed": seed}, objectives=["loss"], constraints=["g"]) as run:
+            run.draw(operator="try", measures={"loss": 1 - broken, "g": broken})
+    assert compared(db).frame.row(0)[:4] == ("all runs", "best loss", 3, math.inf)
+    assert "Infinity" not in cli("compare", db, "--json").stdout
+
+
+def test_several_objectives_are_judged_by_hypervolume(tmp_path):
+    db, points = tmp_path / "run.duckdb", np.random.default_rng(0).uniform(size=(2, 40, 2))
+    for alg, own in zip("AB", points, strict=True):
+        with evstore.record(db, alg, 0, {"alg": alg}, objectives={"cost": "min", "speed": "max"}) as run:
+            for cost, speed in own:
+                run.draw(operator="try", measures={"cost": cost, "speed": -speed})
+    with evstore.open(db) as store:
+        comparison = compare(store, reference=(1.5, -1.5))
+        curves = charts.group_curves(store, comparison).data
+    volume = HV(ref_point=np.array([1.5, 1.5]))
+    assert comparison.frame.filter(figure="hypervolume")["median"].to_list() == pytest.approx([*map(volume, points)])
+    for count, value in curves.filter(group="alg=B").select("candidate", "value").rows():
+        assert value == pytest.approx(volume(points[1][:count]))
+    assert charts.group_fronts(comparison).data["y"].max() < 0
+
+
+def test_every_group_has_a_curve_that_ends_at_the_tables_median(tmp_path, drawing):
+    runs = [({"rate": n}, seed, [99, 50, n + seed**2, 70]) for n in range(25) for seed in range(4)]
+    for db in (stored(tmp_path, runs), drawing):
+        with evstore.open(db) as store:
+            comparison = compare(store)
+            ends = charts.group_curves(store, comparison).data.group_by("group").last()
+        table = comparison.frame.filter(figure=comparison.problems[0].headline)
+        assert dict(ends.select("group", "value").rows()) == dict(table.select("group", "median").rows())
+
+
+def test_the_ecdf_counts_the_targets_that_were_given(suite):
+    with evstore.open(suite) as store:
+        rows = charts.targets_reached(store, compare(store), [100, 0.1]).data
+    assert rows.filter(candidate=3)["share"].to_list() == pytest.approx([0.5, 0.7])
+    assert rows.filter(candidate=1)["share"].to_list() == [0, 0]
+
+
+def test_names_stay_text_in_every_format(tmp_path, cli):
+    name = r"=a|b_*c*_ & 5% \x [y](z)<i>"
+    db = stored(tmp_path, [({"=alg": alg}, 0, [1]) for alg in (name, "plain")])
+    page = MarkdownIt().enable("table").render(cli("compare", db, "--format", "markdown").stdout)
+    assert r"=a|b_*c*_ &amp; 5% \x [y](z)&lt;i&gt;</td>" in page
+    assert r"=a\textbar{}b\_{*}c{*}\_ \& 5\% \textbackslash{}x" in cli("compare", db, "--format", "latex").stdout
+    rows = list(csv.DictReader(cli("compare", db, "--format", "csv").stdout.splitlines()))
+    assert (rows[0]["group"], rows[0]["median"]) == (f"'=alg={name}", "1.0")
+
+
+def test_recorded_runs_with_other_names_and_the_same_settings_are_pointed_out(tmp_path):
     for name in ("annealing", "genetic", "genetic"):
         ending_at(tmp_path / "run.duckdb", 1, name=name)
-    assert any(
-        n.startswith("Pooled: annealing, genetic are") for n in compared(tmp_path / "run.duckdb").notes
-    )
-    assert not any(note.startswith("Pooled") for note in compared(sweep).notes)
+    assert any(n.startswith("Pooled: annealing, genetic are") for n in compared(tmp_path / "run.duckdb").notes)
+    assert [len(group.runs) for group in compared(tmp_path / "run.duckdb", "name").groups] == [1, 2]
 
 
 def test_the_two_arms_differ_in_the_rules_alone(drawing, cli):
@@ -93,6 +276,6 @@ def test_the_two_arms_differ_in_the_rules_alone(drawing, cli):
 
 
 def test_runs_of_every_kind_can_be_set_side_by_side(drawing, games, scores, recorded, imported, cli):
-    text = cli("compare", drawing, games, scores, recorded, imported).stdout
-    assert "Confounded" in text
-    assert max(map(len, text.split("Confounded")[0].splitlines())) < 200
+    result = json.loads(cli("compare", drawing, games, scores, recorded, imported, "--json").stdout)
+    assert len(result["problems"]) >= 4
+    assert "better" not in {g["against_baseline"]["verdict"] for g in result["groups"] if g["against_baseline"]}
