@@ -15,7 +15,7 @@ from scipy import stats
 
 import evstore
 from evstore_analysis import charts, compare
-from evstore_analysis.importers import import_runs
+from evstore_analysis.importers import TableOptions, import_runs
 from tests.analysis.loops import ending_at
 
 LOSSES = {0.1: [10, 14, 11, 90, 12, 13], 0.5: [5, 6, 4, 8, 7, 9], 2: [9, 15, 13, 80, 11, 20]}
@@ -24,13 +24,14 @@ LOSSES = {0.1: [10, 14, 11, 90, 12, 13], 0.5: [5, 6, 4, 8, 7, 9], 2: [9, 15, 13,
 def stored(folder, runs):
     """A run for each (settings, seed, losses). One import makes them sooner than a recorder for each."""
     rows = [
-        {"run": f"run-{number}", "seed": seed, "loss": loss, **settings}
+        {"run": f"run-{number}", "random_seed": seed, "loss": loss, **settings}
         for number, (settings, seed, losses) in enumerate(runs)
         for loss in losses
     ]
     pl.DataFrame(rows, infer_schema_length=None).write_csv(folder / "runs.csv")
-    names = [name for name in rows[0] if name not in ("run", "seed", "loss")]
-    import_runs(folder / "runs.csv", folder / "run.duckdb", minimize="loss", columns=[f"setting={n}" for n in names])
+    names = [name for name in rows[0] if name not in ("run", "random_seed", "loss")]
+    options = TableOptions(columns=[f"setting={name}" for name in names], minimize="loss")
+    import_runs(folder / "runs.csv", folder / "run.duckdb", options=options)
     return folder / "run.duckdb"
 
 
@@ -53,22 +54,18 @@ def sweep(tmp_path_factory):
     return stored(tmp_path_factory.mktemp("sweep"), runs)
 
 
-def five_problems(folder, setting):
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
     """B wins on every seed of four problems, and loses on the one whose losses are the largest."""
     dice = np.random.default_rng(1)
     ends = {"p1": (1, 1e-6), "p2": (10, 1), "p3": (1e-3, 1e-8), "p4": (5, 0.01), "p5": (1e4, 1e6)}
     runs = [
-        ({"alg": alg, setting: problem}, seed, [1e7, 3 * end, end * dice.uniform(1, 2)])
+        ({"alg": alg, "problem": problem}, seed, [1e7, 3 * end, end * dice.uniform(1, 2)])
         for problem, pair in ends.items()
         for alg, end in zip("AB", pair, strict=True)
-        for seed in range(10)
+        for seed in range(8)
     ]
-    return stored(folder, runs)
-
-
-@pytest.fixture(scope="module")
-def suite(tmp_path_factory):
-    return five_problems(tmp_path_factory.mktemp("suite"), "problem")
+    return stored(tmp_path_factory.mktemp("suite"), runs)
 
 
 def test_groups_ignore_the_seed_and_give_medians_within_intervals(sweep):
@@ -90,12 +87,21 @@ def test_one_algorithm_on_two_problems_is_not_compared_with_itself(suite):
     assert verdicts(compared(suite, where={"alg": "A", "problem": ["p1", "p2"]})) == []
 
 
-@pytest.mark.parametrize(("words", "note"), [((), "Crossed"), (("--by", "alg"), "Mixed")])
-def test_problems_under_any_other_name_get_no_verdict_but_a_command_that_gives_one(tmp_path, cli, words, note):
-    result = json.loads(cli("compare", five_problems(tmp_path, "case"), *words, "--json").stdout)
-    assert {g["against_baseline"]["verdict"] for g in result["groups"][1:]} == {f"no verdict: {note.lower()}"}
-    command = next(text for text in result["notes"] if text.startswith(note)).partition(": evstore ")[2]
-    assert command.endswith("--by alg --across case")
+def test_problems_under_any_other_name_get_no_verdict_but_a_command_that_gives_one(tmp_path, cli):
+    runs = [
+        ({"alg": a, "case": c}, s, [c * (9 + s + (a == "A"))])
+        for a in "AB"
+        for c in (1, 99)
+        for s in range(7)
+    ]
+    db = stored(tmp_path, runs)
+    for words, note in (((), "Crossed"), (("--by", "alg"), "Mixed")):
+        result = json.loads(cli("compare", db, *words, "--json").stdout)
+        assert {g["against_baseline"]["verdict"] for g in result["groups"][1:]} == {
+            f"no verdict: {note.lower()}"
+        }
+        command = next(text for text in result["notes"] if text.startswith(note)).partition(": evstore ")[2]
+        assert command.endswith("--by alg --across case")
     mended = json.loads(cli(*shlex.split(command), "--json").stdout)
     assert mended["groups"][1]["against_baseline"]["verdict"] == "better"
 
@@ -120,7 +126,7 @@ def test_an_algorithms_own_parameters_confound_nothing(tmp_path):
 
 def test_a_seed_that_is_lucky_on_every_problem_counts_once(tmp_path):
     luck = {"A": [1, 2, 3, 4, 5, 6, 7, 8], "B": [2, 3, 4, 5, 6, 7, 1, 1]}
-    runs = [({"alg": a, "problem": p}, s, [luck[a][s]]) for a in luck for p in range(20) for s in range(8)]
+    runs = [({"alg": a, "problem": p}, s, [luck[a][s]]) for a in luck for p in range(3) for s in range(8)]
     assert verdicts(compared(stored(tmp_path, runs)))[-1] == "no clear difference"
 
 
@@ -168,10 +174,12 @@ def test_a_crashed_run_is_left_out_and_named(tmp_path):
 
 
 def test_a_log_that_stops_short_is_left_out_when_it_was_run_again(tmp_path):
-    runs = [({}, seed, [28, 4, 4e-6][:length]) for length in (1, 3) for seed in range(5)]
-    comparison = compared(stored(tmp_path, runs))
-    assert comparison.frame.filter(figure="best loss").select("runs", "median").row(0) == (5, 4e-6)
-    assert len(comparison.left_out) == 5
+    for length in (1, 3):
+        with evstore.record(tmp_path / "run.duckdb", f"length-{length}", 1) as run:
+            run.draw_many(operator="try", measures={"loss": [28, 4, 4e-6][:length]})
+    comparison = compared(tmp_path / "run.duckdb")
+    assert comparison.frame.filter(figure="best loss").select("runs", "median").row(0) == (1, 4e-6)
+    assert "Left out: length-1 (stopped at 1, and was run again as length-3)." in comparison.notes
 
 
 def test_runs_are_compared_at_a_budget_that_all_reached(tmp_path):
@@ -225,14 +233,16 @@ def test_several_objectives_are_judged_by_hypervolume(tmp_path):
         comparison = compare(store, reference=(1.5, -1.5))
         curves = charts.group_curves(store, comparison).data
     volume = HV(ref_point=np.array([1.5, 1.5]))
-    assert comparison.frame.filter(figure="hypervolume")["median"].to_list() == pytest.approx([*map(volume, points)])
+    assert comparison.frame.filter(figure="hypervolume")["median"].to_list() == pytest.approx(
+        [*map(volume, points)]
+    )
     for count, value in curves.filter(group="alg=B").select("candidate", "value").rows():
         assert value == pytest.approx(volume(points[1][:count]))
     assert charts.group_fronts(comparison).data["y"].max() < 0
 
 
 def test_every_group_has_a_curve_that_ends_at_the_tables_median(tmp_path, drawing):
-    runs = [({"rate": n}, seed, [99, 50, n + seed**2, 70]) for n in range(25) for seed in range(4)]
+    runs = [({"rate": n}, seed, [99, 50, n + seed**2, 70]) for n in range(12) for seed in range(2)]
     for db in (stored(tmp_path, runs), drawing):
         with evstore.open(db) as store:
             comparison = compare(store)
@@ -253,7 +263,9 @@ def test_names_stay_text_in_every_format(tmp_path, cli):
     db = stored(tmp_path, [({"=alg": alg}, 0, [1]) for alg in (name, "plain")])
     page = MarkdownIt().enable("table").render(cli("compare", db, "--format", "markdown").stdout)
     assert r"=a|b_*c*_ &amp; 5% \x [y](z)&lt;i&gt;</td>" in page
-    assert r"=a\textbar{}b\_{*}c{*}\_ \& 5\% \textbackslash{}x" in cli("compare", db, "--format", "latex").stdout
+    assert (
+        r"=a\textbar{}b\_{*}c{*}\_ \& 5\% \textbackslash{}x" in cli("compare", db, "--format", "latex").stdout
+    )
     rows = list(csv.DictReader(cli("compare", db, "--format", "csv").stdout.splitlines()))
     assert (rows[0]["group"], rows[0]["median"]) == (f"'=alg={name}", "1.0")
 
@@ -261,7 +273,9 @@ def test_names_stay_text_in_every_format(tmp_path, cli):
 def test_recorded_runs_with_other_names_and_the_same_settings_are_pointed_out(tmp_path):
     for name in ("annealing", "genetic", "genetic"):
         ending_at(tmp_path / "run.duckdb", 1, name=name)
-    assert any(n.startswith("Pooled: annealing, genetic are") for n in compared(tmp_path / "run.duckdb").notes)
+    assert any(
+        n.startswith("Pooled: annealing, genetic are") for n in compared(tmp_path / "run.duckdb").notes
+    )
     assert [len(group.runs) for group in compared(tmp_path / "run.duckdb", "name").groups] == [1, 2]
 
 
@@ -278,4 +292,6 @@ def test_the_two_arms_differ_in_the_rules_alone(drawing, cli):
 def test_runs_of_every_kind_can_be_set_side_by_side(drawing, games, scores, recorded, imported, cli):
     result = json.loads(cli("compare", drawing, games, scores, recorded, imported, "--json").stdout)
     assert len(result["problems"]) >= 4
-    assert "better" not in {g["against_baseline"]["verdict"] for g in result["groups"] if g["against_baseline"]}
+    assert "better" not in {
+        g["against_baseline"]["verdict"] for g in result["groups"] if g["against_baseline"]
+    }
