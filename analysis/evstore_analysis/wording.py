@@ -52,7 +52,7 @@ class Table:
 
 
 def markdown_text(text: str) -> str:
-    """Text that Markdown shows as it is. A `_` inside a word, and a `]` that no link follows, are safe already."""
+    """Text that Markdown shows as it is. A `_` inside a word is safe, as is a `]` with no link after it."""
     return re.sub(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", text)
 
 

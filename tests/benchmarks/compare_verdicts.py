@@ -1,6 +1,6 @@
 """How often `compare` is wrong, and how often it finds a real difference, in simulation.
 
-A rate that is measured on thousands of cases wavers, so a limit here is the true one and three standard errors.
+A measured rate wavers, so the limit on a worst case is the true one and three standard errors.
 """
 
 from itertools import product

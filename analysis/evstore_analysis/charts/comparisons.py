@@ -30,7 +30,7 @@ def group_curves(store: Store, comparison: Comparison) -> Chart:
 
 
 def group_spread(comparison: Comparison, figure: str | None = None) -> Chart:
-    """One `figure`, by default the one that verdicts are about: each run, each group's median and its interval."""
+    """One `figure`, by default the result: each run, and each group's median and its interval."""
     panels = [spread_panel(comparison, problem, figure) for problem in comparison.problems]
     height = 30 * len(comparison.groups) + (0 if comparison.is_across else 90)
     return _arranged(comparison, panels, "", "Each run, the median and its 95% interval", figure, height)

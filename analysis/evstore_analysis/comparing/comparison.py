@@ -21,8 +21,9 @@ from evstore_analysis.wording import Table, listed
 _ESTIMATE = {"runs": pl.Int64, "median": pl.Float64, "low": pl.Float64, "high": pl.Float64}
 _VERDICT = {
     "problem": pl.String, "group": pl.String, "baseline": pl.String, "figure": pl.String, "runs": pl.Int64,
-    "difference": pl.Float64, "low": pl.Float64, "high": pl.Float64, "paired": pl.Boolean, "verdict": pl.String,
-    "test": pl.String, "p": pl.Float64, "p_adjusted": pl.Float64, "seeds_needed": pl.Int64,
+    "difference": pl.Float64, "low": pl.Float64, "high": pl.Float64, "paired": pl.Boolean,
+    "verdict": pl.String, "test": pl.String, "p": pl.Float64, "p_adjusted": pl.Float64,
+    "seeds_needed": pl.Int64,
 }  # fmt: skip
 _RANK = {"group": pl.String, "mean_rank": pl.Float64} | dict.fromkeys(
     ("wins", "losses", "undecided", "ahead"), pl.Int64
@@ -74,7 +75,7 @@ class Comparison:
 
     @property
     def frame(self) -> pl.DataFrame:
-        """Medians and their intervals: `group, figure, runs, median, low, high`, and `problem` if there are several."""
+        """The medians: `group, figure, runs, median, low, high`, and `problem` if there are several."""
         rows = [
             (*key, *asdict(estimate).values(), problem.label)
             for problem in self.problems
@@ -86,7 +87,7 @@ class Comparison:
 
     @property
     def verdicts(self) -> pl.DataFrame:
-        """A row for each problem and each group but the baseline. Those over all problems have no `problem`."""
+        """A row for each problem and group but the baseline. One over all problems has no `problem`."""
         found = [(p.label or None, p.headline, p.contrasts) for p in self.problems]
         rows = [
             (problem, label, self.baseline, figure, *fields.pop("difference").values(), *fields.values())
@@ -108,7 +109,7 @@ class Comparison:
 
     @cached_property
     def friedman(self) -> Friedman | None:
-        """The test of all groups over all problems. None with one problem, or if a comparison is confounded."""
+        """The test of all groups over all problems. None with one problem, or if any is confounded."""
         return self.ranking.friedman() if self.ranking else None
 
     @cached_property

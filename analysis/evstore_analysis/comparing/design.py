@@ -190,7 +190,7 @@ def _group_named(groups: Sequence[Group], name: str) -> Group:
 
 
 def _crossed(groups: Sequence[Group]) -> tuple[str, str] | None:
-    """Two settings of which two values each were tried in all four ways. The one with fewer values is first."""
+    """Two settings with two values each that were tried in all four ways. The less varied is first."""
     values = {name: {group.settings[name] for group in groups} for name in groups[0].settings}
     for first, second in combinations(sorted(values, key=lambda name: len(values[name])), 2):
         partners: dict[Any, set[Any]] = {}

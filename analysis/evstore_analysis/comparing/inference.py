@@ -1,6 +1,6 @@
 """Exact rank tests from scipy, the intervals that belong to them, and Holm's correction.
 
-Nothing here assumes a distribution. scipy takes a second to import, so it waits until there is a test to make.
+Nothing here assumes a distribution. scipy takes a second to import, so it waits until it is needed.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""What a reader of the tables must know: what was left out, where runs were cut, and why a verdict is missing."""
+"""What the tables do not say: what was left out, where runs were cut, and why a verdict is missing."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -76,8 +76,8 @@ def _budgets(problems: Sequence[Standings]) -> Iterator[str]:
         most = max(run["candidates"] for problem in cut for run in problem.runs)
         yield (
             f"Results are taken at a common budget. The shortest run, {shortest['run']}, has"
-            f" {counted(shortest['candidates'], 'candidate')}, and the longest {most:,}. With --budget {most},"
-            " a run that finished sooner keeps its last best. Other figures are of whole runs."
+            f" {counted(shortest['candidates'], 'candidate')}, and the longest {most:,}. With"
+            f" --budget {most}, a run that finished sooner keeps its last best. Other figures are of whole runs."
         )
 
 
@@ -103,7 +103,7 @@ def _seeds(comparison: "Comparison") -> Iterator[str]:
     ]
     sizes = [len(group.runs) for problem in comparison.problems for group in problem.groups]
     if needed := max((contrast.seeds_needed or 0 for contrast in contrasts), default=0):
-        yield f"Too few seeds for a verdict: {needed} in each group would do. Add runs with other random seeds."
+        yield f"Too few seeds for a verdict: {needed} in each group would do. Add runs with other seeds."
     if min(sizes, default=LEAST_FOR_INTERVAL) < LEAST_FOR_INTERVAL:
         yield f"A median has no interval until its group has {LEAST_FOR_INTERVAL} runs."
     if tests := [contrast.test for contrast in contrasts if contrast.test]:

@@ -1,4 +1,4 @@
-"""How the groups stand over all problems. Results of two problems share no scale, so only ranks are joined."""
+"""How the groups stand over all problems. Their results share no scale, so only ranks are joined."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Friedman:
 
 @dataclass(frozen=True)
 class Tally:
-    """The problems on which a group's verdict is better, worse or neither, and on which its median is ahead."""
+    """The problems where a group's verdict is better, worse or neither, and where its median is ahead."""
 
     wins: int
     losses: int
@@ -85,7 +85,7 @@ def _badness(problem: Standings, label: str) -> float:
 
 
 def _places(problem: Standings, label: str) -> tuple[Sample, Sample]:
-    """For the group and the baseline, each run's place among the runs of both: near 0 for the best, 1 the worst."""
+    """For the group and the baseline, each run's place among both: near 0 for the best, 1 for the worst."""
     from scipy import stats
 
     ours, theirs = (

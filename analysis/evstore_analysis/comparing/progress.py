@@ -40,7 +40,7 @@ def courses(store: Store, problem: Standings, points: int) -> Courses:
         ).rows():
             rows[run][np.searchsorted(marks, mark) :] = loss
     for run, row in rows.items():
-        # A result may be worse than the best score seen, which was measured again or lost to a smaller drawing.
+        # The best score seen may have been measured again, or have lost to a smaller drawing.
         row[marks >= spent[run]] = sign * values[run]
     members = {g.label: [rows[run["run"]] for run in g.runs if run["run"] in rows] for g in problem.groups}
     return Courses(marks.tolist(), {label: np.array(own) for label, own in members.items() if own}, sign)
