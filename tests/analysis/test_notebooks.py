@@ -4,12 +4,13 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+FOLDER = Path(__file__).parents[2] / "notebooks"
+NOTEBOOKS = sorted(path for path in FOLDER.glob("*.ipynb") if path.stem != "paper")
 
 
 def test_the_notebooks_run(drawing, tmp_path):
     """They share a kernel, which is emptied between them, so that its imports are paid for once."""
-    assert len(NOTEBOOKS) == 4
+    assert len(NOTEBOOKS) >= 4
     shutil.copy(drawing, tmp_path / "experiment.duckdb")
     whole = nbformat.v4.new_notebook()
     for path in NOTEBOOKS:

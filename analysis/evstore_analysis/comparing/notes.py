@@ -77,7 +77,8 @@ def _budgets(problems: Sequence[Standings]) -> Iterator[str]:
         yield (
             f"Results are taken at a common budget. The shortest run, {shortest['run']}, has"
             f" {counted(shortest['candidates'], 'candidate')}, and the longest {most:,}. With"
-            f" --budget {most}, a run that finished sooner keeps its last best. Other figures are of whole runs."
+            f" --budget {most}, a run that finished sooner keeps its last best."
+            " Other figures are of whole runs."
         )
 
 
