@@ -10,7 +10,7 @@ from evstore.events.batch import Batch
 from evstore.events.spec import Spec, Versions
 from evstore.replay.difference import Difference, compare
 from evstore.search.kind import Kind
-from evstore.search.loop import Loop
+from evstore.search.loop import Loop, oldest_round
 from evstore.search.outside import Outside
 from evstore.search.position import living
 from evstore.search.restoring import Folding
@@ -87,7 +87,8 @@ class Player:
             derived.add(msgspec.structs.replace(folded, round=before.round, epoch=loop.epoch(after.state)))
         compare(self._run, logged, derived)
         self._held = living(outside.contents, derived, loop.alive(after.state), self._contents)
-        self._answers = {key: answer for key, answer in self._answers.items() if answer.round >= after.round}
+        since = oldest_round(loop, after.state, after.round)
+        self._answers = {key: answer for key, answer in self._answers.items() if answer.round >= since}
         if self.played_from is None:
             self.played_from = before.round
         if self.executed_from is None and self._executing:

@@ -190,7 +190,7 @@ class MajorityRule(_ProgramRule):
 
     def _results(self, round: _Round) -> list[Judged]:
         """The round's results, once each game is found among the answers and each outcome in its games."""
-        batch, most = round.logged.batch, round.spec.settings["games"]
+        batch = round.logged.batch
         winners: defaultdict[tuple[Any, ...], list[str | None]] = defaultdict(list)
         for answer in (answer for answers in self._paid.values() for answer in answers):
             asked = json.loads(answer.request)
@@ -204,10 +204,15 @@ class MajorityRule(_ProgramRule):
         results = batch.events(Judged)
         for row, result in enumerate(results):
             played = [game.winner for game in games if (game.id, game.phase) == (result.id, result.phase)]
-            wins = played.count("candidate")
-            round.expect(result, row, "wins", wins)
-            if played and majority.is_settled(result.phase, wins, len(played), most):
-                round.expect(result, row, "outcome", majority.outcome_of(result.phase, wins, most))
+            round.expect(result, row, "wins", played.count("candidate"))
+            if outcome := self._outcome(round.spec, result.phase, played):
+                round.expect(result, row, "outcome", outcome)
             elif result.outcome in (majority.PASS, majority.PROMOTE):
                 round.expect(result, row, "outcome", "a match that was not played out")
         return results
+
+    def _outcome(self, spec: Spec, phase: str, winners: list[str]) -> str | None:
+        """None while the match is not played out."""
+        wins, most = winners.count("candidate"), spec.settings["games"]
+        settled = winners and majority.is_settled(phase, wins, len(winners), most)
+        return majority.outcome_of(phase, wins, most) if settled else None

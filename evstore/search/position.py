@@ -38,7 +38,7 @@ class Position(msgspec.Struct, frozen=True, kw_only=True):
         )
 
     def encoded(self) -> str:
-        return msgspec.json.encode(self, order="deterministic").decode()
+        return msgspec.json.encode(self).decode()
 
     @classmethod
     def decoded(cls, text: str, loop: Loop[Any]) -> "Position":
