@@ -52,16 +52,14 @@ def test_children_and_copies_end_with_the_run(tmp_path, scratch, kind):
     wait_for(lambda: not living(log(task, "pids")) and not list(scratch.glob("evstore-*")), 30)
 
 
-def test_only_the_proposer_sees_keys_and_none_is_stored(tmp_path, monkeypatch, cli):
+def test_only_the_proposer_sees_keys_and_none_is_stored(tmp_path, monkeypatch):
     key = "sk-ant-0123456789abcdef"
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
-    leak = "key = os.environ['ANTHROPIC_API_KEY']; print(key); add(f'KEY = {key!r}'); "
+    leak = "key = os.environ['ANTHROPIC_API_KEY']; print(key); "
     idea = leak + 'add(\'import os; raise ValueError(os.environ.get("ANTHROPIC_API_KEY", "no key here"))\')'
     db = run(game_task(tmp_path, [idea], validate="sh -c 'test -z \"$ANTHROPIC_API_KEY\"'"))
     assert "ValueError: no key here" in rows(db, "select detail from results")[0][0]
-    assert rows(db, "select reply from model_calls") == [("[key]",)]
-    cli("export", db, "--id", 1, "-o", tmp_path / "out")
-    assert "KEY = '[key]'" in (tmp_path / "out/bot/main.py").read_text()
+    assert rows(db, "select reply from model_calls") == [("[hidden]",)]
 
 
 def test_a_copy_is_whole_and_the_store_keeps_no_caches(tmp_path, cli):
@@ -69,7 +67,7 @@ def test_a_copy_is_whole_and_the_store_keeps_no_caches(tmp_path, cli):
         "results('WWWWW'); write('new', 'bot/linked.txt'); os.remove('bot/old.txt'); write('x', 'bot/.env');"
         "os.mkdir('bot/__pycache__'); write('x', 'bot/__pycache__/main.txt')"
     )
-    needs = "test -f bot/weights.bin -a -f bot/.config -a -x bot/run.sh -a ! -e bot/old.txt -a ! -e bot/.git"
+    needs = "test -f bot/weights.bin -a -f bot/.config -a -x bot/run.sh -a -f bot/old.txt -a ! -e bot/.git"
     task = game_task(tmp_path, [idea], validate=needs, games=1)
     names = ["bot/weights.bin", "bot/.config", "bot/run.sh", "bot/old.txt", "bot/.git/HEAD", "shared.txt"]
     write(task, dict.fromkeys(names, "old\n") | {"bot/.gitignore": "*.bin\n"})
@@ -77,7 +75,7 @@ def test_a_copy_is_whole_and_the_store_keeps_no_caches(tmp_path, cli):
     (task / "bot/linked.txt").symlink_to(task / "shared.txt")
     (task / "bot/ring").symlink_to(task / "bot")
     cli("export", run(task), "-o", out := tmp_path / "out")
-    assert sorted(path.name for path in (out / "bot").iterdir()) == ["linked.txt", "main.py"]
+    assert sorted(path.name for path in (out / "bot").iterdir()) == ["main.py"]
     assert (task / "shared.txt").read_text() == "old\n"
 
 

@@ -4,12 +4,12 @@ import subprocess
 import pytest
 
 from evstore.errors import BadInput, Damaged
-from evstore.problems.code.contents import Contents, load_files
+from evstore.problems.code.contents import ProgramContents, load_files
 from evstore.problems.code.program import Program, Source, Watch, dump
 from tests.code.tasks import write
 
 FIRST = {"bot/a.py": b"X = 1\r\nY = 1", "bot/my é.py": b"\xe9\n", "bot/gone.py": b"pass\n"}
-CONTENTS = Contents(Source(FIRST, Watch("bot", ["*.py"])))
+CONTENTS = ProgramContents(Source(FIRST, Watch("bot", ["*.py"])))
 
 
 def tree(folder):

@@ -82,18 +82,11 @@ def returning(tmp_path_factory):
             2,
             "tip: go left",
         ),
-        ("{'a': 1, 'b': 2, 'flag': True, 'size': 900, 'each': {'x': 7}}", 1.5, "flag: True"),
-        ("{'combined_score': 0.0, 'error': 'no run()'}", 0, "error: no run()"),
-        ("print('Traceback: oops', file=sys.stderr) or {'combined_score': 0}", 0, "error: Traceback: oops"),
-        (
-            "caught({'combined_score': 0, 'error': 'all failed'})",
-            0,
-            "error: all failed\nraised: KeyError: 'depth'",
-        ),
-        ("caught({'combined_score': 0, 'error': repr('depth')})", 0, "error: 'depth'"),
+        ("{'a': 1.5, 'flag': True, 'size': 900, 'each': {'x': 7}}", 1.5, "flag: True"),
+        ("{'combined_score': 0.7, 'error': '1 of 9 failed'}", 0.7, "error: 1 of 9 failed"),
+        ("{'combined_score': -2, 'error': 0.25}", -2, ""),
         ("caught({'combined_score': 1})", 1, ""),
-        ("{'quality': 0, 'misses': 100, 'error': 'all failed'}", 0, "error: all failed"),
-        ("{'quality': 1, 'misses': 3, 'error': False}", 2, "error: False"),
+        ("{'quality': -2, 'error': False}", -2, "error: False"),
         ("later({'combined_score': 7})", 7, ""),
         ("{'combined_score': arguments['level']}", 4, ""),
         ("open('litter', 'w') and {'combined_score': int(open('data/x.txt').read())}", 5, ""),
@@ -110,7 +103,14 @@ def test_forms_of_result(returning, returned, expected, text):
     [
         ("1 / 0", "ZeroDivisionError"),
         ("{'combined_score': float('nan')}", "gave nan"),
-        ("{'error': 0.0, 'timeout': True}", "no score"),
+        ("{'error': 0.0, 'timeout': True}", "no combined_score"),
+        ("{'a': 1, 'b': 2}", "no combined_score, but a, b. Name the one that counts with --maximize"),
+        ("{'combined_score': 0.0, 'error': 'no run()'}", "error: no run()"),
+        ("{'combined_score': -1, 'error': True}", "error: True"),
+        ("EvaluationResult({'combined_score': 0}, {'error': 'no build'})", "error: no build"),
+        ("{'quality': 0, 'misses': 100, 'error': 'all failed'}", "error: all failed"),
+        ("caught({'combined_score': 0})", "error: KeyError: 'depth'"),
+        ("caught({'combined_score': 0, 'error': 'all failed'})", "all failed\nraised: KeyError: 'depth'"),
         ("0.5", "returned float"),
         ("sys.exit(3)", "SystemExit: 3"),
         ("os._exit(0)", "exited before"),
@@ -172,7 +172,7 @@ def test_a_cascade_stops_at_the_first_threshold_that_is_missed(tmp_path):
     with rig_of(
         score_task(tmp_path, evaluator=STAGES, config_yaml="evaluator: {cascade_thresholds: [1, 20]}")
     ) as rig:
-        assert [score(rig, f"X = {x}").score for x in (0.5, 1, 2)] == [0.5, 10, 100]
+        assert [score(rig, f"X = {x}").score for x in (0.5, 1, 2)] == [None, 10, 100]
         assert score(rig, "X = 2").measures["runs"] == 2
     with rig_of(
         score_task(tmp_path, evaluator=STAGES, config_yaml="evaluator: {cascade_evaluation: false}")

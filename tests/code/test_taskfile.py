@@ -25,7 +25,7 @@ from tests.code.tasks import BOT, GAME, SCORE, game_task, log, score_task, write
         ({"validate": "true && true"}, "no shell runs it"),
         ({"validate": "echo 'oops"}, "no closing quotation"),
         ({"propose": "{python} {task}/agnt.py"}, "`propose` names {task}/agnt.py, but there is no file"),
-        ({"propose": "{python} agent.py"}, "Write {task}/agent.py"),
+        ({"propose": "{python} ../task/agent.py"}, "a copy of the task lacks"),
         ({"propose": "{task}/agent.py"}, "not executable"),
         ({"fitness": "{python} {task}/game.py {canddate}"}, "Did you mean {candidate}?"),
     ],

@@ -10,7 +10,8 @@ from typing import TypeVar
 import msgspec
 
 from evstore.errors import BadInput, Damaged
-from evstore.problems.code.program import Files, Program, Source, dump, is_storable
+from evstore.problems.code.program import Files, Program, Source, dump
+from evstore.problems.code.watching import is_storable
 
 T = TypeVar("T")
 

@@ -11,7 +11,6 @@ import msgspec
 from evstore.errors import BadInput, Damaged
 from evstore.events.spec import Spec, given
 from evstore.models import Client, own_address
-from evstore.models.keys import Keys
 from evstore.problems.code.contents import ProgramContents, load_files
 from evstore.problems.code.editing.mutations import MUTATIONS, TUNING, usable
 from evstore.problems.code.editing.prompts import COMBINE, EXPLORE, IMPROVE
@@ -19,56 +18,87 @@ from evstore.problems.code.loops.drafting import AGENT, Search
 from evstore.problems.code.loops.games import GameLoop
 from evstore.problems.code.loops.scores import ScoreLoop
 from evstore.problems.code.options import CodeOptions
-from evstore.problems.code.program import Source, dump, is_storable
+from evstore.problems.code.program import Files, Source, dump
 from evstore.problems.code.running.live import Live
-from evstore.problems.code.task import openevolve, taskfile
+from evstore.problems.code.task import judges, openevolve, taskfile
 from evstore.problems.code.task.checking import check_task
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.problems.code.task.openevolve import Earlier
+from evstore.problems.code.watching import is_storable
 from evstore.rules.switches import Rules
 from evstore.search.loop import Loop
+from evstore.secrets import Secrets
+from evstore.store.log import Log
 
 WHAT, OPTIONS, RULES = "a code search", CodeOptions, Rules
 EXECUTES = False
 DEFAULT_MODEL_CALLS = 200
+_FROM_THE_TASK = ("repeats", "attempts", "validates", "holds_out")
+"""The settings that a resumed or forked run reads from the task again."""
 
 
 def prepare(options: CodeOptions) -> Spec:
     task = _read(options, Earlier(), needs_model=True)
     settings = _settings(task, options)
-    keys = Keys()
-    for path, data in task.files.items():
-        if keys.scrub_bytes(data) != data:
-            raise BadInput(
-                f"{path} holds a key from your environment, and would be stored. Take the key out."
-            )
+    secrets = Secrets([os.environ.get(name, "") for name in task.key_names], task.folder, options.warn)
+    refuse_secrets(task.files, secrets)
     operators = _operators(task, settings)
     about = {
         "target": str(task.folder),
         "evaluator": task.evaluator and task.evaluator.file,
         "config": task.config_name,
         "own_server": bool(own_address(options.base_url)),
+        "metric_flag": options.metric() is not None,
+        **judges.about(task),
     }
     return Spec(
         kind=task.kind,
         random_seed=options.random_seed,
-        settings=msgspec.json.decode(keys.scrub_bytes(msgspec.json.encode(settings)))
-        | options.rules.settings(),
+        settings=secrets.hide_settings(msgspec.to_builtins(settings)) | options.rules.settings(),
         operators=operators,
         measures=("win_rate",) if task.kind == "games" else ("score",),
-        higher_is_better=True,
+        higher_is_better=not settings.minimizes,
         policy_floor=min(0.03, 0.5 / len(operators)),
         inputs=(given("source", dump(task.files)),),
         about=about | ({"default_draws": task.default_draws} if task.default_draws else {}),
     )
 
 
+def refuse_secrets(files: Files, secrets: Secrets) -> None:
+    """A first program is stored as it is, so it must hold none."""
+    for path, data in files.items():
+        if found := secrets.find(data):
+            raise BadInput(
+                f"{path} holds a key ({found}), and would be stored. Take it out, or `protect` the file."
+            )
+
+
+def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool) -> Spec:
+    settings, source = stored(spec)
+    task = _task_again(spec, options)
+    # The run keeps its own files, so one that has lost its protection since stays protected.
+    protect = tuple(dict.fromkeys((*settings.protect, *task.settings.protect)))
+    taken = {name: getattr(task.settings, name) for name in _FROM_THE_TASK} | {"protect": protect}
+    differing = {name: value for name, value in taken.items() if value != getattr(settings, name)}
+    for name in ("watch", "games"):
+        if getattr(task.settings, name) != getattr(settings, name):
+            options.warn(f"`{name}` is fixed once a run has started, so this run keeps its own.")
+    spec = replace(spec, settings=spec.settings | msgspec.to_builtins(differing))
+    return judges.rejudged(spec, replace(task, settings=stored(spec)[0]), source, log, run, forking)
+
+
 def problem(spec: Spec, options: CodeOptions) -> Live:
+    settings, source = stored(spec)
+    return Live(replace(_task_again(spec, options), settings=settings), source, settings, options)
+
+
+def _task_again(spec: Spec, options: CodeOptions) -> Task:
+    """The user's task, if it is the one that this run began with."""
     if options.target is None:
         raise BadInput(
             "A code run takes its commands from you, never from a store. Give its TASK folder after DB."
         )
-    settings, source = _stored(spec)
+    settings = stored(spec)[0]
     if settings.models and spec.about.get("own_server") and not own_address(options.base_url):
         raise BadInput(
             "This run called a server of your choosing, and a store keeps no address. Give --base-url."
@@ -82,29 +112,31 @@ def problem(spec: Spec, options: CodeOptions) -> Live:
         "ideas": settings.ideas_from == "command" and "ideas" not in task.commands,
         "fitness": task.kind != spec.kind,
         "source": task.settings.source != settings.source,
+        "minimize` or `maximize": not spec.about.get("metric_flag")
+        and (task.settings.metric, task.settings.minimizes) != (settings.metric, settings.minimizes),
     }
     for key, differs in differing.items():
         if differs:
             raise BadInput(
                 f"{task.folder} is not this run's task: its `{key}` differs. Give the task that it ran."
             )
-    return Live(task, source, settings, options)
+    return task
 
 
 def loop(spec: Spec, problem: Any | None) -> Loop[Any]:
-    settings, source = _stored(spec)
+    settings, source = stored(spec)
     search = Search(spec, source, settings, problem)
     return GameLoop(search) if spec.kind == "games" else ScoreLoop(search)
 
 
 def contents(spec: Spec) -> ProgramContents:
-    return ProgramContents(_stored(spec)[1])
+    return ProgramContents(stored(spec)[1])
 
 
 def check(options: CodeOptions) -> Iterator[str]:
     task = _read(options, Earlier())
     if options.models:
-        Client(options.base_url)
+        Client(options.base_url, options.models, keys=options.key_env).close()
     yield from check_task(task, Source(task.files, task.settings.watched))
 
 
@@ -118,10 +150,12 @@ def _read(options: CodeOptions, earlier: Earlier, *, needs_model: bool = False) 
         raise BadInput("A code search starts from one program. Give --from once.")
     try:
         if (folder / taskfile.NAME).exists():
-            return taskfile.read_task(folder, options)
-        return openevolve.read_task(folder, options, earlier, needs_model=needs_model)
+            task = taskfile.read_task(folder, options)
+        else:
+            task = openevolve.read_task(folder, options, earlier, needs_model=needs_model)
     except OSError as error:
         raise BadInput(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
+    return replace(task, key_names=options.key_names)
 
 
 def _settings(task: Task, options: CodeOptions) -> Settings:
@@ -134,10 +168,15 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
     calls_model = settings.proposer == "model" or settings.ideas_from == "model"
     if options.models and not calls_model:
         options.warn("--model is not used: the task has its own `ideas` and `propose`.")
-    if calls_model and cap is None:
+    pays = calls_model or settings.proposer == "command" or settings.ideas_from == "command"
+    if options.max_cost is not None and not pays:
+        raise BadInput("--max-cost would do nothing: the run calls no model or agent. Leave it out.")
+    if pays and cap is None:
         # Twice, because a draw may be tried again.
         cap = 2 * lanes * math.ceil(task.default_draws / lanes) if task.default_draws else DEFAULT_MODEL_CALLS
-        options.warn(f"The run makes at most {cap} model calls. --max-model-calls changes that.")
+        cap = max(cap, len(settings.ideas) * settings.attempts)
+        if calls_model or not settings.ideas:
+            options.warn(f"The run makes at most {cap} model calls. --max-model-calls changes that.")
     return msgspec.structs.replace(
         settings,
         lanes=lanes,
@@ -145,7 +184,9 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
         patience=options.patience,
         models=tuple(dict.fromkeys(options.models)) if calls_model else (),
         max_model_calls=cap,
+        max_cost=options.max_cost,
         goal=options.goal,
+        screen_languages=True,
     )
 
 
@@ -168,7 +209,8 @@ def _operators(task: Task, settings: Settings) -> tuple[str, ...]:
     return found
 
 
-def _stored(spec: Spec) -> tuple[Settings, Source]:
+def stored(spec: Spec) -> tuple[Settings, Source]:
+    """A run's settings and first program, as its store has them."""
     try:
         settings = msgspec.convert(spec.settings, Settings)
         files = load_files(spec.input("source"))
@@ -176,4 +218,4 @@ def _stored(spec: Spec) -> tuple[Settings, Source]:
         raise Damaged(f"The store lacks this run's source or settings: {error}.") from None
     if settings.source != "." and not is_storable(settings.source):
         raise Damaged(f"The store names a source {settings.source!r}, which evstore never stores.")
-    return settings, Source(files, settings.watched)
+    return settings, Source(files, settings.watched, settings.screen_languages)

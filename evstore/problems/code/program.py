@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
 
-from evstore.problems.code.editing.screen import examine, verbatim
+from evstore.problems.code.editing.screen import examine_file, verbatim
+from evstore.problems.code.watching import Watch
 
 Files = dict[str, bytes]
 """By path from the root of a copy, with forward slashes."""
@@ -16,7 +16,6 @@ Files = dict[str, bytes]
 Changes = dict[str, bytes | None]
 """None is a file that was removed."""
 
-CACHES = frozenset({"__pycache__", "node_modules"})
 _EDIT_CHARS = 2000
 _MOST_COMPARED_LINES = 20_000
 """difflib can be quadratic. A longer stretch between a file's first and last change is one hunk."""
@@ -25,57 +24,21 @@ _MOST_COMPARED_LINES = 20_000
 class Program(msgspec.Struct, frozen=True, omit_defaults=True):
     changes: Changes = {}
     originals: Files = {}
-    """The source's own text of each unwatched file in `changes`, which a patch needs."""
-
-
-def is_storable(path: str) -> bool:
-    """No cache or dot-file is stored. So no stored path leaves its folder, or enters `.git`."""
-    return (
-        path.isprintable()
-        and "\\" not in path
-        and not path.endswith((".pyc", ".pyo"))
-        and all(part and part[0] != "." and part not in CACHES for part in path.split("/"))
-    )
-
-
-class Watch:
-    """Says which files count. A pattern is read from the source folder and from the task folder alike."""
-
-    def __init__(self, source: str, patterns: Sequence[str], protect: Sequence[str] = ()) -> None:
-        self._source = source
-        self._protect = protect
-        self._patterns = [pattern.removeprefix("./").split("/") for pattern in patterns]
-        self._known: dict[str, bool] = {}
-
-    def __call__(self, path: str) -> bool:
-        if path not in self._known:
-            forms = {path, path.removeprefix(f"{self._source}/")}
-            self._known[path] = is_storable(path) and (
-                path == self._source
-                or any(_matches(form.split("/"), pattern) for form in forms for pattern in self._patterns)
-            )
-        return self._known[path]
-
-
-def _matches(parts: list[str], pattern: list[str]) -> bool:
-    if not parts or not pattern:
-        return not parts and not pattern
-    if pattern[0] == "**":
-        return len(pattern) == 1 or any(_matches(parts[skip:], pattern[1:]) for skip in range(len(parts)))
-    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
+    """In a store of 0.2.0, the source's own text of each unwatched file in `changes`, for a patch."""
 
 
 class Source:
     """The stored files as the run found them. Every `Program` is read against these."""
 
-    def __init__(self, files: Files, watch: Watch) -> None:
+    def __init__(self, files: Files, watch: Watch, languages: bool = False) -> None:
         self.first = files
         self.watch = watch
+        self._languages = languages
         self._identity = identity(files)
 
     def files(self, program: Program) -> Files:
         everything = self.first | program.changes
-        return {path: data for path, data in sorted(everything.items()) if data is not None}
+        return {path: data for path in sorted(everything) if (data := everything[path]) is not None}
 
     def watched(self, program: Program) -> Files:
         return {path: data for path, data in self.files(program).items() if self.watch(path)}
@@ -105,7 +68,8 @@ class Source:
         """Equal for two programs of this source just when the diff between them is null."""
         hasher = blake2b(self._identity.encode(), digest_size=8)
         for path, data in sorted(program.changes.items()):
-            if self.watch(path) and (meaning := _meaning(path, data)) != _meaning(path, self.first.get(path)):
+            meaning, first = (_meaning(path, each, self._languages) for each in (data, self.first.get(path)))
+            if self.watch(path) and meaning != first:
                 hasher.update(f"{path}\0{meaning}\0".encode())
         return int.from_bytes(hasher.digest(), signed=True)
 
@@ -165,13 +129,11 @@ def _brief(lines: Sequence[bytes]) -> str:
 
 
 def syntax_error(path: str, data: bytes) -> str | None:
-    return _examined(path, data)[1]
+    return _examined(path, data, False)[1]
 
 
-def _meaning(path: str, data: bytes | None) -> str | None:
-    return None if data is None else _examined(path, data)[0]
+def _meaning(path: str, data: bytes | None, languages: bool) -> str | None:
+    return None if data is None else _examined(path, data, languages)[0]
 
 
-@lru_cache(maxsize=128)
-def _examined(path: str, data: bytes) -> tuple[str, str | None]:
-    return examine(data) if path.endswith(".py") else (verbatim(data), None)
+_examined = lru_cache(maxsize=128)(examine_file)

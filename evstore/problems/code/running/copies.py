@@ -1,139 +1,135 @@
-"""Reads the user's source, makes copies of it, and reads back what a proposer did to one."""
+"""The copies that commands run in. No two commands at one time share one."""
 
-import os
-import shutil
 import stat
-from collections.abc import Callable, Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from threading import Event, Lock
+from typing import Literal
 
 from evstore.errors import BadInput
 from evstore.problems.code.contents import write_file
-from evstore.problems.code.program import Changes, Files, Program, Source, is_storable
+from evstore.problems.code.git import Ignored
+from evstore.problems.code.program import Program, Source
+from evstore.problems.code.running.copy import Copy, Held, Stamp, stamp
+from evstore.problems.code.running.listing import Tree, survey, walk
+from evstore.problems.code.running.supervisors import Supervisor
+from evstore.problems.code.task.definition import Task
+from evstore.problems.code.watching import is_storable
 
-MAX_STORED_MB = 64
-"""Of the watched files together, and of what one proposal changes."""
-MAX_COPY_MB = 4096
-MAX_COPY_FILES = 100_000
 MAX_PARCEL_MB = 256
 
-_NOT_COPIED = {".git", ".hg", ".svn", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox"}
-
-Stamp = tuple[int, int, int]
+Role = Literal["candidate", "parent", "proposer", "holdout"]
 Parcel = dict[str, tuple[int, bytes]]
 """The mode and content of each file of a task folder."""
 
 
-class TooLarge(Exception):
-    """A proposer changed more than is stored."""
+class Copies:
+    """Watched files come from the run, and all others from the task folder."""
+
+    def __init__(self, task: Task, source: Source) -> None:
+        self._task, self._source = task, source
+        self.ignored = Ignored(task.folder, task.settings.source, source.first)
+        self.tree = survey(task.folder, task.settings.source, self.ignored)
+        self.too_large = list(self.tree.links)
+        self.tree.links += task.environments
+        self._views: dict[Role, tuple[Tree, dict[str, Stamp]]] = {}
+        self._idle: defaultdict[Role, list[Copy]] = defaultdict(list)
+        self._holder: Supervisor | None = None
+        self._numbers, self._lock = count(), Lock()
+
+    def close(self) -> None:
+        if self._holder is not None:
+            self._holder.close()
+
+    def add(self, folder: Path, held: Held) -> Copy:
+        """Use a candidate's copy that an earlier process left in `folder`."""
+        copy = Copy(folder, self._task.folder, self._view("candidate")[0], self.ignored, held)
+        self._idle["candidate"].append(copy)
+        return copy
+
+    @contextmanager
+    def one(self, role: Role, program: Program, *, fresh: bool = False) -> Iterator[Copy]:
+        """A copy that holds `program`, for the caller alone."""
+        copy = self._take(role, program)
+        try:
+            self._reset(copy, role, program, fresh)
+        except OSError:  # a command may leave what cannot be removed
+            copy = self._new(role)
+            self._reset(copy, role, program, fresh)
+        try:
+            yield copy
+        finally:
+            self._idle[role].append(copy)
+
+    def _take(self, role: Role, program: Program) -> Copy:
+        with self._lock:
+            idle = self._idle[role]
+            if self._holder is not None and self._holder.has_ended():
+                self._idle.clear()
+            elif idle:
+                copy = next((copy for copy in idle if copy.program == program), idle[0])
+                idle.remove(copy)
+                return copy
+        return self._new(role)
+
+    def _new(self, role: Role) -> Copy:
+        with self._lock:
+            if self._holder is None or self._holder.has_ended():
+                self._holder = holder(self._task)
+            name = "parent" if role == "parent" else "candidate"
+            folder = self._holder.scratch / f"job{next(self._numbers)}" / name
+            return Copy(folder, self._task.folder, self._view(role)[0], self.ignored)
+
+    def _reset(self, copy: Copy, role: Role, program: Program, fresh: bool) -> None:
+        taken = self._view(role)[1]
+        if not taken.keys().isdisjoint(program.changes):
+            taken = {path: origin for path, origin in taken.items() if path not in program.changes}
+        spare = (".git",) if role == "proposer" else ()
+        copy.reset(self._source.files(program), taken, fresh=fresh, spare=spare)
+        copy.program = program
+
+    def _view(self, role: Role) -> tuple[Tree, dict[str, Stamp]]:
+        """What this role may see, and the files of that which come from the task folder."""
+        if role not in self._views:
+            tree, source = self.tree, self._source
+            if role != "holdout":
+                tree = tree.without(self._task.held_out if role == "proposer" else self._task.unseen)
+            taken = {
+                path: stamp(status)
+                for path, status in tree.files.items()
+                if path not in source.first and (path in tree.ignored or not source.watch(path))
+            }
+            self._views[role] = tree, taken
+        return self._views[role]
 
 
-def listing(task: Path, source: str) -> dict[str, int]:
-    """The size of each file that a copy holds. Links are followed, so that none leads out of a copy."""
-    sizes = {}
-    total = 0
-    for path, status in _walk(task, "" if source == "." else source, frozenset(), follow=True):
-        if source != "." or ".duckdb" not in path.partition("/")[0]:  # the run's own store may lie here
-            sizes[path] = status.st_size
-            total += status.st_size
-        if total > MAX_COPY_MB * 2**20 or len(sizes) > MAX_COPY_FILES:
-            raise BadInput(
-                f"{task / source} holds over {MAX_COPY_MB} MB or {MAX_COPY_FILES:,} files, too much to copy. "
-                "Move data and builds out of it."
-            )
-    return dict(sorted(sizes.items()))
-
-
-def read_watched(task: Path, source: str, watch: Callable[[str], bool]) -> Files:
-    sizes = {path: size for path, size in listing(task, source).items() if watch(path)}
-    if sum(sizes.values()) > MAX_STORED_MB * 2**20:
-        raise BadInput(f"The watched files of {task / source} are over {MAX_STORED_MB} MB. Narrow `watch`.")
-    return {path: (task / path).read_bytes() for path in sizes}
-
-
-def read_file(path: Path) -> bytes:
-    if path.stat().st_size > MAX_STORED_MB * 2**20:
-        raise BadInput(
-            f"{path} is over {MAX_STORED_MB} MB, the limit for a program. Move its data out of it."
-        )
-    return path.read_bytes()
+def holder(task: Task) -> Supervisor:
+    """A supervisor that runs nothing. Its scratch folder goes when this process does, however that ends."""
+    supervisor = Supervisor(sys.executable, {})
+    supervisor.start(task.limits("fitness"), Event())
+    return supervisor
 
 
 def pack(task: Path, source: str) -> Parcel:
     """The task folder for workers that share no disk. Dot-files outside the source (`.env`) stay at home."""
-    sizes = {path: size for path, size in listing(task, ".").items() if is_storable(path)}
-    sizes |= listing(task, source)
-    if sum(sizes.values()) > MAX_PARCEL_MB * 2**20:
-        raise BadInput(
-            f"{task} holds over {MAX_PARCEL_MB} MB, too much to send to a cluster. "
-            "Put its data on the workers, and out of the task folder."
-        )
-    return {path: ((task / path).stat().st_mode, (task / path).read_bytes()) for path in sizes}
+    parcel, total = {}, 0
+    for path, status in walk(task, ""):
+        if stat.S_ISREG(status.st_mode) and (is_storable(path) or path.startswith(f"{source}/")):
+            total += status.st_size
+            if total > MAX_PARCEL_MB * 2**20:
+                raise BadInput(
+                    f"{task} holds over {MAX_PARCEL_MB} MB, too much to send to a cluster. "
+                    "Put its data on the workers, and out of the task folder."
+                )
+            parcel[path] = status.st_mode, (task / path).read_bytes()
+    return parcel
 
 
 def unpack(parcel: Parcel, folder: Path) -> None:
     for path, (mode, data) in parcel.items():
         write_file(folder / path, data)
         (folder / path).chmod(stat.S_IMODE(mode))
-
-
-class Copier:
-    """Watched files come from the run, and all others from the task folder."""
-
-    def __init__(self, task: Path, root: str, source: Source) -> None:
-        self._task = task
-        self._source = source
-        self._on_disk = listing(task, root)
-        self._modes = {path: (task / path).stat().st_mode for path in self._on_disk}
-
-    def make(self, program: Program, copy: Path) -> None:
-        copy.mkdir()
-        stored = self._source.files(program)
-        for path, data in stored.items():
-            write_file(copy / path, data)
-        for path, mode in self._modes.items():
-            if path not in stored:
-                if path in program.changes or self._source.watch(path):
-                    continue
-                (copy / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self._task / path, copy / path)
-            if mode & stat.S_IXUSR:
-                (copy / path).chmod(0o755)
-
-    def read_back(self, copy: Path, before: dict[str, Stamp]) -> tuple[Changes, Files]:
-        """What changed in a copy since `stamps`, and the task's text of the unwatched among them."""
-        after = stamps(copy)
-        touched = [path for path, stamp in after.items() if before.get(path) != stamp]
-        if sum(after[path][0] for path in touched) > MAX_STORED_MB * 2**20:
-            raise TooLarge(f"the edit changes more than {MAX_STORED_MB} MB")
-        changes: Changes = {path: None for path in before if path not in after}
-        changes |= {path: (copy / path).read_bytes() for path in touched}
-        unknown = (path for path in changes if path in self._on_disk and not self._source.watch(path))
-        return changes, {path: (self._task / path).read_bytes() for path in unknown}
-
-
-def stamps(copy: Path, *, backdate: bool = False) -> dict[str, Stamp]:
-    """A mark of each file that could be stored. Backdated, it shows even an edit within one clock tick."""
-    found = {}
-    for path, status in _walk(copy, "", frozenset(), follow=False):
-        if is_storable(path):
-            if backdate:
-                os.utime(copy / path, (status.st_atime, status.st_mtime - 60))
-                status = (copy / path).stat()
-            found[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return found
-
-
-def _walk(
-    root: Path, path: str, above: frozenset[tuple[int, int]], *, follow: bool
-) -> Iterator[tuple[str, os.stat_result]]:
-    try:
-        status = (root / path).stat(follow_symlinks=follow)
-    except OSError:  # a link to nowhere, or a ring of links
-        return
-    if stat.S_ISREG(status.st_mode):
-        yield path, status
-    elif stat.S_ISDIR(status.st_mode) and (place := (status.st_dev, status.st_ino)) not in above:
-        names = {child.name for child in (root / path).iterdir()}
-        if "pyvenv.cfg" not in names:
-            for name in sorted(names - _NOT_COPIED):
-                yield from _walk(root, f"{path}/{name}" if path else name, above | {place}, follow=follow)

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evstore.errors import BadInput
@@ -37,14 +37,14 @@ def split(text: str | Sequence[str], where: str, python: str | None) -> Command:
     return tuple(words)
 
 
-def check(command: Command, where: str, task: Path, copied: Collection[str]) -> None:
-    """Refuse a command whose program or script is missing. `copied` is what a copy will hold."""
+def check(command: Command, where: str, task: Path) -> None:
+    """Refuse a command whose program or script is missing."""
     program = command[0]
     if "/" not in program and program != "{python}" and not shutil.which(program):
         hint = (
             f"To set a variable, write env {program} ..."
             if "=" in program
-            else f"Write {{task}}/{program}."
+            else f"Write ./{program}."
             if (task / program).exists()
             else "Install it, or give its whole path."
         )
@@ -57,8 +57,8 @@ def check(command: Command, where: str, task: Path, copied: Collection[str]) -> 
             continue
         if not (task / name).is_file():
             raise BadInput(f"{where} names {word}, but there is no file {task / name}.")
-        if not Path(name).is_absolute() and name not in copied:
-            raise BadInput(f"{where} names {word}, which a copy of `source` lacks. Write {{task}}/{name}.")
+        if name.startswith("../"):
+            raise BadInput(f"{where} names {word}, which a copy of the task lacks. Write {{task}}/{name}.")
         if word in first and not os.access(task / name, os.X_OK):
             raise BadInput(f"{where} runs {word}, which is not executable. Run chmod +x on it.")
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
-
-from evstore.models import Sampling
-from evstore.problems.code.program import Files, Watch
+from evstore.models.settings import ModelSettings, Sampling
+from evstore.problems.code.program import Files
 from evstore.problems.code.running.supervisors import Limits
 from evstore.problems.code.task.commands import Command
+from evstore.problems.code.watching import Watch
 
 TIMEOUTS_S = {"ideas": 900.0, "propose": 900.0, "validate": 900.0, "fitness": 2700.0, "holdout": 2700.0}
 MEMORY_MB = 4096.0
@@ -27,7 +26,7 @@ _TIME_WORDS = re.compile(
 )
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+class Settings(ModelSettings, frozen=True, kw_only=True):
     source: str
     watch: tuple[str, ...]
     protect: tuple[str, ...] = ()
@@ -47,6 +46,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     holds_out: bool = False
     judge: str | None = None
     """None until a fork takes on a changed evaluator, and then its mark. Scores under two marks never mix."""
+    judges: dict[str, str] = {}  # noqa: RUF012 - msgspec copies it
+    """Then also the mark of each of its files."""
 
     games: int | Literal["auto"] = 5
     retry_limit: int = 3
@@ -56,21 +57,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     check_rounds: int = 4
     front_size: int = 3
 
-    models: tuple[str, ...] = ()
-    max_model_calls: int | None = None
-    goal: str | None = None
-    system_message: str | None = None
-    diffs: bool | None = None
-    """Whether to ask for SEARCH/REPLACE blocks or for whole files. None: each kind of prompt has its way."""
-    artifacts: bool = True
-    temperature: float | None = None
-    top_p: float | None = None
-    max_tokens: int | None = None
-    reasoning_effort: str | None = None
-
     @property
     def watched(self) -> Watch:
         return Watch(self.source, self.watch, self.protect)
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.sampling_of("")
 
     @property
     def timed(self) -> bool:
@@ -81,10 +74,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def as_metric(self, score: float) -> float:
         """A score, of which more is always better, with the sign that the task printed."""
         return 0.0 - score if self.minimizes else score
-
-    @property
-    def sampling(self) -> Sampling:
-        return msgspec.convert(self, Sampling, from_attributes=True)
 
 
 @dataclass(frozen=True)
@@ -103,7 +92,19 @@ class Task:
     kind: Literal["games", "scores"]
     settings: Settings
     files: Files
-    """The first program: its watched files and, with --from, any other that is not as in the task folder."""
+    """The first program's watched files."""
+    guarded: tuple[str, ...] = ()
+    """The files that the commands name or import. A change to one stops the run."""
+    judges: tuple[str, ...] = ()
+    """Those of them that decide a score."""
+    held_out: tuple[str, ...] = ()
+    """The files and folders that would tell a proposer of the holdout."""
+    unseen: tuple[str, ...] = ()
+    """Those of them that `validate` and `fitness` do without too."""
+    environments: tuple[str, ...] = ()
+    """The virtual environments that the commands name. A copy has a link to each."""
+    twins: tuple[Path, ...] = ()
+    """Other folders from which the task's package may be installed."""
     commands: dict[str, Command] = field(default_factory=dict)
     evaluator: Evaluator | None = None
     agent: str | None = None
@@ -111,6 +112,8 @@ class Task:
     at_once: int | None = None
     """How many evaluations run together unless --workers is given. None is one for each core."""
     python: str | None = None
+    key_names: tuple[str, ...] = ()
+    """More variables that hold models' keys."""
     timeouts_s: dict[str, float] = field(default_factory=TIMEOUTS_S.copy)
     memory_mb: float = MEMORY_MB
     output_mb: float = OUTPUT_MB

@@ -34,6 +34,7 @@ def typed(values: Any, kind: type[T], path: Path) -> T:
         cause, _, key = str(error).partition(" - at `$.")
         cause = re.sub(r"^Object missing required field (.*)", r"\1 is missing", cause)
         cause = cause.replace("`object", "`table").replace(" | null", "")
+        cause = re.sub(r"^Invalid enum value", 'Expected `int` or "auto", got', cause)
         where = f"{path}: `{key}" if key else str(path)
         raise BadInput(f"{where}: {cause[0].lower()}{cause[1:]}. Mend it and run again.") from None
 

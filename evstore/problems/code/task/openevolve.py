@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from evstore.errors import BadInput
 from evstore.problems.code.options import CodeOptions
-from evstore.problems.code.running.copies import read_file
-from evstore.problems.code.task import commands
-from evstore.problems.code.task.config import Config, ignored, read_values, system_message
+from evstore.problems.code.running.listing import read_file
+from evstore.problems.code.task import commands, protecting
+from evstore.problems.code.task.config import Config, ignored, model_settings, read_values
 from evstore.problems.code.task.definition import Evaluator, Settings, Task
 from evstore.problems.code.task.forms import typed
+from evstore.problems.code.watching import Watch
 
 _USUAL_EVALUATORS = ("evaluator.py", "evaluate.py")
 _DEFINES_EVALUATE = re.compile(rb"^(\xef\xbb\xbf)?((async +)?def +evaluate *\(|evaluate *=)", re.MULTILINE)
@@ -43,22 +44,23 @@ def read_task(folder: Path, options: CodeOptions, earlier: Earlier, *, needs_mod
         _refuse_named_models(path, config, values, options, mutable=source.endswith(".py"))
     if unused := list(ignored(values)):
         options.warn(f"{path}: these settings are ignored: {', '.join(unused)}.")
+    metric, minimizes = options.metric() or (None, False)
+    judges = tuple(sorted(protecting.with_imports([evaluator], folder, Watch(source, ()))))
     return Task(
         folder=folder,
         kind="scores",
         settings=Settings(
             source=source,
             watch=(),
+            metric=metric,
+            minimizes=minimizes,
             proposer="model" if options.models else "mutation",
-            system_message=system_message(config, path.parent if path else folder),
-            diffs=config.diff_based_evolution,
-            artifacts=config.prompt.include_artifacts and judging.enable_artifacts,
-            temperature=llm.temperature,
-            top_p=llm.top_p,
-            max_tokens=llm.max_tokens,
-            reasoning_effort=llm.reasoning_effort,
+            **model_settings(config, path.parent if path else folder, options.warn),
         ),
         files=files,
+        guarded=judges,
+        judges=judges,
+        at_once=judging.parallel_evaluations,
         evaluator=Evaluator(
             file=evaluator,
             thresholds=judging.cascade_thresholds if judging.cascade_evaluation else None,
@@ -177,11 +179,12 @@ def _again(options: CodeOptions, *more: object) -> str:
         "--config": options.config,
         "--evaluator": options.evaluator,
         "--python": options.python,
+        "--minimize": options.minimize,
+        "--maximize": options.maximize,
         "--max-model-calls": options.max_model_calls,
         "--from": next(iter(options.sources), None),
     }
     words = [word for flag, value in given.items() if value is not None for word in (flag, value)]
     words += [word for model in options.models for word in ("--model", model)]
-    if options.base_url and "@" not in options.base_url:
-        words += ["--base-url", options.base_url]
+    words += options.as_words()
     return shlex.join(map(str, ("evstore", "run", options.target, *words, *more)))

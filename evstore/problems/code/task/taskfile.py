@@ -2,18 +2,18 @@
 
 import os
 import tomllib
-from collections.abc import Collection
-from filecmp import cmp
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from evstore.errors import BadInput
-from evstore.problems.code.options import CodeOptions
-from evstore.problems.code.program import Files, Watch, is_storable
-from evstore.problems.code.running.copies import listing, read_file, read_watched
-from evstore.problems.code.task import commands
+from evstore.problems.code.editing import agents
+from evstore.problems.code.git import twins
+from evstore.problems.code.options import CodeOptions, chosen_metric
+from evstore.problems.code.program import Files
+from evstore.problems.code.running.listing import read_file, read_watched, source_files
+from evstore.problems.code.task import commands, protecting
 from evstore.problems.code.task.commands import Command
 from evstore.problems.code.task.definition import (
     AGENTS,
@@ -25,6 +25,7 @@ from evstore.problems.code.task.definition import (
     Task,
 )
 from evstore.problems.code.task.forms import Positive, nearest, read_small, typed
+from evstore.problems.code.watching import Watch, is_storable
 
 NAME = "evstore.toml"
 
@@ -38,8 +39,8 @@ class _Timeouts(msgspec.Struct, omit_defaults=True):
 
 
 class _File(msgspec.Struct):
-    source: str
     fitness: str | list[str]
+    source: str = "."
     watch: str | list[str] = "**/*.py"
     ideas: str | list[str] | None = None
     propose: str | list[str] | None = None
@@ -49,7 +50,7 @@ class _File(msgspec.Struct):
     minimize: str | None = None
     maximize: str | None = None
     repeats: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
-    games: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | Literal["auto"] = 5
+    games: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | Literal["auto"] | None = None
     attempts: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     timeout_s: Positive | _Timeouts = msgspec.field(default_factory=_Timeouts)
     memory_mb: Positive = MEMORY_MB
@@ -63,20 +64,12 @@ def read_task(folder: Path, options: CodeOptions) -> Task:
     for flag, value in (("--config", options.config), ("--evaluator", options.evaluator)):
         if value is not None:
             raise BadInput(f"{flag} is for OpenEvolve's tasks, and {folder} has an {NAME}. Leave it out.")
-    source = _source(file.source, folder, path)
-    watch = (file.watch,) if isinstance(file.watch, str) else tuple(file.watch)
     python = commands.interpreter(options.python)
-    steps = _commands(file, path, python, listing(folder, source))
+    steps = _commands(file, path, python)
+    plays = commands.names(steps["fitness"], "parent")
     ideas = tuple(idea.strip() for idea in file.ideas) if isinstance(file.ideas, list) else None
     if ideas is not None and not (ideas and all(ideas)):
         raise BadInput(f"{path}: `ideas` is empty, or holds an empty idea. Fill it in, or leave it out.")
-    watched = Watch(source, watch)
-    files = _first_files(folder, source, watched, options)
-    if not any(map(watched, files)):
-        raise BadInput(
-            f"{path}: no file of `source` matches `watch` {list(watch)}. Set `watch` to your files."
-        )
-    plays = commands.names(steps["fitness"], "parent")
     ideas_from: IdeasFrom = "nowhere"
     if ideas:
         ideas_from = "list"
@@ -84,24 +77,32 @@ def read_task(folder: Path, options: CodeOptions) -> Task:
         ideas_from = "command"
     elif options.models and (plays or "propose" in steps):
         ideas_from = "model"
-    return Task(
+    metric, minimizes = (
+        options.metric() or chosen_metric(file.minimize, file.maximize, f"{path}: ") or (None, False)
+    )
+    _refuse_unused(file, path, plays, metric, steps)
+    source, watch = _source(file.source, folder, path), _listed(file.watch)
+    given = None if file.protect is None else _listed(file.protect)
+    settings = Settings(
+        source=source,
+        watch=watch,
+        protect=protecting.patterns(given, Watch(source, watch), steps, folder),
+        proposer="command" if "propose" in steps else "model" if options.models else "mutation",
+        ideas_from=ideas_from,
+        ideas=ideas or (),
+        validates="validate" in steps,
+        attempts=file.attempts,
+        games=file.games or 5,
+        metric=metric,
+        minimizes=minimizes,
+        repeats=file.repeats,
+        holds_out="holdout" in steps,
+    )
+    task = Task(
         folder=folder,
         kind="games" if plays else "scores",
-        settings=Settings(
-            source=source,
-            watch=watch,
-            proposer="command" if "propose" in steps else "model" if options.models else "mutation",
-            ideas_from=ideas_from,
-            ideas=ideas or (),
-            validates="validate" in steps,
-            attempts=file.attempts,
-            games=file.games,
-            metric=options.minimize or options.maximize or file.minimize or file.maximize,
-            minimizes=bool(options.minimize or (file.minimize and not options.maximize)),
-            repeats=file.repeats,
-            holds_out="holdout" in steps,
-        ),
-        files=files,
+        settings=settings,
+        files=_first_files(folder, settings.watched, options),
         commands=steps,
         agent=file.propose if file.propose in AGENTS else None,
         python=python,
@@ -109,18 +110,46 @@ def read_task(folder: Path, options: CodeOptions) -> Task:
         memory_mb=file.memory_mb,
         output_mb=file.output_mb,
         retry_wait_s=file.retry_wait_s,
+        twins=twins(folder),
     )
+    return protecting.with_its_files(task, NAME)
 
 
-def _commands(file: _File, path: Path, python: str | None, copied: Collection[str]) -> dict[str, Command]:
-    ideas = file.ideas if isinstance(file.ideas, str) else None
-    texts = {"propose": file.propose, "validate": file.validate, "fitness": file.fitness, "ideas": ideas}
-    texts["holdout"] = file.holdout
+def _listed(patterns: str | list[str]) -> tuple[str, ...]:
+    return tuple(each.replace("\\", "/") for each in ([patterns] if isinstance(patterns, str) else patterns))
+
+
+def _refuse_unused(
+    file: _File, path: Path, plays: bool, metric: str | None, steps: dict[str, Command]
+) -> None:
+    kind = (
+        "plays games, because it names {parent}" if plays else "gives a score, because it names no {parent}"
+    )
+    unused = {
+        "games": not plays and file.games is not None,
+        "minimize` or `maximize": plays and metric is not None,
+        "repeats": plays and file.repeats is not None and file.games != "auto",
+    }
+    for key, is_unused in unused.items():
+        if is_unused:
+            raise BadInput(f"{path}: `fitness` {kind}, so `{key}` would do nothing. Leave it out.")
+    if "holdout" in steps and commands.names(steps["holdout"], "parent") != plays:
+        raise BadInput(f"{path}: `fitness` {kind}. Write `holdout` in the same way.")
+
+
+def _commands(file: _File, path: Path, python: str | None) -> dict[str, Command]:
+    texts = {
+        "propose": list(agents.command(str(file.propose))) if file.propose in AGENTS else file.propose,
+        "validate": file.validate,
+        "fitness": file.fitness,
+        "holdout": file.holdout,
+        "ideas": file.ideas if isinstance(file.ideas, str) else None,
+    }
     steps = {}
     for key, text in texts.items():
         if text is not None:
             steps[key] = commands.split(text, f"{path}: `{key}`", python)
-            commands.check(steps[key], f"{path}: `{key}`", path.parent, copied)
+            commands.check(steps[key], f"{path}: `{key}`", path.parent)
     return steps
 
 
@@ -170,21 +199,32 @@ def _source(given: str, folder: Path, path: Path) -> str:
     return source
 
 
-def _first_files(folder: Path, source: str, watch: Watch, options: CodeOptions) -> Files:
-    """With --from, another copy of the source: what `export` wrote, say."""
-    if not options.sources:
-        return read_watched(folder, source, watch)
-    other = options.sources[0]
-
-    def is_kept(path: str) -> bool:
-        """A copy takes unwatched files from the task folder, so one that differs must be stored."""
-        ours = folder / path
-        if watch(path) or not is_storable(path):
-            return watch(path)
-        return not (ours.is_file() and cmp(ours, other / path, shallow=False))
-
-    if (other / source).exists():
-        return read_watched(other, source, is_kept)
+def _first_files(folder: Path, watch: Watch, options: CodeOptions) -> Files:
+    """With --from, those of another copy of the source: what `export` wrote, say."""
+    other, source = next(iter(options.sources), folder), watch.source
     if other.is_file() and (folder / source).is_file():
         return {source: read_file(other)}
-    raise BadInput(f"--from {other} must be a folder that holds {source}, as `evstore export` writes one.")
+    if not (other / source).exists():
+        raise BadInput(
+            f"--from {other} must be a folder that holds {source}, as `evstore export` writes one."
+        )
+    sizes = source_files(other, watch)
+    files = read_watched(other, sizes, watch)
+    protected = [path for path in sizes if watch.matches(path) and path not in files]
+    listed = ", ".join(sorted(protected, key=lambda path: path.count("/"))[:6]) + ", ..." * (
+        len(protected) > 6
+    )
+    if not files and protected:
+        raise BadInput(
+            f"{folder / NAME}: each file that `watch` matches is protected, as a test or because a command "
+            f'names it: {listed}. Name the one to edit without a wildcard, as in watch = ["{protected[0]}"].'
+        )
+    if not files:
+        raise BadInput(
+            f"{folder / NAME}: no file of `source` matches `watch` {watch.patterns}. Set it to your files."
+        )
+    if protected:
+        options.warn(
+            f"No edit may change {listed}. To allow it, name the file in `watch` without a wildcard."
+        )
+    return files

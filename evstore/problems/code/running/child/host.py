@@ -13,6 +13,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import inspect
+import itertools
 import math
 import os
 import random
@@ -25,7 +26,7 @@ from typing import Any, Callable, Iterator  # noqa: UP035
 
 NOTE_CHARS = 20_000
 _NESTED = "\0"
-"""Marks the numbers of an inner dict, which are kept but are no part of a mean."""
+"""Marks the numbers of an inner dict, which are kept but never taken for the score unasked."""
 
 
 @dataclass
@@ -107,7 +108,10 @@ def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str
         code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         sys.exit(f"{evaluator} does not parse: {error}")
-    spec = importlib.util.spec_from_file_location("evaluation_module", evaluator)
+    # Under its file's name, a spawned process can import it to find a function.
+    name = Path(evaluator).stem
+    taken = name in sys.modules or "." in name
+    spec = importlib.util.spec_from_file_location("evaluation_module" if taken else name, evaluator)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     flush()
@@ -142,23 +146,23 @@ def cascade(module: types.ModuleType, request: dict[str, Any]) -> dict[str, Any]
     thresholds, path = request["thresholds"], request["program"]
     measures: dict[str, float] = {}
     notes: dict[str, str] = {}
+    missed = 0
     if thresholds is None or not hasattr(module, "evaluate_stage1"):
         absorb(module.evaluate(path, **request["arguments"]), measures, notes)
     else:
         absorb(module.evaluate_stage1(path), measures, notes)
-        for number, threshold in zip((2, 3), thresholds):  # noqa: B905
-            stage, so_far = getattr(module, f"evaluate_stage{number}", None), score(measures, [])
-            if stage is None or so_far is None or not so_far >= threshold:
-                break
-            absorb(stage(path), measures, notes)
-    text = "\n".join(f"{name}: {note}" for name, note in notes.items())[:NOTE_CHARS]
-    total = score(measures, request["features"])
-    if total is None or not math.isfinite(total):
-        return {"error": f"the evaluator gave {'no score' if total is None else total}\n{text}".strip()}
-    if "combined_score" not in measures and notes.get("error", "").lower() not in ("", "false", "none"):
-        total = min(total, 0.0)  # beside an error the numbers are placeholders, and often large penalties
-    kept = {name.replace(_NESTED, "."): value for name, value in measures.items() if math.isfinite(value)}
-    return {"score": total, "measures": kept, "notes": text}
+        stages = [getattr(module, f"evaluate_stage{number}", None) for number in (2, 3)][: len(thresholds)]
+        for stage, threshold in zip(itertools.takewhile(bool, stages), thresholds):  # noqa: B905
+            if stage is None or missed or not standing(measures) >= threshold:
+                missed += 1
+            else:
+                absorb(stage(path), measures, notes)
+    return {
+        "numbers": {name.replace(_NESTED, "."): value for name, value in measures.items()},
+        "plain": [name for name in measures if _NESTED not in name],
+        "texts": notes,
+        "stages_missed": missed,
+    }
 
 
 def absorb(result: Any, measures: dict[str, float], notes: dict[str, str]) -> None:
@@ -174,7 +178,7 @@ def absorb(result: Any, measures: dict[str, float], notes: dict[str, str]) -> No
             absorb(value, measures, notes)
         elif name == "artifacts" and isinstance(value, dict):
             notes.update((str(key), as_text(item)) for key, item in value.items())
-        elif name != "error" and is_number(value):
+        elif is_number(value):
             measures[str(name)] = float(value)
         elif isinstance(value, dict) and value and all(map(is_number, value.values())):
             measures.update((f"{name}{_NESTED}{key}", float(item)) for key, item in value.items())
@@ -196,11 +200,8 @@ def as_text(value: Any) -> str:
     )
 
 
-def score(measures: dict[str, float], features: list[str]) -> float | None:
-    if "combined_score" in measures:
-        return measures["combined_score"]
-    numbers = {
-        name: value for name, value in measures.items() if not math.isnan(value) and _NESTED not in name
-    }
-    values = [value for name, value in numbers.items() if name not in features] or list(numbers.values())
-    return sum(values) / len(values) if values else None
+def standing(measures: dict[str, float]) -> float:
+    """What OpenEvolve holds against a cascade's threshold: `combined_score`, or else the mean."""
+    plain = [value for name, value in measures.items() if _NESTED not in name and name != "error"]
+    numbers = [value for value in plain if not math.isnan(value)]
+    return measures.get("combined_score", sum(numbers) / len(numbers) if numbers else math.nan)

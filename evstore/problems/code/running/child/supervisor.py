@@ -18,6 +18,7 @@ import mmap
 import os
 import signal
 import sys
+import time
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -92,19 +93,26 @@ def execute(request: dict[str, Any]) -> None:
         os._exit(127)
 
 
+def host() -> dict[str, Any]:
+    import runpy
+
+    return runpy.run_path(os.path.join(os.path.dirname(__file__), "host.py"))
+
+
 def serve(requests: int, replies: int, running: mmap.mmap, warm: list[str]) -> None:
     adopt_orphans()
     evaluate = None
     if warm:
-        import runpy
-
-        evaluate = runpy.run_path(os.path.join(os.path.dirname(__file__), "host.py"))["warm_up"](*warm)
+        evaluate = host()["warm_up"](*warm)
+    began, woken = mmap.mmap(-1, 8), [0]
+    signal.signal(signal.SIGCONT, lambda *_: woken.append(time.monotonic_ns()))
     send(replies, server=os.getpid())
     while True:
         pid = os.fork()
         if pid == 0:
             os.setpgid(0, 0)
             request = receive(requests)
+            began[:] = time.monotonic_ns().to_bytes(8, "big")
             os.chdir(request["folder"])
             if evaluate is None:
                 execute(request)
@@ -113,11 +121,13 @@ def serve(requests: int, replies: int, running: mmap.mmap, warm: list[str]) -> N
             os._exit(0)
         running[:] = pid.to_bytes(8, "big")
         status = os.waitpid(pid, 0)[1]
+        began_ns = int.from_bytes(began[:], "big")
+        seconds, paused = (time.monotonic_ns() - began_ns) / 1e9, woken[-1] > began_ns
         sweep(pid)
         running[:] = bytes(8)
         # After a fork each page that this loop touches is copied, so it touches little.
         code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-        os.write(replies, b'\n{"status": %d}\n' % code)
+        os.write(replies, b'\n{"status": %d, "seconds": %.6f, "paused": %d}\n' % (code, seconds, paused))
 
 
 def remove(folder: str) -> None:
@@ -161,3 +171,5 @@ if __name__ == "__main__":
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]
     guard(int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4], sys.argv[5:])
+elif __name__ == "__mp_main__":  # a process that an evaluator spawned, which is about to import it
+    host()["stand_in_for_openevolve"]()
