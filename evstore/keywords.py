@@ -57,6 +57,10 @@ class Starting(Searching, total=False):
     """What to tell the model that you are after."""
     settings: Mapping[str, Any]
     """For a problem of your own: what tells this run from others, which `compare` groups by."""
+    colours: int | str | Sequence[str] | None
+    """How many colours a drawing may have, or which."""
+    background: str | None
+    """`"none"` leaves a drawing's background out."""
     minimize: str | None
     """The metric of a code task that should fall."""
     maximize: str | None
