@@ -1,256 +1,119 @@
-"""The search by score: each lane edits a member of the pool, and what scores well enough joins it."""
+"""The search by score: edit the best program, keep what passes the gate, and merge what won elsewhere."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
-from evstore.errors import Stopped
-from evstore.events import Admitted, Called, Chosen, Drawn, Evicted, Named, Scored
+from evstore.events import Chosen, Drawn
 from evstore.events.batch import Batch
-from evstore.events.code import Judged
-from evstore.problems.code.editing.mutations import MUTATIONS
-from evstore.problems.code.editing.prompts import COMBINE, Brief
-from evstore.problems.code.loops import noise
-from evstore.problems.code.loops.drafting import CRASH, REPEAT, SCORED, WHOLE_ROUND, Draft, Lane, Search
-from evstore.problems.code.loops.first_round import measures_of, opening
-from evstore.problems.code.loops.pool import SEED, Member, gain_over, parents, ranked, survivors
-from evstore.problems.code.program import Program
-from evstore.problems.code.running.rig import Job, Outcome, Rig
-from evstore.rules.rewards import reward
-from evstore.rules.screen import CHANGED
+from evstore.events.code import Assigned
+from evstore.problems.code.loops import assigning
+from evstore.problems.code.loops.asking import SOURCE, Search
+from evstore.problems.code.loops.board import Board, ScoreState, alive
+from evstore.problems.code.loops.first_round import opening, reopening
+from evstore.problems.code.loops.jobs import Made
+from evstore.problems.code.loops.proof import prove
+from evstore.problems.code.loops.rounds import ScoreRound
+from evstore.rules.gate import Gate
 from evstore.search.outside import Outside
 
-_SETBACKS, _SETBACK_CHARS = 3, 1500
-
-
-class State(msgspec.Struct, frozen=True, kw_only=True):
-    next_id: int = 0
-    pool: tuple[Member, ...] = ()
-    best: int = SEED
-    record: float | None = None
-    """The highest score that a result has had."""
-    seen: dict[str, float | None] = {}
-    """The score of each program that was paid for, by its fingerprint. None if it crashed."""
-    names: tuple[str, ...] = ("score",)
-    setbacks: tuple[str, ...] = ()
-    ideas: tuple[str, ...] = ()
-    noisy: bool = False
-    checks: int = 0
-    calls: int = 0
-    rounds_without_gain: int = 0
-    rounds_without_draws: int = 0
-
-
-@dataclass
-class _Draw:
-    lane: Lane
-    parent: Member
-    donor: Member | None
-    idea: str | None
-    draft: Draft
-    outcome: Outcome
+_PROOF_IDS, _IDS_OF_A_PROOF = 10**9, 1000
+"""A proof is no part of the history, so its candidates take ids that no later round will reach."""
 
 
 class ScoreLoop:
     def __init__(self, search: Search) -> None:
         self._search, self._settings = search, search.settings
+        self._made: dict[int, Made] = {}
 
-    def start(self) -> State:
-        return State()
+    def start(self) -> ScoreState:
+        return ScoreState()
 
-    def play(self, state: State, weights: Sequence[float], outside: Outside) -> Batch:
+    def play(self, state: ScoreState, weights: Sequence[float], outside: Outside) -> Batch:
         if not state.next_id:
+            self._warn_of_few_ideas(outside.draws_left)
             return opening(self._search, outside)
-        events = Batch()
-        draws = self._draws(state, weights, outside, events)
-        self._admit(state, draws, outside.round, events)
-        if state.noisy and outside.round % self._settings.check_rounds == 0:
-            made = {
-                state.next_id + n: draw.draft.program for n, draw in enumerate(draws) if not draw.draft.stop
-            }
-            checked = self._check(self.fold(state, events), outside, outside.contents | made)
-            failed = sorted({row.id for row in checked.events(Scored) if row.score is None} - {SEED})
-            events.add(*checked.events(Scored), *checked.events(Chosen))
-            events.add(*(Evicted(round=outside.round, id=id, reason="failed a check") for id in failed))
-        return events
+        if not self._is_scored(state):
+            programs = {id: outside.contents[id] for id in state.members}
+            return reopening(self._search, outside, programs, state.pool)
+        round = ScoreRound(self._search, state, weights, outside, self._made)
+        round.may_draw = not self.owes(state)
+        return round.play()
 
-    def _draws(self, state: State, weights: Sequence[float], outside: Outside, events: Batch) -> list[_Draw]:
-        search, settings, pool = self._search, self._settings, ranked(state.pool)
-        ideas: Sequence[str | None] = [None] * settings.lanes
-        if settings.ideas_from == "list":
-            ideas = settings.ideas[len(state.ideas) :][: settings.lanes]
-        elif settings.ideas_from != "nowhere":
-            whole, best = Lane(search, outside, WHOLE_ROUND), outside.contents[state.best]
-            ideas = search.ideas(whole, best, state.ideas, settings.lanes, state.calls, events)
-        operators = [search.operator(weights, outside.round, number) for number in range(len(ideas))]
-        allowances = search.allowances(operators, state.calls + len(events.events(Called)))
-
-        lanes = [number for number, attempts in enumerate(allowances) if attempts]
-        made: dict[int, Future[str | None]] = {number: Future() for number in lanes}
-
-        def draw(number: int) -> _Draw:
-            lane, operator = Lane(search, outside, number), operators[number]
-            parent, donor = parents(pool, [lane.seed(role) / 2**31 for role in ("parent", "donor")])
-            donor = donor if operator.rpartition(":")[2] in ("crossover", COMBINE) else None
-            brief = Brief(
-                operator=operator,
-                idea=ideas[number],
-                score=parent.score,
-                notes=parent.notes,
-                donor=search.source.watched(outside.contents[donor.id]) if donor else None,
-                donor_score=donor.score if donor else None,
-                setbacks=state.setbacks,
-            )
-            program, outcome = outside.contents[parent.id], Outcome()
-            try:
-                draft = search.draft(lane, program, brief, allowances[number], lane.seed("draft"), state.seen)
-            except BaseException:
-                made[number].set_exception(Stopped())
-                raise
-            new = None if draft.stop or draft.proposal.same_as_parent else str(draft.proposal.fingerprint)
-            made[number].set_result(new)
-            # Of the lanes that make one program the first pays for it, whichever came back first.
-            if new and any(made[earlier].result() == new for earlier in lanes if earlier < number):
-                draft = dataclasses.replace(draft, stop=REPEAT)
-            if draft.stop is None:
-                outcome = lane.run("score", Rig.score, Job(draft.program, program, lane.seed("score")))
-            return _Draw(lane, parent, donor, ideas[number], draft, outcome)
-
-        draws = outside.lanes(draw, lanes)
-        paid = {
-            str(draw.draft.proposal.fingerprint): draw.outcome.score for draw in draws if not draw.draft.stop
-        }
-        for repeat in (draw for draw in draws if draw.draft.stop == REPEAT):
-            known = str(repeat.draft.proposal.fingerprint)
-            repeat.outcome = Outcome(score=state.seen.get(known, paid.get(known)))
-        return draws
-
-    def _admit(self, state: State, draws: list[_Draw], round: int, events: Batch) -> None:
-        search, names = self._search, list(state.names)
-        worst = min(member.score for member in state.pool)
-        hopefuls, gains = [], {}
-        for id, draw in enumerate(draws, state.next_id):
-            draft, score, parent = draw.draft, draw.outcome.score, draw.parent
-            gain = None if score is None else gain_over(parent, score)
-            search.add_draw(
-                events,
-                draft,
-                round=round,
-                id=id,
-                lane=draw.lane.number,
-                parent=parent.id,
-                donor=draw.donor and draw.donor.id,
-                measures=measures_of(draw.outcome, names, events),
-                loss=None if score is None else 0.0 - score,
-                gain=gain,
-            )
-            outcome = draft.stop or (CRASH if score is None else SCORED)
-            detail = (
-                None if outcome == REPEAT else draft.detail or draw.outcome.error or draw.outcome.text or None
-            )
-            events.add(
-                Judged(
-                    round=round, id=id, improvement=draw.idea, phase="fitness", outcome=outcome, detail=detail
-                )
-            )
-            # A step down may lead off a local peak, if it is still above the pool's worst.
-            if draft.stop is None and score is not None and (score >= parent.score or score > worst):
-                hopefuls.append(Member(id, score))
-                gains[id] = (0.0 if draft.proposal.same_as_parent else gain_over(parent, score), parent.score)
-        best = state.best
-        top = max(hopefuls, key=lambda member: member.score, default=None)
-        if not state.noisy and top is not None and state.record is not None and top.score > state.record:
-            best = top.id
-            events.add(Chosen(round=round, id=best, score=top.score, root=SEED))
-        spared = {best, SEED} if state.noisy else {best}
-        kept = {member.id for member in survivors([*state.pool, *hopefuls], self._settings.pool_size, spared)}
-        admitted = [id for id, (gain, _) in gains.items() if id in kept or gain > 0]
-        events.add(
-            *(Admitted(round=round, id=id, reward=int(reward(search.rules, *gains[id]))) for id in admitted)
+    def fold(self, state: ScoreState, events: Batch) -> ScoreState:
+        board = Board(state, self._settings)
+        board.apply(events)
+        after = board.state
+        gained = Chosen in events and (
+            state.best not in after.members
+            or not state.next_id
+            or after.members[after.best].score > after.members[state.best].score
         )
-        gone = sorted({*(member.id for member in state.pool), *admitted} - kept)
-        events.add(*(Evicted(round=round, id=id, reason="crowded out") for id in gone))
-
-    def _check(self, state: State, outside: Outside, programs: dict[int, Program]) -> Batch:
-        lane = Lane(self._search, outside, noise.CHECKS)
-        return noise.check(lane, state.pool, state.best, programs, state.checks, self._settings.front_size)
-
-    def fold(self, state: State, events: Batch) -> State:
-        drawn = {row.id: row for row in events.events(Drawn)}
-        judged = {row.id: row for row in events.events(Judged)}
-        scored = events.events(Scored)
-        pool = {member.id: member for member in state.pool}
-        for row in events.events(Admitted):
-            pool[row.id] = Member(
-                row.id, 0.0 - (drawn[row.id].loss or 0.0), notes=judged[row.id].detail or ""
-            )
-        for check in scored:
-            if check.score is not None:
-                pool[check.id] = replace(pool[check.id], checks=(*pool[check.id].checks, check.score))
-        setbacks = [
-            self._setback(row, judged[id])
-            for id, row in drawn.items()
-            if row.origin == "draw"
-            and row.operator not in MUTATIONS
-            and judged[id].outcome in (CRASH, SCORED)
-            if row.edit and (row.gain is None or row.gain < 0 or (row.gain == 0 and judged[id].detail))
-        ]
-        for gone in events.events(Evicted):
-            del pool[gone.id]
-        paid = {
-            str(row.fingerprint): None if row.loss is None else 0.0 - row.loss
-            for row in drawn.values()
-            if row.fingerprint is not None
-            and row.verdict in (None, CHANGED)
-            and str(row.fingerprint) not in state.seen
-        }
-        chosen = next(iter(events.events(Chosen)), None)
-        gained = chosen is not None and (state.record is None or (chosen.score or 0.0) > state.record)
-        return State(
-            next_id=state.next_id + len(drawn),
-            pool=tuple(pool.values()),
-            best=state.best if chosen is None else chosen.id,
-            record=chosen.score if chosen is not None and gained else state.record,
-            seen=state.seen | paid,
-            names=(*state.names, *(row.name for row in events.events(Named))),
-            setbacks=(*state.setbacks, *setbacks)[-_SETBACKS:],
-            ideas=(*state.ideas, *(row.improvement for row in judged.values() if row.improvement)),
-            noisy=state.noisy if state.next_id else len({check.score for check in scored}) > 1,
-            checks=state.checks + bool(scored),
-            calls=state.calls + len(events.events(Called)),
+        return replace(
+            board.saved(),
             rounds_without_gain=0 if gained else state.rounds_without_gain + 1,
-            rounds_without_draws=0 if drawn else state.rounds_without_draws + 1,
-        )
+            rounds_without_draws=(
+                0 if after.open or any(kind in events for kind in (Drawn, Assigned, Chosen))
+                else state.rounds_without_draws + 1
+            ),
+        )  # fmt: skip
 
-    def _setback(self, drawn: Drawn, judged: Judged) -> str:
-        result = "It failed." if drawn.gain is None else f"It changed the score by {drawn.gain:+.3g}."
-        detail = (judged.detail or "") if self._settings.artifacts else ""
-        detail = detail[-_SETBACK_CHARS:] if judged.outcome == CRASH else detail[:_SETBACK_CHARS]
-        return f"{(drawn.edit or '')[: _SETBACK_CHARS // 3]}\n{result} {detail}".strip()
-
-    def close(self, state: State, outside: Outside) -> Batch:
+    def close(self, state: ScoreState, outside: Outside) -> Batch:
         try:
-            return self._check(state, outside, outside.contents) if state.noisy else Batch()
+            if self._search.live is not None:
+                self._search.live.flights.cancelled.set()
+            if not self._is_scored(state):
+                return Batch()
+            best = state.members[state.best]
+            return prove(
+                self._search,
+                outside,
+                Gate(state.evidence, self._settings.repeats),
+                best=best.id,
+                edits=[state.edits[id] for id in best.edits],
+                waiting=[state.edits[id] for id in assigning.unmerged(state, best) if state.edits[id].gain > 0],
+                source_score=state.members[SOURCE].score,
+                first_id=_PROOF_IDS + _IDS_OF_A_PROOF * outside.round,
+            )
         finally:
             self._search.close()
 
-    def epoch(self, state: State) -> int:
+    def epoch(self, state: ScoreState) -> int:
         return 0
 
-    def alive(self, state: State) -> Iterable[int]:
-        return [member.id for member in state.pool]
+    def alive(self, state: ScoreState) -> Iterable[int]:
+        return sorted(alive(state))
 
-    def ended(self, state: State, budgeted: bool) -> str | None:
+    def open_since(self, state: ScoreState) -> int | None:
+        return min((work.assigned.round for work in state.open.values()), default=None)
+
+    def owes(self, state: ScoreState) -> bool:
+        offered = state.offers < len(self._search.own.offers)
+        return bool(state.next_id) and (offered or not self._is_scored(state))
+
+    def ended(self, state: ScoreState, budgeted: bool) -> str | None:
         settings = self._settings
         if not state.next_id:
             return None
-        if settings.ideas_from == "list":
-            if len(state.ideas) >= len(settings.ideas):
-                return "no idea is left"
-        elif not budgeted and state.rounds_without_gain >= settings.patience * settings.check_rounds:
+        listed = settings.ideas_from == "list"
+        if not listed and not budgeted and state.rounds_without_gain >= settings.patience * settings.check_rounds:
             return f"{state.rounds_without_gain} rounds gained nothing"
-        return self._search.exhausted(state.calls, state.rounds_without_draws)
+        if state.open:
+            return None
+        known = {idea.improvement for idea in state.ideas}
+        ideas_wait = bool(assigning.untried(state)) or not known.issuperset(settings.ideas)
+        if listed and not ideas_wait:
+            return "no idea is left"
+        return self._search.exhausted(state.calls, 0 if ideas_wait else state.rounds_without_draws)
+
+    def _is_scored(self, state: ScoreState) -> bool:
+        """Whether the pool has measurements by today's evaluator. An earlier release logged none."""
+        return bool(state.evidence.count) and state.evidence.judge == self._settings.judge
+
+    def _warn_of_few_ideas(self, draws: int | None) -> None:
+        ideas = len(self._settings.ideas)
+        if self._settings.ideas_from == "list" and draws is not None and draws > ideas:
+            self._search.warn(
+                f"Each of the {ideas} ideas is tried once, so the run ends before its {draws} draws. "
+                "To go on, add ideas to the list and resume."
+            )

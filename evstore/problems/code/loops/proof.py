@@ -1,0 +1,158 @@
+"""Proving a result: take out the edits that earn nothing, then measure it afresh beside the source."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from evstore.events import Chosen, Scored
+from evstore.events.batch import Batch
+from evstore.events.code import Measured, Proved
+from evstore.problems.code.loops.asking import CHECKS, SOURCE, Asker, Search
+from evstore.problems.code.loops.combining import Edit
+from evstore.problems.code.loops.pruning import Pruner
+from evstore.problems.code.loops.trials import measure_all
+from evstore.problems.code.program import Program
+from evstore.rules.gate import HOLDOUT, PROOF, Gate
+from evstore.rules.gate_intervals import Fresh, fresh_gain
+from evstore.search.outside import Outside
+
+_LEAST_PAIRS, _MOST_PAIRS = 3, 10
+
+
+def prove(
+    search: Search,
+    outside: Outside,
+    gate: Gate,
+    *,
+    best: int,
+    edits: Sequence[Edit],
+    source_score: float,
+    first_id: int,
+    waiting: Sequence[Edit] = (),
+) -> Batch:
+    """The events of a proof. They end with `Proved`, and with the `Chosen` result.
+
+    Args:
+        gate: The run's gate, which goes on learning.
+        best: The search's best. `outside.contents` holds it, and both ends of each edit.
+        edits: Those that it holds, oldest first.
+        source_score: What to report if the result is the source. More is better.
+        first_id: The first id for the candidates that the proof makes. It needs fewer than 1,000.
+        waiting: Edits that won elsewhere, and were not merged before the search stopped.
+    """
+    asker, events = Asker(search, outside, CHECKS), Batch()
+    programs = outside.contents | {SOURCE: Program()}
+    pruner = Pruner(asker, gate, programs, events, best, first_id)
+    pruner.merge(waiting)
+    merged = pruner.result
+    pruned = pruner.prune(edits)
+    # If the result is refuted, so may the next best be: go back ever further.
+    earlier = [edits[-back].parent for back in (1, 2, 4, 8, 16) if back <= len(edits)]
+    contenders = [id for id in dict.fromkeys([pruner.result, merged, *earlier]) if programs[id] != Program()]
+    proved = _Prover(asker, gate, programs, events).first_that_holds(contenders, source_score)
+    events.add(
+        replace(proved, pruned=pruned if proved.id == pruner.result else 0),
+        Chosen(round=outside.round, id=proved.id, score=proved.score, root=SOURCE),
+    )
+    return events
+
+
+class _Prover:
+    def __init__(self, asker: Asker, gate: Gate, programs: dict[int, Program], events: Batch) -> None:
+        self._asker, self._gate, self._programs, self._events = asker, gate, programs, events
+        self._search, self._shown = asker.search, asker.search.settings.as_metric
+        self._pairs = min(max(gate.repeats, _LEAST_PAIRS), _MOST_PAIRS)
+
+    def first_that_holds(self, contenders: list[int], source_score: float) -> Proved:
+        score, round = self._shown(source_score), self._asker.outside.round
+        nothing = {"gain": 0.0, "low": 0.0, "high": 0.0, "evaluations": 0}
+        proved = Proved(round=round, id=SOURCE, source_score=score, score=score, **nothing)  # type: ignore[arg-type]
+        for id in contenders:
+            holdout = self._compared(id, HOLDOUT) if self._search.settings.holds_out else None
+            if holdout is not None and self._refutes(holdout, id):
+                known = holdout.source_score
+                known = None if known is None else self._shown(known)
+                proved = replace(proved, rejected=contenders[0], confirmed=False, holdout_source_score=known)
+                proved = replace(proved, holdout_score=known)
+                continue
+            fresh = self._compared(id, PROOF)
+            if fresh.score is None:
+                self._search.warn(f"Candidate {id} failed when it was measured afresh, so it is not the result.")
+                proved = replace(proved, rejected=contenders[0])
+            elif fresh.source_score is None or fresh.is_likely:
+                return self._proved(id, fresh, holdout, rejected=proved.rejected)
+            else:
+                score = self._shown(fresh.source_score)
+                return replace(
+                    proved, source_score=score, score=score, evaluations=fresh.evaluations, rejected=contenders[0]
+                )
+        return proved
+
+    def _refutes(self, holdout: Fresh, id: int) -> bool:
+        if holdout.source_score is None:
+            self._search.warn("`holdout` fails on the source, so it confirms nothing. See the view `measurements`.")
+            return False
+        if holdout.score is not None and (holdout.high or 0.0) >= 0:
+            return False
+        own = "fails" if holdout.score is None else f"scores {self._shown(holdout.score):.6g}"
+        self._search.warn(
+            f"On the holdout, candidate {id} {own} and the source scores "
+            f"{self._shown(holdout.source_score):.6g}, so it is not the result."
+        )
+        return True
+
+    def _proved(self, id: int, fresh: Fresh, holdout: Fresh | None, rejected: int | None) -> Proved:
+        def shown(score: float | None) -> float | None:
+            return None if score is None else self._shown(score)
+
+        proved = Proved(
+            round=self._asker.outside.round,
+            id=id,
+            source_score=shown(fresh.source_score),
+            score=shown(fresh.score),
+            gain=fresh.gain,
+            low=fresh.low,
+            high=fresh.high,
+            evaluations=fresh.evaluations,
+            rejected=rejected,
+        )
+        if holdout is None:
+            return proved
+        return replace(
+            proved,
+            holdout_source_score=shown(holdout.source_score),
+            holdout_score=shown(holdout.score),
+            holdout_gain=holdout.gain,
+            holdout_low=holdout.low,
+            holdout_high=holdout.high,
+            confirmed=holdout.low is not None and holdout.low > 0,
+        )
+
+    def _compared(self, id: int, phase: str) -> Fresh:
+        """Pairs of the source and this program, in alternating order so that drift favours neither."""
+        gate, taken = self._gate, list[Measured]()
+
+        def measure(pairs: int) -> Fresh:
+            numbers = range(len(taken) // 2, pairs)
+            ids = [one for number in numbers for one in ((SOURCE, id), (id, SOURCE))[number % 2]]
+            taken.extend(measure_all(self._asker, ids, self._programs, phase))
+            scores = [[_score(one) for one in taken if one.id == which] for which in (SOURCE, id)]
+            if gate.noise is None and phase == PROOF and [each[0] for each in scores] != known:
+                return fresh_gain(*scores, exact=False)
+            is_exact = gate.noise is None and all(len(set(each)) == 1 for each in scores)
+            return fresh_gain(*scores, exact=is_exact)
+
+        known = [gate.latest(SOURCE), gate.latest(id)]
+        fresh = measure(self._pairs if gate.noise else 1 if phase == PROOF else 2)
+        if not fresh.is_exact and fresh.score is not None and fresh.evaluations < 2 * self._pairs:
+            fresh = measure(self._pairs)
+        self._events.add(*taken)
+        if phase == PROOF and not fresh.is_exact:
+            place = {"round": self._asker.outside.round, "epoch": 0, "check_number": 1}
+            scored = ((one.id, _score(one)) for one in taken)
+            self._events.add(*(Scored(**place, id=id, score=score and self._shown(score)) for id, score in scored))
+        return fresh
+
+
+def _score(measurement: Measured) -> float | None:
+    return None if measurement.loss is None else 0.0 - measurement.loss

@@ -1,0 +1,45 @@
+"""The settings that only the loops read. They sit beside the task's in a run's flat settings."""
+
+from typing import Any
+
+import msgspec
+
+from evstore.errors import BadInput
+from evstore.problems.code.options import CodeOptions
+from evstore.problems.code.program import identity
+from evstore.problems.code.task.definition import Task
+from evstore.rules.gate import ADMISSION
+
+
+class LoopSettings(msgspec.Struct, frozen=True, kw_only=True):
+    lockstep: bool = True
+    """Whether a round waits for all its draws, so that the number of workers changes nothing."""
+    offers: tuple[str, ...] = ()
+    """The identity of each program that the user has handed to the running search."""
+
+
+def started(task: Task, options: CodeOptions) -> dict[str, Any]:
+    """What a new run adds to the task's settings."""
+    settings = task.settings
+    if task.kind == "games":
+        return {"admission": ADMISSION} if settings.games == "auto" else {}
+    return {"admission": ADMISSION, "lockstep": bool(options.lockstep) or settings.proposer == "mutation"}
+
+
+def going_on(stored: dict[str, Any], task: Task, options: CodeOptions) -> dict[str, Any]:
+    """What changes when a run is resumed or forked. With --from, `task.files` are the user's candidate."""
+    changes: dict[str, Any] = {}
+    if "admission" not in stored and task.kind == "scores":
+        changes = started(task, options)
+    if new := _new_ideas(stored.get("ideas", ()), task.settings.ideas):
+        if stored.get("proposer") == "mutation":
+            raise BadInput("This run has no `propose` or --model to read new ideas. Start a new run with one.")
+        changes["ideas"] = [*stored.get("ideas", ()), *new]
+    if options.sources and identity(task.files) not in stored.get("offers", ()):
+        changes["offers"] = [*stored.get("offers", ()), identity(task.files)]
+    return changes
+
+
+def _new_ideas(known: list[str], listed: tuple[str, ...]) -> list[str]:
+    old = set(known)
+    return [idea for idea in dict.fromkeys(listed) if idea not in old]

@@ -1,0 +1,104 @@
+"""How far calls run ahead of the evaluators, and whether money allows another. Replay never comes here."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from statistics import fmean
+from threading import Condition
+from time import monotonic
+
+import msgspec
+
+from evstore.errors import Stopped
+from evstore.models.money import Spend
+from evstore.problems.code.editing.proposing import Proposal
+from evstore.search.flight import Flight, Flights
+from evstore.search.outside import Answer, Outside, Spent
+
+_TIMES_REMEMBERED = 64
+_LEAST_PATIENCE_S, _PATIENCE = 5.0, 3
+"""When the time is up, an evaluation in flight gets this many times the slowest so far to end."""
+
+
+class Arrival(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What landed next, and what the machine and the budget then had room for."""
+
+    job: str | None = None
+    width: int = 0
+    """How many draws may be open."""
+    draws_left: int | None = None
+
+
+class Pacer:
+    """Keeps from `least` draws open at first, and never more than `most`."""
+
+    def __init__(self, flights: Flights, least: int, most: int) -> None:
+        self._flights, self._least, self._most = flights, least, most
+        self._calls_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
+        self.evaluations_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
+
+    @contextmanager
+    def timing_call(self) -> Iterator[None]:
+        began = monotonic()
+        yield
+        self._calls_s.append(monotonic() - began)
+
+    def arrival(self, offered: Sequence[Flight], outside: Outside, evaluations_a_draw: float) -> Arrival:
+        patience_s = max(_LEAST_PATIENCE_S, _PATIENCE * max(self.evaluations_s.copy(), default=0))
+        job = self._flights.next_landed(offered, outside, patience_s) if offered else None
+        may_draw = self._flights.stop is None and outside.may_start()
+        return Arrival(job, self._width(evaluations_a_draw) if may_draw else 0, outside.draws_left)
+
+    def _width(self, evaluations_a_draw: float) -> int:
+        """The evaluators, the calls that feed them (Little's law), and a margin for runs of slow calls."""
+        slots, calls_s, evaluations_s = self._flights.slots, self._calls_s.copy(), self.evaluations_s.copy()
+        if len(calls_s) < self._least or not evaluations_s:  # the first to come back are the quick ones
+            return min(max(self._least, 3 * slots + 2), self._most)
+        calling = slots * fmean(calls_s) / max(fmean(evaluations_s) * evaluations_a_draw, 1e-3)
+        return min(slots + math.ceil(calling + 1.5 * math.sqrt(calling) + 0.5), self._most)
+
+
+class Purse:
+    """Counts what calls have cost, and holds back what those in flight may cost."""
+
+    def __init__(self, cap: float | None) -> None:
+        self._cap, self._spend = cap, Spend()
+        self._counted: set[str] | None = None
+        self._held: list[float | None] = []
+        self._changed = Condition()
+
+    @contextmanager
+    def holding(self, most_cost: Callable[[], float | None], outside: Outside) -> Iterator[None]:
+        """Wait until a call fits under the cap beside those in flight, or raise `Spent`."""
+        most = None if self._cap is None else most_cost()
+        with self._changed:
+            self._open(outside)
+            while not self._spend.allows(self._cap, self._held, most):
+                if not self._held and (reason := self._spend.why_stop(self._cap, most)):
+                    raise Spent(reason)
+                self._changed.wait(0.2)
+                if not outside.may_start():
+                    raise Stopped
+            held = self._spend.reserve(most)
+            self._held.append(held)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._held.remove(held)
+                self._changed.notify_all()
+
+    def count(self, answer: Answer[Proposal], outside: Outside) -> None:
+        with self._changed:
+            counted, said = self._open(outside), answer.value
+            if answer.key not in counted and not (said.unreached and said.cost is None):
+                counted.add(answer.key)
+                self._spend = self._spend.after(said.cost)
+
+    def _open(self, outside: Outside) -> set[str]:
+        if self._counted is None:
+            self._counted = set(outside.costs)
+            for cost in outside.costs.values():
+                self._spend = self._spend.after(cost)
+        return self._counted
