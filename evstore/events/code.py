@@ -65,10 +65,10 @@ class Assigned(Event, frozen=True, kw_only=True):
     """The number of the idea that it carries out."""
     attempts: Small = 0
     """The most proposals that it may ask for."""
-    told: Small = 0
-    """How many attempts of the run's history its proposer may hear of."""
+    told: int = 0
+    """How many attempts a draw's proposer may hear of; how many measurements or offers came before others."""
     stall: Small = 0
-    others: list[float | None] | None = None
+    others: list[int] | None = None
     """For a draw, the other programs that its proposer is shown. For a stack, the edits to merge."""
 
 

@@ -13,8 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from evstore.events.code import Gated, Measured
-from evstore.rules.gate_noise import FAR, Gap, Noise, Reading, Repeat, gap_between, noise_of
+from evstore.rules.gate_noise import FAR, Gap, NoiseModel, Reading, Repeat, gap_between, noise_of
 from evstore.rules.gate_odds import LARGEST, Belief
+from evstore.rules.pool import mean_score
 
 ADMISSION = "gate"
 """The name of this rule in a run's settings. Any change to what it decides needs a new name."""
@@ -66,7 +67,7 @@ class Gate:
     def __init__(self, evidence: Evidence | None = None, repeats: int | None = None) -> None:
         self._known = _copied(evidence or Evidence())
         self.repeats = repeats or DEFAULT_REPEATS
-        self._noise: Noise | None = None
+        self._noise: NoiseModel | None = None
 
     @property
     def count(self) -> int:
@@ -74,7 +75,7 @@ class Gate:
         return self._known.count
 
     @property
-    def noise(self) -> Noise | None:
+    def noise(self) -> NoiseModel | None:
         """None while the score seems exact."""
         if self._noise is None and self._known.noisy:
             self._noise = noise_of(self._known.repeats)
@@ -85,10 +86,6 @@ class Gate:
         """The new edits that it has judged."""
         return self._known.trials
 
-    def knows(self, judge: str | None) -> bool:
-        """Whether it has measurements by the evaluator with this mark."""
-        return bool(self.count) and self._known.judge == judge
-
     def latest(self, id: int) -> float | None:
         """The last score of a program. More is better."""
         return self._known.latest[id].value if id in self._known.latest else None
@@ -97,9 +94,11 @@ class Gate:
         """Whether a program's evaluations have failed twice more than they have since succeeded."""
         return self._known.failed.count(id) >= 2
 
-    def saved(self, alive: Collection[int]) -> Evidence:
-        """What a later gate needs, if only the programs `alive` are measured or judged again."""
+    def saved(self, alive: Collection[int] | None = None) -> Evidence:
+        """What a later gate needs. `alive`, if given, are the only programs that it may meet again."""
         known = self._known
+        if alive is None:
+            return _copied(known)
         recent = {*alive, *(reading.id for reading in known.readings)}
         return replace(
             _copied(known),
@@ -195,7 +194,7 @@ class Gate:
         trial = replace(trial, loss=0.0 - mean(usual))
         return self._weighed(trial, gap, noise, self.count - known.latest[trial.parent].number, may_ask)
 
-    def _weighed(self, trial: Gated, gap: Gap, noise: Noise, parent_age: int, may_ask: bool) -> Gated:
+    def _weighed(self, trial: Gated, gap: Gap, noise: NoiseModel, parent_age: int, may_ask: bool) -> Gated:
         unit = gap.unit
         prior = Belief.learnt([_scaled(size, error, unit) for size, error in self._known.gaps])
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
@@ -206,13 +205,12 @@ class Gate:
         if trial.phase == PRUNE:
             prior, penalty = prior.reversed(), -penalty  # to take out an idle edit is to earn it back
         belief = prior.given(gap.size, gap.variance, noise.outliers if trial.evaluations == 1 else 0.0)
-        keeps = round(belief.worth(penalty), 6) > 0
 
         left = self.repeats - trial.evaluations
         allowed = (1 + _SPENDING * (self.repeats - 1)) * (self._known.trials + 4)
         excess = 0.4 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
         price = _PRICE * stake / self.repeats**2 * math.exp(excess)
-        unclear = left > 0 and round(belief.worth_of_measuring(penalty, left) - price, 6) > 0
+        keeps, unclear = decision(belief, penalty, price, left)
         parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
         stale = parent_age >= (_FRESH_TO_KEEP if keeps else _FRESH_TO_DISCARD)
         if may_ask and (stale or gap.parent_is_off or (unclear and parent_matters)):
@@ -235,6 +233,17 @@ class Gate:
         return replace(trial, verdict=verdict, **figures)
 
 
+def decision(
+    belief: Belief, penalty: float, price: float, left: int, variance_of_one: float = 1.6
+) -> tuple[bool, bool]:
+    """Whether to keep as things stand, and whether one of the `left` evaluations is worth its price.
+
+    `variance_of_one` is that of the gap that one evaluation measures. At times it must go to the parent.
+    """
+    unclear = left > 0 and round(belief.worth_of_measuring(penalty, left, variance_of_one) - price, 6) > 0
+    return round(belief.worth(penalty), 6) > 0, unclear
+
+
 def wanted(trial: Gated) -> int:
     """The program that an undecided trial needs measured."""
     return trial.id if trial.verdict == CANDIDATE else trial.parent
@@ -246,10 +255,8 @@ def finite(value: float) -> float:
 
 
 def mean(values: Sequence[float]) -> float:
-    """Exact for equal values, and safe from overflow: scaling by a power of two loses nothing."""
-    if len(set(values)) == 1:
-        return values[0]
-    return math.fsum(value / 2**32 for value in values) / len(values) * 2**32
+    """Exact for equal values, and safe from overflow."""
+    return mean_score(values[0], values)
 
 
 def rounded(value: float, error: float) -> float:

@@ -45,7 +45,7 @@ class Repeat(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Noise:
+class NoiseModel:
     scale: float
     relative: bool
     drift: float
@@ -70,7 +70,7 @@ class Gap:
     """The parent's last measurement is far from its others: an outlier, or the start of a change."""
 
 
-def noise_of(repeats: Sequence[Repeat]) -> Noise:
+def noise_of(repeats: Sequence[Repeat]) -> NoiseModel:
     """The account of the noise that fits best. At least one repeat must differ."""
     first, second, lags = np.array([each for each in repeats if each.first != each.second]).T
     changes, levels = np.abs(first / 2 - second / 2), np.abs(first / 4 + second / 4)
@@ -90,7 +90,7 @@ def noise_of(repeats: Sequence[Repeat]) -> Noise:
     best = int(np.argmax(np.round(fits, 6)))
     # A few repeats understate the noise more often than not.
     scale = np.sqrt(variance[best, 0] * len(changes) / len(repeats)) * (1 + 0.8 / len(repeats))
-    return Noise(
+    return NoiseModel(
         scale=float(scale) * typical * (0.5 / level if relative[best, 0] else 2),
         relative=bool(relative[best, 0]),
         drift=float(drift[best, 0]),
@@ -99,7 +99,7 @@ def noise_of(repeats: Sequence[Repeat]) -> Noise:
 
 
 def gap_between(
-    readings: Sequence[Reading], parents: Mapping[int, int], noise: Noise, id: int, parent: int
+    readings: Sequence[Reading], parents: Mapping[int, int], noise: NoiseModel, id: int, parent: int
 ) -> Gap:
     """By least squares over all `readings`: each is its program's level, plus a random walk, plus noise."""
     series: dict[int, list[int]] = defaultdict(list)

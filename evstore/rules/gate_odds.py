@@ -23,8 +23,6 @@ _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _NODE_WEIGHTS = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
 _SAME_ELSEWHERE = 0.9
 """The chance that an edit has the same effect on one parent as on another."""
-_VARIANCE_OF_ONE = 1.6
-"""Of a gap, from one more evaluation. It is above 1 because the parent must be measured at times."""
 
 
 def _ladder(scale: float) -> Floats:
@@ -70,6 +68,11 @@ class Belief:
         odds = _LOG_ODDS + np.log(fits).sum(0)
         odds = np.exp(odds - odds.max())
         return cls(odds @ _WORLDS / odds.sum(), _MEANS, _VARIANCES, _MEANS > 0)
+
+    def within(self, size: float) -> "Belief":
+        """Where no effect can be greater than `size`."""
+        weights = self.weights * (np.abs(self.means) <= size)
+        return Belief(weights / weights.sum(), self.means, self.variances, self.helps)
 
     def reversed(self) -> "Belief":
         """About taking the edit out. `helps` is still said of the edit."""
@@ -119,13 +122,13 @@ class Belief:
         """The expected worth of keeping: the effect, less `penalty` if the edit does not help."""
         return float(self.weights @ (self.means - penalty * ~self.helps))
 
-    def worth_of_measuring(self, penalty: float, most: int) -> float:
+    def worth_of_measuring(self, penalty: float, most: int, variance_of_one: float) -> float:
         """What an evaluation adds to the worth of the decision, under the best plan of up to `most` more."""
         likely = self.weights > 1e-4
         weights, means, variances = self.weights[likely], self.means[likely], self.variances[likely]
         worths = means - penalty * ~self.helps[likely]
         plans = np.array(sorted({1, min(3, most), min(8, most)}))
-        totals = variances + _VARIANCE_OF_ONE / plans[:, None]
+        totals = variances + variance_of_one / plans[:, None]
         # Axes: the plan, the part of the mixture that is true, what would be seen, the part believed after.
         seen = (means[:, None] + np.sqrt(totals)[:, :, None] * _NODES)[..., None]
         totals = totals[:, None, None, :]

@@ -53,11 +53,12 @@ class Flights:
         Once the run's time is up, evaluations get `patience_s` to end.
         """
         self._offer(offered)
+        names = {flight.name for flight in offered}
         while True:
             self._news.clear()
             with self._mutex:
-                if self._landed:
-                    return self._landed[0]
+                if landed := next((name for name in self._landed if name in names), None):
+                    return landed
                 if not self._running or self._gives_up(outside, patience_s):
                     return None
             self._news.wait(_TICK_S)

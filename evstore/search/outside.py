@@ -29,7 +29,7 @@ class Spent(Stopped):
 
 
 @dataclass
-class Tally:
+class RoundSoFar:
     """What the round under way has done so far, for the progress display."""
 
     draws: int = 0
@@ -61,9 +61,11 @@ class Outside:
     interrupted: Callable[[], bool] = lambda: False
     draws_left: int | None = None
     """Of the budget, as the round began. Only an answer may depend on it, as replay does not know it."""
+    budgeted: bool = True
+    workers: int = 1
     costs: Mapping[str, float | None] = field(default_factory=dict)
     """By key: the dollars of each call that the run had made when this process took it up."""
-    tally: Tally = field(default_factory=Tally)
+    tally: RoundSoFar = field(default_factory=RoundSoFar)
 
     def at(self, round: int) -> "Outside":
         """The same door for work that began in an earlier round, whose answers are filed under that one."""

@@ -1,11 +1,10 @@
 """Playing rounds until the budget is spent. They run on a thread, while the main one writes and reports."""
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow.compute as pc
@@ -16,7 +15,7 @@ from evstore.events.batch import Batch
 from evstore.events.spec import now
 from evstore.search.live_run import LiveRun
 from evstore.search.options import Budget
-from evstore.search.outside import Outside, Tally, in_thread
+from evstore.search.outside import Outside, RoundSoFar, in_thread
 from evstore.search.workers import Workers
 from evstore.store.hashes import CLOSING, NOTE
 from evstore.store.writer import Writer
@@ -44,19 +43,6 @@ class Progress:
 Watch = Callable[[Progress], None]
 
 
-@contextmanager
-def interrupts() -> Iterator[list[float]]:
-    """The times of Ctrl-C and SIGTERM, which raise nothing meanwhile: an append is never cut in two."""
-    times: list[float] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = [signal.signal(number, lambda *_: times.append(time.monotonic())) for number in numbers]
-    try:
-        yield times
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)
-
-
 class Runner:
     def __init__(self, live_run: LiveRun, workers: Workers, budget: Budget, interrupted: list[float]) -> None:
         self._live_run, self._workers, self._budget, self._interrupted = (
@@ -68,7 +54,7 @@ class Runner:
         self._published, self._abandoned = threading.Event(), threading.Event()
         self._began: float | None = None
         self._closing = self._owing = False
-        self._tally = Tally()
+        self._tally = RoundSoFar()
         self._weights: list[float] = []
         self._loss: float | None = None
 
@@ -115,7 +101,7 @@ class Runner:
             except Stopped as stop:
                 reason = None if self._interrupted else str(stop) or TIME_IS_SPENT
                 break
-            self._tally = Tally(score=self._tally.score)
+            self._tally = RoundSoFar(score=self._tally.score)
             live_run.append_round(events, outside.contents, self._weights, self._elapsed_s())
             self._note(events)
         self._closing = True
@@ -153,6 +139,8 @@ class Runner:
             abandoned=self._abandoned,
             interrupted=lambda: bool(self._interrupted),
             draws_left=None if draws is None else draws - self._live_run.position.draws,
+            budgeted=bool(self._budget),
+            workers=self._workers.count,
             costs=self._live_run.costs,
             tally=self._tally,
         )

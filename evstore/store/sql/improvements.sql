@@ -1,8 +1,8 @@
--- One idea in a search by games, as it stands after the last whole round.
+-- One idea of a code search, as it stands after the last whole round.
 -- number: Its place in the order of arrival.
 -- improvement: The idea.
 -- status: `active`, `promoted` or `evicted`.
--- retry_count: How many of its evaluations played games or crashed.
+-- retry_count: How many of its evaluations played games or crashed; by score, how often it had to wait for another draw.
 -- consecutive_null_diffs: How many of its last tries in a row changed nothing.
 -- round: The last round that touched it.
 -- id: Its last candidate.

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 SOURCE = 0
 """The id of the first program."""
-WHOLE_ROUND, CHECKS, ARRIVALS = -1, -2, -3
+WHOLE_ROUND, CHECKS, ARRIVALS, PROOFS = -1, -2, -3, -4
 """The lanes of questions that belong to no draw."""
 
 
@@ -152,7 +152,12 @@ class Asker:
         return answer
 
     def run(self, kind: str, action: Step, job: Job, step: int | None = None, **about: Any) -> Outcome:
-        request = {"program": identity(job.program), "parent": identity(job.parent), "seed": job.seed, **about}
+        request = {
+            "program": identity(job.program),
+            "parent": identity(job.parent),
+            "seed": job.seed,
+            **about,
+        }
         if self.search.settings.judge is not None:
             request["judge"] = self.search.settings.judge
         return self.ask(

@@ -6,9 +6,11 @@ from evstore.events.code import Assigned
 from evstore.problems.code.editing.mutations import MUTATIONS
 from evstore.problems.code.editing.prompts import COMBINE, EXPLORE
 from evstore.problems.code.loops.asking import SOURCE, Search
-from evstore.problems.code.loops.board import ACTIVE, Board, ScoreState
+from evstore.problems.code.loops.board import ScoreBoard, ScoreState
 from evstore.problems.code.loops.drafting import USER
+from evstore.problems.code.loops.ideas import ACTIVE
 from evstore.problems.code.loops.pool import Pooled, favoured
+from evstore.problems.code.task.definition import Settings
 from evstore.rules.gate import STACK
 
 _STALL_DRAWS = 16
@@ -17,6 +19,12 @@ _RIVALS, _STACKED = 3, 16
 
 def draws_open(state: ScoreState) -> list[Assigned]:
     return [work.assigned for work in state.open.values() if work.assigned.lane is not None]
+
+
+def has_stalled(state: ScoreState, settings: Settings) -> bool:
+    """Whether a run with no budget should end. One with a list of ideas tries them all."""
+    rounds = settings.patience * settings.check_rounds
+    return settings.ideas_from != "list" and state.rounds_without_gain >= rounds
 
 
 def calls_held(state: ScoreState) -> int:
@@ -31,10 +39,12 @@ def untried(state: ScoreState) -> list[int]:
 
 
 def next_draw(
-    search: Search, board: Board, round: int, lane: int, operator: str, attempts: int, idea: int | None
+    search: Search, board: ScoreBoard, round: int, lane: int, operator: str, attempts: int, idea: int | None
 ) -> Assigned:
     state, pool = board.state, board.ranked
-    luck, donor_luck, stall_luck = (search.seed(round, lane, role) / 2**31 for role in ("parent", "donor", "stall"))
+    luck, donor_luck, stall_luck = (
+        search.seed(round, lane, role) / 2**31 for role in ("parent", "donor", "stall")
+    )
     stall = state.draws_without_gain // _STALL_DRAWS
     kind = operator.rpartition(":")[2]
     parent = pool[0]
@@ -60,7 +70,7 @@ def next_draw(
     )
 
 
-def next_offer(search: Search, board: Board, round: int) -> Assigned | None:
+def next_offer(search: Search, board: ScoreBoard, round: int) -> Assigned | None:
     state = board.state
     if state.offers >= len(search.own.offers):
         return None
@@ -72,7 +82,7 @@ def unmerged(state: ScoreState, onto: Pooled) -> list[int]:
     return [id for id in state.winners if id not in onto.edits]
 
 
-def next_stack(board: Board, round: int) -> Assigned | None:
+def next_stack(board: ScoreBoard, round: int) -> Assigned | None:
     """All waiting winners go onto the best together, unless they have failed together before."""
     state = board.state
     head = state.members[state.pool[0]]

@@ -16,13 +16,13 @@ from evstore.problems.code.loops.asking import SOURCE
 from evstore.problems.code.loops.briefing import attempt_of
 from evstore.problems.code.loops.combining import CONFLICT, Edit
 from evstore.problems.code.loops.drafting import NO_REPLY, USER
+from evstore.problems.code.loops.ideas import EVICTED, PROMOTED
 from evstore.problems.code.loops.pool import Pooled, ranked
 from evstore.problems.code.loops.trials import metrics_of
 from evstore.problems.code.task.definition import Settings
-from evstore.rules.gate import BASELINE, KEEP, STACK, Evidence, Gate, finite, mean
+from evstore.rules.gate import BASELINE, FINAL, KEEP, STACK, Evidence, Gate, finite, mean
 from evstore.rules.screen import CHANGED
 
-ACTIVE, PROMOTED, EVICTED = "active", "promoted", "evicted"
 _EDITS_FOLLOWED = 128
 """A program's older edits are settled: they are neither merged elsewhere nor pruned."""
 
@@ -42,6 +42,7 @@ class ScoreState(msgspec.Struct, kw_only=True):
     """The pool, the source, and any that open work refers to."""
     pool: list[int] = []
     best: int = SOURCE
+    source_left: bool = False
     edits: dict[int, Edit] = {}
     winners: dict[int, bool] = {}
     """The edits that belong in the best program, and whether each must be merged on its own."""
@@ -61,7 +62,7 @@ class ScoreState(msgspec.Struct, kw_only=True):
     """How many measurements there had been when the last stack began."""
 
 
-class Board:
+class ScoreBoard:
     """A working copy of the state, for one round."""
 
     def __init__(self, state: ScoreState, settings: Settings) -> None:
@@ -80,6 +81,7 @@ class Board:
             state.open[assigned.id] = Work(assigned)
             state.next_id = max(state.next_id, assigned.id + 1)
             state.offers += assigned.operator == USER
+            state.stacked_at = assigned.told if assigned.operator == STACK else state.stacked_at
         self._note_trials(events, looked)
         for idea in events.events(Reviewed):
             state.ideas[idea.number : idea.number + 1] = [idea]
@@ -90,8 +92,11 @@ class Board:
         self._rescore([row for row in events.events(Measured) if row.phase == BASELINE])
         for gone in events.events(Evicted):
             state.pool.remove(gone.id)
+            state.source_left |= gone.id == SOURCE
         for chosen in events.events(Chosen):
             state.best = chosen.id
+        if Chosen in events and state.best not in state.pool:
+            state.pool.insert(0, state.best)
         state.next_id = max(state.next_id, max(drawn, default=-1) + 1)
         state.names += [row.name for row in events.events(Named)]
         state.calls += len(events.events(Called))
@@ -99,12 +104,13 @@ class Board:
     def saved(self) -> ScoreState:
         """The state without what no later round can need."""
         state = self.state
-        named = (id for work in state.open.values() for id in _referred(work.assigned))
-        members = {id: state.members[id] for id in sorted({SOURCE, *state.pool, *named} & state.members.keys())}
+        named = {id for work in state.open.values() for id in _referred(work.assigned)}
+        members = {
+            id: state.members[id] for id in sorted({SOURCE, *state.pool, *named} & state.members.keys())
+        }
         held = {id for member in members.values() for id in member.edits}
-        stacking = {id for work in state.open.values() for id in _referred(work.assigned)}
         winners = dict(list(state.winners.items())[-_EDITS_FOLLOWED:])
-        wanted = held | stacking | winners.keys()
+        wanted = held | named | winners.keys()
         return replace(
             state,
             members=members,
@@ -119,10 +125,14 @@ class Board:
             if not looked:
                 self.gate.note(trial)
             open[trial.id] = replace(open[trial.id], trial=trial)
-        decided = {trial.id: trial.after for trial in trials if trial.verdict == KEEP}
+        decided = {trial.id: trial.after for trial in trials if trial.verdict in FINAL}
         for number, row in enumerate(measurements, self.gate.count - len(measurements)):
             work = open.get(row.id)
-            if work and number < decided.get(row.id, number + 1) and (work.telling is None or row.loss is None):
+            if (
+                work
+                and number < decided.get(row.id, number + 1)
+                and (work.telling is None or row.loss is None)
+            ):
                 open[row.id] = replace(work, telling=row)
             if row.phase == BASELINE:
                 open.update({id: Work(work.assigned) for id, work in open.items()})
@@ -144,10 +154,12 @@ class Board:
         score = _score(row, trial, parent)
         if not state.pool or score > state.members[state.pool[0]].score:
             state.draws_without_gain = 0
-        edits = (*(parent.edits if parent else ()), *added)[-_EDITS_FOLLOWED:]
+        edits = (*(parent.edits if parent else ()), *added)
+        for settled in edits[:-_EDITS_FOLLOWED]:
+            state.winners.pop(settled, None)
         telling = work and work.telling
         notes = (telling.detail if telling else judged.detail) or ""
-        state.members[row.id] = Pooled(row.id, score, edits, notes, metrics_of(telling))
+        state.members[row.id] = Pooled(row.id, score, edits[-_EDITS_FOLLOWED:], notes, metrics_of(telling))
         state.pool = [member.id for member in ranked(state.members[id] for id in (*state.pool, row.id))]
 
     def _drawn(self, row: Drawn, judged: Judged, work: Work | None, admitted: bool) -> None:
@@ -183,7 +195,7 @@ class Board:
 
     def _rescore(self, baseline: list[Measured]) -> None:
         state = self.state
-        if baseline and state.next_id:
+        if baseline and state.next_id:  # scores by another evaluator say nothing now
             state.seen = {}
         by_id: dict[int, list[Measured]] = defaultdict(list)
         for row in baseline:

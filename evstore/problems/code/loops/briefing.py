@@ -14,7 +14,9 @@ _OUTCOMES = {KEEP: "kept", DISCARD: "discarded", NULL: "no-op"}
 _OUTPUT_CHARS = 4000
 
 
-def attempt_of(drawn: Drawn, judged: Judged, trial: Gated | None = None, outcome: str | None = None) -> Attempt:
+def attempt_of(
+    drawn: Drawn, judged: Judged, trial: Gated | None = None, outcome: str | None = None
+) -> Attempt:
     """A decided candidate as later proposers hear of it."""
     gain, low, high = (trial.gain, trial.low, trial.high) if trial else (None, None, None)
     return Attempt(

@@ -68,7 +68,14 @@ def earlier(steps: Steps, phase: str) -> dict[str, Any]:
 
 
 def add_steps(
-    search: Search, events: Batch, steps: Steps, phase: str, round: int, last: int, parent: int, **measured: Any
+    search: Search,
+    events: Batch,
+    steps: Steps,
+    phase: str,
+    round: int,
+    last: int,
+    parent: int,
+    **measured: Any,
 ) -> None:
     """Add a candidate for each step. The last has the id `last`, and is the one that was `measured`."""
     for id, (edit, made) in enumerate(steps, last + 1 - len(steps)):
@@ -76,6 +83,8 @@ def add_steps(
         search.add(events, made, origin="merge", **fields, **(measured if id == last else {}))
         if made.program is None:
             detail = made.error or "The best program has this change already."
-            events.add(Judged(round=round, id=id, improvement=None, phase=phase, outcome=CONFLICT, detail=detail))
+            events.add(
+                Judged(round=round, id=id, improvement=None, phase=phase, outcome=CONFLICT, detail=detail)
+            )
         else:
             parent = id

@@ -8,13 +8,14 @@ from evstore.events.code import Gated, Judged, Reviewed
 from evstore.problems.code.editing import history
 from evstore.problems.code.editing.mutations import MUTATIONS
 from evstore.problems.code.loops.asking import SOURCE, Search
-from evstore.problems.code.loops.board import ACTIVE, EVICTED, PROMOTED, Board, ScoreState, Work
+from evstore.problems.code.loops.board import ScoreBoard, ScoreState, Work
 from evstore.problems.code.loops.combining import CONFLICT, add_steps
 from evstore.problems.code.loops.drafting import NO_REPLY, REPEAT, USER, add_draw
+from evstore.problems.code.loops.ideas import ACTIVE, EVICTED, PROMOTED
 from evstore.problems.code.loops.jobs import Made
-from evstore.problems.code.loops.pool import survivors
 from evstore.problems.code.loops.trials import admission, measures_of, outcome_of
 from evstore.rules.gate import FITNESS, KEEP, STACK, finite
+from evstore.rules.pool import survivors
 from evstore.search.outside import Outside
 
 
@@ -30,7 +31,12 @@ def concluded(search: Search, state: ScoreState, work: Work, made: Made, outside
     figures = {"loss": loss, "gain": gain}
     figures["measures"] = measures_of(search, loss, work.telling, state.names, events)  # type: ignore[assignment]
     judged = Judged(
-        round=round, id=assigned.id, improvement=None, phase=FITNESS, outcome=outcome, detail=draft.told(detail)
+        round=round,
+        id=assigned.id,
+        improvement=None,
+        phase=FITNESS,
+        outcome=outcome,
+        detail=draft.told(detail),
     )
     if assigned.operator == STACK:
         add_steps(search, events, made.steps, STACK, round, assigned.id, assigned.parent, **figures)
@@ -47,7 +53,9 @@ def concluded(search: Search, state: ScoreState, work: Work, made: Made, outside
         summary = "Your own candidate." if draft.operator == USER else draft.proposal.summary
         events.add(replace(judged, improvement=idea and idea.improvement, summary=summary, diff=diff))
         if idea is not None:
-            tried = replace(idea, round=round, id=assigned.id, status=PROMOTED if outcome == KEEP else EVICTED)
+            tried = replace(
+                idea, round=round, id=assigned.id, status=PROMOTED if outcome == KEEP else EVICTED
+            )
             events.add(_again(search, tried, round) if outcome == NO_REPLY else tried)
     if ruling is not None:
         same = bool(draft.proposal.same_as_parent)
@@ -55,7 +63,7 @@ def concluded(search: Search, state: ScoreState, work: Work, made: Made, outside
     return events
 
 
-def settled(search: Search, board: Board, round: int) -> Batch:
+def settled(search: Search, board: ScoreBoard, round: int) -> Batch:
     """Choose the best, and evict what fails or no longer fits."""
     state, events = board.state, Batch()
     working = [member for member in board.ranked if not board.gate.is_failing(member.id)] or board.ranked
@@ -63,7 +71,9 @@ def settled(search: Search, board: Board, round: int) -> Batch:
     if best not in working or working[0].score > best.score:
         best = working[0]
         events.add(Chosen(round=round, id=best.id, score=search.settings.as_metric(best.score), root=SOURCE))
-    kept = {member.id for member in survivors(working, search.settings.pool_size, {best.id})}
+    # A source that is back because all else has failed was evicted once, and cannot be again.
+    spared = {best.id, *([SOURCE] if state.source_left else [])}
+    kept = survivors({member.id: member.score for member in working}, search.settings.pool_size, spared)
     for id in state.pool:
         if id not in kept:
             reason = "failed a check" if board.gate.is_failing(id) else "crowded out"
@@ -71,7 +81,7 @@ def settled(search: Search, board: Board, round: int) -> Batch:
     return events
 
 
-def with_bar(board: Board, trial: Gated) -> Gated:
+def with_bar(board: ScoreBoard, trial: Gated) -> Gated:
     """A step down may lead off a local peak, if it is still above the pool's worst."""
     worst = board.state.members[board.state.pool[-1]]
     return replace(trial, bar=0.0 - worst.score if trial.phase == FITNESS else None)

@@ -51,7 +51,6 @@ def reopening(search: Search, outside: Outside, programs: Mapping[int, Program],
     best = max(scores, key=lambda id: (scores[id], -id))
     return Batch(
         *measurements,
-        *([Admitted(round=round, id=SOURCE)] if best not in pool else []),
         *(Evicted(round=round, id=id, reason="failed a check") for id in pool if id in failed),
         Chosen(round=round, id=best, score=search.settings.as_metric(scores[best]), root=SOURCE),
     )
@@ -62,7 +61,7 @@ def _baseline(asker: Asker) -> list[Measured]:
     asked: list[int] = []
 
     def score(step: int) -> Outcome:
-        request = [asker.seed("seed", step), search.settings.judge]
+        request = {"seed": asker.seed("seed", step), "judge": search.settings.judge}
 
         def first(live: LiveTask) -> Outcome:
             asked.append(step)

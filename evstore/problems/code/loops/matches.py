@@ -4,30 +4,26 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from evstore.events.code import Judged, Played
-from evstore.problems.code.loops.drafting import CRASH, Lane
+from evstore.problems.code.loops.asking import Asker
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.rig import Job, Rig
-
-FITNESS, REGRESSION = "fitness", "regression"
-PASS, CLOSE, FAIL = "fitness-pass", "fitness-close", "fitness-fail"
-PROMOTE, ROLLBACK = "regression-pass", "regression-rollback"
-
-
-def outcome_of(phase: str, wins: int, games: int) -> str:
-    short = games // 2 + 1 - wins
-    if phase == REGRESSION:
-        return PROMOTE if short <= 0 else ROLLBACK
-    return PASS if short <= 0 else CLOSE if short == 1 else FAIL
+from evstore.problems.code.task.definition import Settings
+from evstore.rules import gate_games, majority
+from evstore.rules.gate import CRASH
 
 
-def games_needed(phase: str, wins: int, played: int, games: int) -> int:
-    """The fewest further games that could settle the outcome. They can run at once, and none is wasted."""
+def standing(settings: Settings, phase: str, winners: list[str]) -> tuple[str | None, int]:
+    """The outcome or else the fewest further games that could settle it. None of those is wasted."""
 
-    def settled(wins: int, played: int) -> bool:
-        return outcome_of(phase, wins, games) == outcome_of(phase, wins + games - played, games)
+    def outcome(winners: list[str]) -> str | None:
+        if settings.games == "auto":
+            return gate_games.outcome_of(phase, winners, settings.repeats)
+        wins = winners.count("candidate")
+        is_settled = majority.is_settled(phase, wins, len(winners), settings.games)
+        return majority.outcome_of(phase, wins, settings.games) if is_settled else None
 
-    return next(
-        more for more in count() if settled(wins + more, played + more) or settled(wins, played + more)
+    return outcome(winners), next(
+        more for more in count() if any(outcome(winners + [side] * more) for side in ("candidate", "parent"))
     )
 
 
@@ -58,16 +54,16 @@ class Match:
         )
 
 
-def play_match(lane: Lane, match: Match, program: Program, parent: Program, games: int) -> Match:
+def play_match(asker: Asker, match: Match, program: Program, parent: Program) -> Match:
     id, phase = match.id, match.phase
     about = {"id": id, "improvement": match.improvement, "phase": phase}  # for the view of pending games
     # Seeds in a row let a task take turns at moving first.
-    first_seed = lane.seed(phase) // 2
+    first_seed = asker.seed(phase) // 2
 
     def game(plan: tuple[int, int, int]) -> Played | str:
         seed, *steps = plan
         for replayed, step in zip((False, True), steps, strict=True):
-            result = lane.run("game", Rig.play, Job(program, parent, seed), step, replayed=replayed, **about)
+            result = asker.run("game", Rig.play, Job(program, parent, seed), step, replayed=replayed, **about)
             if result.winner is not None:
                 return Played(
                     round=match.round,
@@ -80,13 +76,15 @@ def play_match(lane: Lane, match: Match, program: Program, parent: Program, game
                 )
         return f"With seed {seed}, {result.error}"
 
-    while needed := games_needed(phase, match.won_by("candidate"), len(match.games), games):
+    while True:
+        outcome, needed = standing(asker.search.settings, phase, [game.winner for game in match.games])
+        if outcome is not None:
+            match.outcome = outcome
+            return match
         # The first game goes alone: a candidate that hangs then costs two time-outs, not six.
         seeds = range(len(match.games), len(match.games) + (needed if match.games else 1))
-        results = lane.outside.lanes(game, [(first_seed + n, lane.step(), lane.step()) for n in seeds])
+        results = asker.outside.lanes(game, [(first_seed + n, asker.step(), asker.step()) for n in seeds])
         match.games += [result for result in results if isinstance(result, Played)]
         match.detail = next((result for result in results if isinstance(result, str)), None)
         if match.detail is not None:
             return match
-    match.outcome = outcome_of(phase, match.won_by("candidate"), games)
-    return match

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from evstore.events import Chosen, Scored
 from evstore.events.batch import Batch
 from evstore.events.code import Measured, Proved
-from evstore.problems.code.loops.asking import CHECKS, SOURCE, Asker, Search
+from evstore.problems.code.loops.asking import PROOFS, SOURCE, Asker, Search
 from evstore.problems.code.loops.combining import Edit
 from evstore.problems.code.loops.pruning import Pruner
 from evstore.problems.code.loops.trials import measure_all
@@ -40,7 +40,7 @@ def prove(
         first_id: The first id for the candidates that the proof makes. It needs fewer than 1,000.
         waiting: Edits that won elsewhere, and were not merged before the search stopped.
     """
-    asker, events = Asker(search, outside, CHECKS), Batch()
+    asker, events = Asker(search, outside, PROOFS), Batch()
     programs = outside.contents | {SOURCE: Program()}
     pruner = Pruner(asker, gate, programs, events, best, first_id)
     pruner.merge(waiting)
@@ -77,20 +77,28 @@ class _Prover:
                 continue
             fresh = self._compared(id, PROOF)
             if fresh.score is None:
-                self._search.warn(f"Candidate {id} failed when it was measured afresh, so it is not the result.")
+                self._search.warn(
+                    f"Candidate {id} failed when it was measured afresh, so it is not the result."
+                )
                 proved = replace(proved, rejected=contenders[0])
             elif fresh.source_score is None or fresh.is_likely:
                 return self._proved(id, fresh, holdout, rejected=proved.rejected)
             else:
                 score = self._shown(fresh.source_score)
                 return replace(
-                    proved, source_score=score, score=score, evaluations=fresh.evaluations, rejected=contenders[0]
+                    proved,
+                    source_score=score,
+                    score=score,
+                    evaluations=fresh.evaluations,
+                    rejected=contenders[0],
                 )
         return proved
 
     def _refutes(self, holdout: Fresh, id: int) -> bool:
         if holdout.source_score is None:
-            self._search.warn("`holdout` fails on the source, so it confirms nothing. See the view `measurements`.")
+            self._search.warn(
+                "`holdout` fails on the source, so it confirms nothing. See the view `measurements`."
+            )
             return False
         if holdout.score is not None and (holdout.high or 0.0) >= 0:
             return False
@@ -118,15 +126,8 @@ class _Prover:
         )
         if holdout is None:
             return proved
-        return replace(
-            proved,
-            holdout_source_score=shown(holdout.source_score),
-            holdout_score=shown(holdout.score),
-            holdout_gain=holdout.gain,
-            holdout_low=holdout.low,
-            holdout_high=holdout.high,
-            confirmed=holdout.low is not None and holdout.low > 0,
-        )
+        scores = {"holdout_source_score": shown(holdout.source_score), "holdout_score": shown(holdout.score)}
+        return replace(proved, **holdout.as_holdout() | scores)
 
     def _compared(self, id: int, phase: str) -> Fresh:
         """Pairs of the source and this program, in alternating order so that drift favours neither."""
@@ -150,7 +151,9 @@ class _Prover:
         if phase == PROOF and not fresh.is_exact:
             place = {"round": self._asker.outside.round, "epoch": 0, "check_number": 1}
             scored = ((one.id, _score(one)) for one in taken)
-            self._events.add(*(Scored(**place, id=id, score=score and self._shown(score)) for id, score in scored))
+            self._events.add(
+                *(Scored(**place, id=id, score=score and self._shown(score)) for id, score in scored)
+            )
         return fresh
 
 

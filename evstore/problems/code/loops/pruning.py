@@ -20,7 +20,13 @@ class Pruner:
     """`result` is the id of the best program so far. New ones are added to `programs` and `events`."""
 
     def __init__(
-        self, asker: Asker, gate: Gate, programs: dict[int, Program], events: Batch, result: int, first_id: int
+        self,
+        asker: Asker,
+        gate: Gate,
+        programs: dict[int, Program],
+        events: Batch,
+        result: int,
+        first_id: int,
     ) -> None:
         self._asker, self._gate, self._programs, self._events = asker, gate, programs, events
         self.result, self._next_id = result, first_id
@@ -67,7 +73,9 @@ class Pruner:
         return removed
 
     def _adopt(self, ruling: Gated) -> bool:
-        if ruling.verdict != KEEP or self._asker.invalid(self._programs[ruling.id], self._programs[self.result]):
+        if ruling.verdict != KEEP or self._asker.invalid(
+            self._programs[ruling.id], self._programs[self.result]
+        ):
             return False
         self.result = ruling.id
         return True
@@ -84,7 +92,9 @@ class Pruner:
                 self._programs[self._next_id], self._next_id = step.program, self._next_id + 1
             if steps:
                 id = self._next_id - 1
-                trials.append(Gated(round=round, id=id, parent=self.result, phase=phase, **earlier(steps, phase)))
+                trials.append(
+                    Gated(round=round, id=id, parent=self.result, phase=phase, **earlier(steps, phase))
+                )
                 made.append(steps)
         rulings = judge(self._asker, self._gate, trials, self._programs, self._events)
         details = {one.id: one.detail for one in self._events.events(Measured) if one.loss is None}

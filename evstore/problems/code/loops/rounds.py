@@ -14,15 +14,18 @@ from msgspec.structs import replace
 from evstore.errors import Stopped
 from evstore.events import KINDS, Called, Chosen
 from evstore.events.batch import Batch
-from evstore.events.code import Assigned, Gated, Measured, Reviewed
+from evstore.events.code import Assigned, Gated, Measured
 from evstore.problems.code.editing.mutations import MUTATIONS
 from evstore.problems.code.loops import assigning, jobs
 from evstore.problems.code.loops.asking import ARRIVALS, CHECKS, SOURCE, WHOLE_ROUND, Asker, Search
-from evstore.problems.code.loops.board import Board, ScoreState, Work
+from evstore.problems.code.loops.board import ScoreBoard, ScoreState, Work
+from evstore.problems.code.loops.combining import earlier
 from evstore.problems.code.loops.concluding import concluded, settled, with_bar
 from evstore.problems.code.loops.drafting import REPEAT, new_ideas
+from evstore.problems.code.loops.ideas import entered, unseen
 from evstore.problems.code.loops.jobs import Made
 from evstore.problems.code.loops.trials import CHECK, measure
+from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.running.pacing import Arrival
 from evstore.rules.gate import FINAL, FITNESS, STACK, wanted
 from evstore.search.flight import Flight
@@ -39,10 +42,15 @@ class ScoreRound:
     """`made` holds the drafts of open work from round to round. What it lacks is made again from answers."""
 
     def __init__(
-        self, search: Search, state: ScoreState, weights: Sequence[float], outside: Outside, made: dict[int, Made]
+        self,
+        search: Search,
+        state: ScoreState,
+        weights: Sequence[float],
+        outside: Outside,
+        made: dict[int, Made],
     ) -> None:
         self._search, self._settings, self._weights = search, search.settings, weights
-        self._board = Board(state, search.settings)
+        self._board = ScoreBoard(state, search.settings)
         self._state, self._outside, self._round = self._board.state, outside, outside.round
         self._jobs_outside = outside if search.live is None else search.live.for_flights(outside)
         self._made, self._events = made, Batch()
@@ -62,11 +70,7 @@ class ScoreRound:
     def _begin(self) -> None:
         state, settings = self._state, self._settings
         known = [idea.improvement for idea in state.ideas]
-        listed = list(settings.ideas)
-        for idea in known:
-            if idea in listed:
-                listed.remove(idea)
-        self._enter(listed)
+        self._enter(unseen(settings.ideas, state.ideas))
         while offer := assigning.next_offer(self._search, self._board, self._round):
             self._add(Batch(offer))
         wanted = settings.lanes * (1 if self._search.own.lockstep else 2) - len(assigning.untried(state))
@@ -94,7 +98,7 @@ class ScoreRound:
             if not (offers := self._offers()):
                 return
             flight, then = offers[0]
-            if self._search.live is not None and self._outside.round not in self._outside.retraced:
+            if self._search.live is not None:
                 self._search.live.flights.wait_for(flight.name, [flight for flight, _ in offers])
             then(self._take(flight))
 
@@ -129,11 +133,12 @@ class ScoreRound:
         cost = max(gate.count - 3, 1) / max(gate.trials, 1) if gate.noise else 1.0
         is_empty = not any(kind in self._events for kind in KINDS)
 
-        def wait(live: Any) -> Arrival:
-            arrival: Arrival = live.pacer.arrival(flights, self._outside, cost)
+        def wait(live: LiveTask) -> Arrival:
+            arrival = live.pacer.arrival(flights, self._outside, cost)
             if arrival.job is None and is_empty and (flights or not arrival.width):
                 raise live.flights.stop or Stopped
-            return arrival
+            stalls = assigning.has_stalled(state, self._settings) and not self._outside.budgeted
+            return replace(arrival, width=0) if stalls else arrival
 
         return asker.ask("arrival", request, Arrival, wait, free=True).value
 
@@ -154,7 +159,9 @@ class ScoreRound:
         for id, work in sorted(waiting.items(), key=lambda item: order(item[1])):
             program = outside.contents[id] if id not in self._state.open else self._draft(id).draft.program
             evaluate = partial(jobs.evaluate, self._search, work, program, outside)
-            offers.append((Flight(f"measure {id} {_asked_at(work)[0]}", evaluate, True), self._take_measurement))
+            offers.append(
+                (Flight(f"measure {id} {_asked_at(work)[0]}", evaluate, True), self._take_measurement)
+            )
         return offers
 
     def _take(self, flight: Flight) -> Any:
@@ -163,7 +170,9 @@ class ScoreRound:
 
     def _draft(self, id: int) -> Made:
         if id not in self._made:
-            self._made[id] = jobs.make(self._search, self._state, self._state.open[id].assigned, self._outside)
+            self._made[id] = jobs.make(
+                self._search, self._state, self._state.open[id].assigned, self._outside
+            )
         return self._made[id]
 
     def _take_ideas(self, found: tuple[list[str], Called]) -> None:
@@ -187,7 +196,7 @@ class ScoreRound:
         if made.draft.stop is not None:
             self._conclude(id)
         elif assigned.operator == STACK:
-            known = jobs.earlier(made.steps, STACK)
+            known = earlier(made.steps, STACK)
             self._look(Gated(round=self._round, id=id, parent=assigned.parent, phase=STACK, **known))
         else:
             self._look(Gated(round=self._round, id=id, parent=assigned.parent, phase=FITNESS))
@@ -230,18 +239,17 @@ class ScoreRound:
         held = assigning.calls_held(state) + ("ideas" in self._errands)
         if search.calls_left(held) == 0 and self._settings.proposer != "mutation":
             return
-        tickets = [self._ticket(state.next_id + place, idea) for place, idea in enumerate(ideas)]
+        tickets = [self._ticket(state.next_id + place) for place in range(len(ideas))]
         allowances = search.allowances([operator for _, operator in tickets], held)
         for idea, (lane, operator), attempts in zip(ideas, tickets, allowances, strict=True):
             if attempts:
                 draw = assigning.next_draw(search, self._board, self._round, lane, operator, attempts, idea)
                 self._add(Batch(draw))
 
-    def _ticket(self, id: int, idea: int | None) -> tuple[int, str]:
-        """The next lane whose operator suits. A mutation reads no idea, and takes an evaluator from a model."""
-        spurned = self._settings.proposer == "model" and idea is not None
-        if self._settings.proposer == "model" and not self._search.own.lockstep:
-            spurned |= len(set(self._weights)) == 1 and id % _UNEARNED_MUTATIONS > 0
+    def _ticket(self, id: int) -> tuple[int, str]:
+        """The next lane whose operator suits. A mutation is instant, and would crowd out the model."""
+        competes = self._settings.proposer == "model" and not self._search.own.lockstep
+        spurned = competes and len(set(self._weights)) == 1 and id % _UNEARNED_MUTATIONS > 0
         while True:
             lane, self._lanes = self._lanes, self._lanes + 1
             operator = self._search.operator(self._weights, self._round, lane)
@@ -254,8 +262,7 @@ class ScoreRound:
             self._add(Batch(replace(stack, told=self._board.gate.count)))
 
     def _enter(self, texts: Sequence[str]) -> None:
-        numbered = enumerate(texts, len(self._state.ideas))
-        self._add(Batch(*(Reviewed(round=self._round, number=n, improvement=text) for n, text in numbered)))
+        self._add(Batch(*entered(texts, len(self._state.ideas), self._round)))
 
     def _add(self, events: Batch) -> None:
         self._board.apply(events, looked=True)

@@ -9,8 +9,10 @@ from evstore.events.batch import Batch
 from evstore.events.code import Assigned
 from evstore.problems.code.loops import assigning
 from evstore.problems.code.loops.asking import SOURCE, Search
-from evstore.problems.code.loops.board import Board, ScoreState, alive
+from evstore.problems.code.loops.board import ScoreBoard, ScoreState, alive
+from evstore.problems.code.loops.drafting import USER
 from evstore.problems.code.loops.first_round import opening, reopening
+from evstore.problems.code.loops.ideas import unseen
 from evstore.problems.code.loops.jobs import Made
 from evstore.problems.code.loops.proof import prove
 from evstore.problems.code.loops.rounds import ScoreRound
@@ -41,7 +43,7 @@ class ScoreLoop:
         return round.play()
 
     def fold(self, state: ScoreState, events: Batch) -> ScoreState:
-        board = Board(state, self._settings)
+        board = ScoreBoard(state, self._settings)
         board.apply(events)
         after = board.state
         gained = Chosen in events and (
@@ -71,7 +73,9 @@ class ScoreLoop:
                 Gate(state.evidence, self._settings.repeats),
                 best=best.id,
                 edits=[state.edits[id] for id in best.edits],
-                waiting=[state.edits[id] for id in assigning.unmerged(state, best) if state.edits[id].gain > 0],
+                waiting=[
+                    state.edits[id] for id in assigning.unmerged(state, best) if state.edits[id].gain > 0
+                ],
                 source_score=state.members[SOURCE].score,
                 first_id=_PROOF_IDS + _IDS_OF_A_PROOF * outside.round,
             )
@@ -89,20 +93,17 @@ class ScoreLoop:
 
     def owes(self, state: ScoreState) -> bool:
         offered = state.offers < len(self._search.own.offers)
+        offered |= any(work.assigned.operator == USER for work in state.open.values())
         return bool(state.next_id) and (offered or not self._is_scored(state))
 
     def ended(self, state: ScoreState, budgeted: bool) -> str | None:
         settings = self._settings
-        if not state.next_id:
+        if not state.next_id or state.open:
             return None
-        listed = settings.ideas_from == "list"
-        if not listed and not budgeted and state.rounds_without_gain >= settings.patience * settings.check_rounds:
+        if not budgeted and assigning.has_stalled(state, settings):
             return f"{state.rounds_without_gain} rounds gained nothing"
-        if state.open:
-            return None
-        known = {idea.improvement for idea in state.ideas}
-        ideas_wait = bool(assigning.untried(state)) or not known.issuperset(settings.ideas)
-        if listed and not ideas_wait:
+        ideas_wait = assigning.untried(state) or unseen(settings.ideas, state.ideas)
+        if settings.ideas_from == "list" and not ideas_wait:
             return "no idea is left"
         return self._search.exhausted(state.calls, 0 if ideas_wait else state.rounds_without_draws)
 

@@ -8,7 +8,7 @@ from evstore.errors import BadInput
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import identity
 from evstore.problems.code.task.definition import Task
-from evstore.rules.gate import ADMISSION
+from evstore.rules import gate, gate_games
 
 
 class LoopSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,8 +22,11 @@ def started(task: Task, options: CodeOptions) -> dict[str, Any]:
     """What a new run adds to the task's settings."""
     settings = task.settings
     if task.kind == "games":
-        return {"admission": ADMISSION} if settings.games == "auto" else {}
-    return {"admission": ADMISSION, "lockstep": bool(options.lockstep) or settings.proposer == "mutation"}
+        return {"admission": gate_games.ADMISSION} if settings.games == "auto" else {}
+    return {
+        "admission": gate.ADMISSION,
+        "lockstep": bool(options.lockstep) or settings.proposer == "mutation",
+    }
 
 
 def going_on(stored: dict[str, Any], task: Task, options: CodeOptions) -> dict[str, Any]:
@@ -33,7 +36,9 @@ def going_on(stored: dict[str, Any], task: Task, options: CodeOptions) -> dict[s
         changes = started(task, options)
     if new := _new_ideas(stored.get("ideas", ()), task.settings.ideas):
         if stored.get("proposer") == "mutation":
-            raise BadInput("This run has no `propose` or --model to read new ideas. Start a new run with one.")
+            raise BadInput(
+                "This run has no `propose` or --model to read new ideas. Start a new run with one."
+            )
         changes["ideas"] = [*stored.get("ideas", ()), *new]
     if options.sources and identity(task.files) not in stored.get("offers", ()):
         changes["offers"] = [*stored.get("offers", ()), identity(task.files)]

@@ -12,7 +12,7 @@ from evstore.problems.code.loops.drafting import REFUSED
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.rig import MAX_MEASURES, Job, Outcome, Rig
 from evstore.rules.gate import CRASH, FINAL, HOLDOUT, PROOF, PRUNE, Gate, wanted
-from evstore.rules.gate_checks import earned
+from evstore.rules.gate_rewards import earned
 
 GATE, CHECK = "gate", "check"
 
@@ -40,7 +40,9 @@ def measured(asker: Asker, id: int, phase: str, seed: int, outcome: Outcome) -> 
     )
 
 
-def measure_all(asker: Asker, ids: Sequence[int], programs: Mapping[int, Program], phase: str) -> list[Measured]:
+def measure_all(
+    asker: Asker, ids: Sequence[int], programs: Mapping[int, Program], phase: str
+) -> list[Measured]:
     """Side by side or, if the metric is a time, in this order."""
     plans = [(id, asker.step()) for id in ids]
 
@@ -79,7 +81,9 @@ def outcome_of(ruling: Gated, last: Measured) -> tuple[str, str | None]:
     return REFUSED if ruling.verdict == CRASH and last.refused else ruling.verdict, last.detail
 
 
-def admission(search: Search, ruling: Gated, *, is_draw: bool, same_as_parent: bool = False) -> list[Admitted]:
+def admission(
+    search: Search, ruling: Gated, *, is_draw: bool, same_as_parent: bool = False
+) -> list[Admitted]:
     """The candidate's admission, if it has won one."""
     reward = earned(search.rules, ruling, is_draw=is_draw, same_as_parent=same_as_parent)
     return [] if reward is None else [Admitted(round=ruling.round, id=ruling.id, reward=reward)]

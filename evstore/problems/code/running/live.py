@@ -1,6 +1,6 @@
 """Gets the answers that a live run lacks. Replay never comes here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
@@ -8,146 +8,113 @@ from threading import Event, Semaphore
 from time import monotonic
 from typing import Any
 
-import msgspec
 from loky import cpu_count
 
 from evstore.errors import Halted, Stopped
-from evstore.models import Client, Prompt
-from evstore.problems.code.editing.mutations import mutate
-from evstore.problems.code.editing.replies import BadReply, apply_reply
+from evstore.problems.code.editing import history
+from evstore.problems.code.editing.proposing import Proposal, Proposer
 from evstore.problems.code.options import CodeOptions
-from evstore.problems.code.program import Files, Program, Source, syntax_error
+from evstore.problems.code.program import Changes, Program, Source, identity
 from evstore.problems.code.running.copies import pack
+from evstore.problems.code.running.pacing import Pacer, Purse
 from evstore.problems.code.running.rig import Job, Outcome, Rig
+from evstore.problems.code.task import checking
 from evstore.problems.code.task.definition import Settings, Task
+from evstore.search.flight import Flights
 from evstore.search.outside import Outside
 
 _WAITS = (1, 4)
 """Between a command's three tries, in units of `retry_wait_s`."""
 _LEAST_WAIT_S = 2.0
-_CALLS_IN_FLIGHT = 32
+_USUAL_LANES, _MOST_CALLS = 8, 32
 _MUTANT_LEAST_S, _MUTANT_SLOWDOWN = 10.0, 30
-_FAULTS = {
-    "cut-off": "The reply was cut off at the token limit. Write less.",
-    "refused": "The model refused.",
-    "empty": "The reply was empty.",
-}
 
 Step = Callable[[Rig, Job, Event], Outcome]
 
 
-class Proposal(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A proposer's answer and, if it made a program, the screen's findings. `model_calls` reads this."""
+class LiveTask:
+    """A task as it runs on this machine: its commands, its proposer, and how much may go on at once."""
 
-    reply: str = ""
-    tokens: int | None = None
-    prompt_tokens: int | None = None
-    error: str | None = None
-    unreached: bool = False
-    """The error is the server's, and no fault of the idea."""
-    program: Program | None = None
-    fingerprint: int | None = None
-    same_as_parent: bool | None = None
-    element: str | None = None
-    edit: str | None = None
-
-
-class Live:
     def __init__(self, task: Task, source: Source, settings: Settings, options: CodeOptions) -> None:
         self._task, self._source, self._settings, self.warn = task, source, settings, options.warn
         self._remote = options.cluster is not None
-        self._rig = Rig(task, source, pack(task.folder, settings.source) if self._remote else None)
-        self._client = None
-        if settings.models:
-            self._client = Client(
-                options.base_url, timeout_s=task.model_timeout_s, retries=task.model_retries
+        self.rig = Rig(task, source, pack(task.folder, settings.source) if self._remote else None)
+        self.proposer = Proposer(task, source, settings, options)
+        workers = options.workers or task.at_once or cpu_count()
+        slots = 1 if settings.timed else workers
+        if settings.timed and (options.workers or 1) > 1:
+            self.warn(
+                f"{settings.metric} is a time, so evaluations run one at a time, whatever --workers says."
             )
-        workers = options.workers or cpu_count()
-        self._cores, self._agents = Semaphore(workers), Semaphore(workers)
-        self._calls = Semaphore(max(settings.lanes, _CALLS_IN_FLIGHT))
+        # An agent is a process with a copy of the task, so fewer of those run than calls to a model.
+        calls = (
+            max(settings.lanes, workers)
+            if settings.proposer == "command"
+            else min(8 + 3 * slots, _MOST_CALLS)
+        )
+        self._cores, self._agents = Semaphore(slots), Semaphore(calls if task.kind == "scores" else workers)
+        is_lanes_set = options.lanes is not None or settings.lanes != _USUAL_LANES
+        self.flights = Flights(slots)
+        self.pacer = Pacer(self.flights, settings.lanes, None if is_lanes_set else calls)
+        self.purse = Purse(settings.max_cost)
         self._slowest_s: dict[Step, float] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers get the rig alone: no model's address or key."""
-        return self._rig.__reduce__()
+        return self.rig.__reduce__()
 
     def close(self) -> None:
-        self._rig.close()
-        if self._client is not None:
-            self._client.close()
+        self.flights.cancelled.set()
+        self.rig.close()
+        self.proposer.close()
 
-    def run(self, step: Step, job: Job, outside: Outside, *, mutated: bool = False) -> Outcome:
-        """One of `Rig.validate`, `Rig.play` and `Rig.score`, once a worker is free."""
-        with nullcontext() if self._remote else _turn(self._cores, outside):
-            if mutated and step in self._slowest_s:
-                # A blind mutation often makes an endless loop, and a whole round would wait for its time-out.
+    def for_flights(self, outside: Outside) -> Outside:
+        """The door for jobs that may outlive their round, and so are ended when the search is."""
+        if self._remote and not self._settings.timed:
+            self.flights.slots = outside.workers
+        return replace(outside, abandoned=self.flights.cancelled)
+
+    def run(self, step: Step, job: Job, outside: Outside, *, wary: bool = False) -> Outcome:
+        """One of the rig's evaluations, once a worker is free."""
+        with nullcontext() if self._remote and not self._settings.timed else _turn(self._cores, outside):
+            if wary and step in self._slowest_s and not job.fresh:
                 job = replace(job, most_s=max(_MUTANT_LEAST_S, _MUTANT_SLOWDOWN * self._slowest_s[step]))
             began = monotonic()
             if self._remote:
                 outcome = outside.work(_on_worker, step, job)
             else:
-                outcome = step(self._rig, job, outside.abandoned)
+                outcome = step(self.rig, job, outside.abandoned)
         if outcome.error is None:
             self._took(step, began)
+            if step is Rig.score:
+                self.pacer.evaluations_s.append(monotonic() - began)
         return outcome
 
-    def listed_ideas(self, parent: Program, seed: int, outside: Outside) -> str:
-        return self._patiently(outside, Rig.ideas, Job(parent, parent, seed)).text
+    def check_broken_copy(self, outcomes: Sequence[Outcome], outside: Outside) -> None:
+        """Warn if a copy that cannot run scores as the source does."""
+        if not self._remote and (
+            doubt := checking.doubt(self.rig, self._source, outcomes, outside.abandoned)
+        ):
+            self.warn(doubt)
 
-    def from_agent(self, parent: Program, prompt: str, seed: int, outside: Outside) -> Proposal:
-        outcome = self._patiently(outside, Rig.propose, Job(parent, parent, seed, prompt))
-        if outcome.program is None:
-            return Proposal(error=outcome.text)
-        return self.screened(Proposal(reply=outcome.text), parent, outcome.program)
+    def listed_ideas(self, parent: Program, seed: int, outside: Outside) -> Proposal:
+        """A command that lists ideas has no way to report a cost, so it counts as free."""
+        cost = None if self._settings.max_cost is None else 0.0
+        return Proposal(reply=self._patiently(outside, Rig.ideas, Job(parent, parent, seed)).text, cost=cost)
 
-    def from_mutation(self, parent: Program, operator: str, seed: int, donor: Files | None) -> Proposal:
-        return self._edited(Proposal(), parent, mutate(operator, self._source.watched(parent), seed, donor))
-
-    def from_model(
-        self, parent: Program, model: str, prompt: Prompt, seed: int, outside: Outside
+    def from_agent(
+        self, parent: Program, prompt: str, seed: int, attempts: Sequence[history.Attempt], outside: Outside
     ) -> Proposal:
-        said = self.said(model, prompt, seed, outside)
-        if said.error is not None:
-            return said
-        try:
-            return self._edited(said, parent, apply_reply(self._source.watched(parent), said.reply))
-        except BadReply as error:
-            return msgspec.structs.replace(said, error=str(error))
+        job = Job(parent, parent, seed, prompt, extra=history.as_files(attempts) if attempts else {})
+        return self.proposer.from_agent(parent, self._patiently(outside, Rig.propose, job))
 
-    def said(self, model: str, prompt: Prompt, seed: int, outside: Outside) -> Proposal:
-        assert self._client is not None
-        with _turn(self._calls, outside):
-            reply = self._client.complete(model, prompt, self._settings.sampling, seed)
-        if reply.unreached:
-            return Proposal(error=f"{reply.fault}: {reply.text}", unreached=True)
-        return Proposal(
-            reply=reply.text,
-            tokens=reply.tokens,
-            prompt_tokens=reply.prompt_tokens,
-            error=reply.fault and _FAULTS[reply.fault],
-        )
-
-    def screened(self, proposal: Proposal, parent: Program, program: Program) -> Proposal:
-        fingerprint = self._source.fingerprint(program)
-        element, edit = self._source.describe(parent, program)
-        return msgspec.structs.replace(
-            proposal,
-            program=program,
-            fingerprint=fingerprint,
-            same_as_parent=fingerprint == self._source.fingerprint(parent),
-            element=element,
-            edit=edit,
-        )
-
-    def _edited(self, proposal: Proposal, parent: Program, files: Files) -> Proposal:
-        """A syntax error is found here for nothing, unless --python may know syntax that we do not."""
-        screened = self.screened(proposal, parent, self._source.edited(parent, dict(files)))
-        before = self._source.files(parent)
-        for path, data in files.items():
-            error = syntax_error(path, data)
-            if error and self._task.python is None and not syntax_error(path, before[path]):
-                return msgspec.structs.replace(screened, error=f"{path} no longer parses. {error}")
-        return screened
+    def offered(self, parent: Program, offer: str) -> Proposal:
+        """The program that the user gave with --from."""
+        files = self._task.files
+        if identity(files) != offer:
+            raise Halted("The run was stopped before it had read your candidate. Give it again with --from.")
+        changes: Changes = {**dict.fromkeys(self._source.watched(Program())), **files}
+        return self.proposer.screened(Proposal(), parent, self._source.edited(Program(), changes))
 
     def _took(self, step: Step, began: float) -> None:
         self._slowest_s[step] = max(self._slowest_s.get(step, 0.0), monotonic() - began)
@@ -157,8 +124,8 @@ class Live:
         for wait in (*_WAITS, None):
             with _turn(self._agents, outside):
                 began = monotonic()
-                outcome = step(self._rig, job, outside.abandoned)
-            if outcome.error is None:
+                outcome = step(self.rig, job, outside.abandoned)
+            if outcome.error is None or outcome.refused:
                 self._took(step, began)
                 return outcome
             if wait is not None:
@@ -174,10 +141,13 @@ class Live:
         )
 
 
+Live = LiveTask
+
+
 @contextmanager
 def _turn(slots: Semaphore, outside: Outside) -> Iterator[None]:
     with slots:
-        if not outside.may_start():
+        if not outside.may_start() or outside.abandoned.is_set():
             raise Stopped
         yield
 

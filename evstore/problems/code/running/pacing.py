@@ -31,10 +31,10 @@ class Arrival(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Pacer:
-    """Keeps from `least` draws open at first, and never more than `most`."""
+    """At most `calls` draws are open beside those being evaluated or, if that is None, `lanes` in all."""
 
-    def __init__(self, flights: Flights, least: int, most: int) -> None:
-        self._flights, self._least, self._most = flights, least, most
+    def __init__(self, flights: Flights, lanes: int, calls: int | None) -> None:
+        self._flights, self._lanes, self._calls = flights, lanes, calls
         self._calls_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
         self.evaluations_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
 
@@ -53,10 +53,11 @@ class Pacer:
     def _width(self, evaluations_a_draw: float) -> int:
         """The evaluators, the calls that feed them (Little's law), and a margin for runs of slow calls."""
         slots, calls_s, evaluations_s = self._flights.slots, self._calls_s.copy(), self.evaluations_s.copy()
-        if len(calls_s) < self._least or not evaluations_s:  # the first to come back are the quick ones
-            return min(max(self._least, 3 * slots + 2), self._most)
+        most = self._lanes if self._calls is None else slots + self._calls
+        if len(calls_s) < self._lanes or not evaluations_s:  # the first to come back are the quick ones
+            return min(max(self._lanes, 3 * slots + 2), most)
         calling = slots * fmean(calls_s) / max(fmean(evaluations_s) * evaluations_a_draw, 1e-3)
-        return min(slots + math.ceil(calling + 1.5 * math.sqrt(calling) + 0.5), self._most)
+        return min(slots + math.ceil(calling + 1.5 * math.sqrt(calling) + 0.5), most)
 
 
 class Purse:
