@@ -12,7 +12,6 @@ from evstore.search.kind import Contents
 from evstore.search.loop import Loop, oldest_round
 from evstore.search.position import Position, living
 from evstore.search.rebuild import rebuild
-from evstore.search.restoring import restore
 from evstore.store.hashes import ANSWER, CHECKPOINT, ROUND
 from evstore.store.log import Log
 from evstore.store.spool import AnswerSpool, Spooled
@@ -36,15 +35,14 @@ class LiveRun:
         spec: Spec,
         loop: Loop[Any],
         contents: Contents[Any],
-        restored: tuple[Position, Position] | None = None,
+        restored: tuple[Position, Position],
     ) -> None:
         log = writer.log
         self.run, self.spec, self.loop = run, spec, loop
         self._store, self._contents = writer.path, contents
         self._appender = writer.appender(run)
         self._opening_seal = log.opening_seal(run)
-        with log.decoding(run):
-            self._checkpointed, self.position = restored or restore(log, run, spec, loop)
+        self._checkpointed, self.position = restored
         self.elapsed_s = log.elapsed_s(run)
         self.held = dict(rebuild(log, run, contents, loop.alive(self.position.state)))
         self._whole = {id for (id,) in log.query("kept_ids", run=run)} & self.held.keys()

@@ -11,7 +11,7 @@ from evstore.problems.code.program import Program
 from evstore.rules.gate import KEEP, PRUNE, STACK, Gate
 
 _EXACT_SHARE, _LEAST_TRIED = 0.25, 8
-"""With an exact score, the edits that are tried without: this share of the run's trials, and at least so many."""
+"""With an exact score, how many edits are tried: this share of the run's trials, or at least so many."""
 _NOISY_SHARE = 0.035
 """Under noise, the evaluations to spend: this share of the run's trials, for each of `repeats` past two."""
 
@@ -44,7 +44,7 @@ class Pruner:
 
     def _prune_exact(self, edits: Sequence[Edit]) -> int:
         allowed = max(int(_EXACT_SHARE * self._gate.trials), _LEAST_TRIED)
-        # What the result's own edit earns is known, and one that gained nothing then most likely earns nothing.
+        # What the result's own edit earns is known. One that gained nothing most likely still earns nothing.
         idle = [edit for edit in edits if edit.gain == 0]
         doubtful = sorted((e for e in edits if e.gain and e.id != self.result), key=lambda edit: edit.gain)
         tried = self._tried([[edit] for edit in doubtful[:allowed]], PRUNE)
