@@ -10,6 +10,7 @@ from evstore.events.spec import Spec
 from evstore.replay.choices import Shown, Weights
 from evstore.replay.difference import compare
 from evstore.replay.facts import Facts, Rounds
+from evstore.replay.gate import GateGamesRule, GateRule
 from evstore.replay.lanes import LaneRule
 from evstore.replay.programs import MajorityRule, PoolRule
 from evstore.store import hashes
@@ -39,6 +40,8 @@ ADMISSIONS: dict[str, Callable[[Facts, Weights], AdmissionRule]] = {
     "lane": LaneRule,
     "pool": PoolRule,
     "majority": MajorityRule,
+    "gate": GateRule,
+    "gate-games": GateGamesRule,
 }
 """By the value of a run's setting `admission`. Stores name these, so none may change: add another instead."""
 

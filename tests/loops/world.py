@@ -1,6 +1,6 @@
 """A search by score in one thread, with no process and no store, on a task whose truth is known.
 
-Idea k switches line k on. The real loop, gate, merges and proof run; only commands and the clock are simulated.
+Idea k switches line k on. The real loop, gate, merges and proof run. Commands and the clock are simulated.
 """
 
 import heapq
@@ -16,7 +16,6 @@ from types import SimpleNamespace
 import msgspec
 
 from evstore.events import Chosen, Kept
-from evstore.events.batch import Batch
 from evstore.events.code import Proved
 from evstore.events.spec import Spec
 from evstore.problems.code.editing.proposing import Proposal, Proposer
@@ -97,7 +96,9 @@ class Simulated:
         return {int(k) for k in re.findall(rb"k(\d+) = 1", self.source.files(program)[FILE])}
 
     def run(self, step, job, outside, wary=False):
-        score = (self.world.holdout if step is Rig.holdout else self.world.measure)(self.switched_on(job.program))
+        score = (self.world.holdout if step is Rig.holdout else self.world.measure)(
+            self.switched_on(job.program)
+        )
         return Outcome(error="It broke.") if score is None else Outcome(score=score)
 
     def from_agent(self, parent, prompt, seed, attempts, outside):
@@ -142,16 +143,25 @@ def search(world, *, slots=2, lockstep=False, rounds=None, **keys):
     settings = Settings(**usual | keys)
     files = {FILE: "".join(f"k{k} = 0\n" for k in range(count)).encode()}
     source = Source(files, settings.watched)
-    live = Simulated(world, Task(folder=Path(__file__).parent, kind="scores", settings=settings, files=files), source, slots)
+    live = Simulated(
+        world,
+        Task(folder=Path(__file__).parent, kind="scores", settings=settings, files=files),
+        source,
+        slots,
+    )
     stored = msgspec.to_builtins(settings) | {"lockstep": lockstep}
-    spec = Spec(kind="scores", random_seed=world.seed, settings=stored, operators=("propose",), measures=("score",))
+    spec = Spec(
+        kind="scores", random_seed=world.seed, settings=stored, operators=("propose",), measures=("score",)
+    )
     loop = ScoreLoop(Search(spec, source, settings, live))
     state, programs, log = loop.start(), {}, []
 
     def logged(play):
         contents = {id: programs[id] for id in loop.alive(state)}
         log.append(play(OneThread(round=len(log), contents=contents, save=lambda _: None)))
-        programs.update({kept.id: msgspec.msgpack.decode(kept.data, type=Program) for kept in log[-1].events(Kept)})
+        programs.update(
+            {kept.id: msgspec.msgpack.decode(kept.data, type=Program) for kept in log[-1].events(Kept)}
+        )
         return log[-1]
 
     while not loop.ended(state, False) and len(log) != rounds:
