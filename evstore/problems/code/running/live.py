@@ -38,7 +38,8 @@ class LiveTask:
     def __init__(self, task: Task, source: Source, settings: Settings, options: CodeOptions) -> None:
         self._task, self._source, self._settings, self.warn = task, source, settings, options.warn
         self._remote = options.cluster is not None
-        self.rig = Rig(task, source, pack(task.folder, settings.source) if self._remote else None)
+        parcel = pack(task.folder, settings.source) if self._remote else None
+        self.rig = Rig(task, source, parcel, options.warn)
         self.proposer = Proposer(task, source, settings, options)
         workers = options.workers or task.at_once or cpu_count()
         slots = 1 if settings.timed else workers
