@@ -14,12 +14,14 @@ from evstore.models import Client, own_address
 from evstore.problems.code.contents import ProgramContents, load_files
 from evstore.problems.code.editing.mutations import MUTATIONS, TUNING, usable
 from evstore.problems.code.editing.prompts import COMBINE, EXPLORE, IMPROVE
-from evstore.problems.code.loops.drafting import AGENT, Search
+from evstore.problems.code.loops import settings as loop_settings
+from evstore.problems.code.loops.asking import Search
+from evstore.problems.code.loops.drafting import AGENT
 from evstore.problems.code.loops.games import GameLoop
 from evstore.problems.code.loops.scores import ScoreLoop
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Files, Source, dump
-from evstore.problems.code.running.live import Live
+from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.task import judges, openevolve, taskfile
 from evstore.problems.code.task.checking import check_task
 from evstore.problems.code.task.definition import Settings, Task
@@ -54,7 +56,9 @@ def prepare(options: CodeOptions) -> Spec:
     return Spec(
         kind=task.kind,
         random_seed=options.random_seed,
-        settings=secrets.hide_settings(msgspec.to_builtins(settings)) | options.rules.settings(),
+        settings=secrets.hide_settings(msgspec.to_builtins(settings))
+        | options.rules.settings()
+        | loop_settings.started(task, options),
         operators=operators,
         measures=("win_rate",) if task.kind == "games" else ("score",),
         higher_is_better=not settings.minimizes,
@@ -84,12 +88,15 @@ def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool
         if getattr(task.settings, name) != getattr(settings, name):
             options.warn(f"`{name}` is fixed once a run has started, so this run keeps its own.")
     spec = replace(spec, settings=spec.settings | msgspec.to_builtins(differing))
+    if options.sources:
+        refuse_secrets(task.files, Secrets(folder=task.folder, warn=options.warn))
+    spec = replace(spec, settings=spec.settings | loop_settings.going_on(spec.settings, task, options))
     return judges.rejudged(spec, replace(task, settings=stored(spec)[0]), source, log, run, forking)
 
 
-def problem(spec: Spec, options: CodeOptions) -> Live:
+def problem(spec: Spec, options: CodeOptions) -> LiveTask:
     settings, source = stored(spec)
-    return Live(replace(_task_again(spec, options), settings=settings), source, settings, options)
+    return LiveTask(replace(_task_again(spec, options), settings=settings), source, settings, options)
 
 
 def _task_again(spec: Spec, options: CodeOptions) -> Task:

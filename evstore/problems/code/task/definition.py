@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from evstore.models.settings import ModelSettings, Sampling
+from evstore.models.settings import ModelSettings
 from evstore.problems.code.program import Files
 from evstore.problems.code.running.supervisors import Limits
 from evstore.problems.code.task.commands import Command
@@ -60,10 +60,6 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
     @property
     def watched(self) -> Watch:
         return Watch(self.source, self.watch, self.protect)
-
-    @property
-    def sampling(self) -> Sampling:
-        return self.sampling_of("")
 
     @property
     def timed(self) -> bool:
