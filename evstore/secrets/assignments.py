@@ -14,10 +14,10 @@ _ASSIGNED = re.compile(
     (?P<sign>[ \t]{0,40}+(?:=>|:=|=(?!=)|:)[ \t]{0,40}+|\ )
     (?:\\?"(?:Bearer\ |Basic\ )?(?P<double>[^"\\\n]{1,4000}+)\\?"
       |'(?:Bearer\ |Basic\ )?(?P<single>[^'\n]{1,4000}+)'
-      |(?:Bearer\ |Basic\ )?(?P<bare>[^\s"'`,;&()\[\]{}<>\\]{1,4000}+)(?![(\[]))""",
+      |(?:Bearer\ |Basic\ )?(?P<bare>[^\s"'`,;&()\[\]{}<>\\]{1,4000}+)(?![(\[])(?!(?<=\b[fbr])["']))""",
     re.VERBOSE,
 )
-_IN_ADDRESS = re.compile(rb"://(?:([^/@:\s\"']{0,200}+):)?([^/\s\"']{1,500})@")
+_IN_ADDRESS = re.compile(rb"://(?:([^/@:\s\"']{0,200}+):(?!\d*[?#]))?([^/\s\"']{1,500})@")
 _BEARER = re.compile(rb"Bearer ([\w.+/=~-]{16,4000}+)")
 _NUMBER = re.compile(r"0[xXbB][\da-fA-F_]+\w{0,4}|[\d._eE+-]+\w{0,3}")
 _LONG_PIECE = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -63,11 +63,13 @@ def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
         name, group = (head[0] + match["name"]).decode(), match.lastgroup or 0
         value = match[group].decode()
         if (match["sign"] != b" " or name.startswith("--")) and is_secret(name, value):
-            in_query = data[max(0, head.start() - 1) : head.start()] in (b"?", b"&")
+            in_query = (
+                data[max(0, head.start() - 1) : head.start()] in (b"?", b"&", b";") and match["sign"] == b"="
+            )
             literal = group != "bare" or in_query or (match["sign"] == b"=" and name.isupper())
             plain = _is_plain(name, value, literal=literal, in_query=in_query)
             tight = match["sign"] in (b"=", b" ")
-            if plain or literal or "." not in value:
+            if plain or ((literal or "." not in value) and not value.startswith("0x")):
                 yield Assignment(f"the value of {name}", *match.span(group), plain, literal or tight)
 
 

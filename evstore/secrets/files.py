@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from evstore.secrets.names import is_secret_name
+from evstore.secrets.names import is_secret, is_secret_name
 
 MOST_ENTRIES = 50_000
 MOST_FILE_BYTES = 256 * 1024
@@ -14,16 +14,24 @@ MOST_BYTES = 4 * 1024 * 1024
 MOST_FILES = 500
 
 _SETTINGS = re.compile(r"(^|\.)env(rc|\..*)?$|^\.(npm|pypi)rc$|\.(ya?ml|toml|ini|cfg|conf|properties)$", re.I)
+_PASSWORDS = {".netrc": r"\bpassword\s+(\S+)", ".pgpass": r"(?m)^(?:[^:\n]*:){4}(\S+)"}
 _SKIPPED = {".git", ".hg", ".tox", ".venv", "venv", "site-packages", "node_modules", "__pycache__"}
 
 
 def holds_settings(name: str) -> bool:
     """Whether a file of this name gives names and values, and no code."""
-    return bool(_SETTINGS.search(name)) or (is_named_for_a_secret(name) and not name.endswith(".py"))
+    if name.endswith((".py", ".example", ".sample", ".template")):
+        return False
+    return name in _PASSWORDS or bool(_SETTINGS.search(name)) or is_secret_name(name)
 
 
-def is_named_for_a_secret(name: str) -> bool:
-    return is_secret_name(name.removesuffix(".txt").removesuffix(".json"))
+def unnamed_secrets(name: str, text: str) -> list[str]:
+    """Those that a file gives by their place in it, or by being all that it holds."""
+    if name in _PASSWORDS:
+        return re.findall(_PASSWORDS[name], text)
+    words = text.split(maxsplit=1)
+    is_one_value = len(words) == 1 and "=" not in words[0].rstrip("=")
+    return words if is_one_value and is_secret(name.removesuffix(".txt"), words[0]) else []
 
 
 def texts_in(folder: Path) -> Iterator[tuple[str, str]]:

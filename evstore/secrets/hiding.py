@@ -50,11 +50,10 @@ class Secrets:
         for name, value in os.environ.items():
             if is_secret(name, value):
                 self._remember([(value.strip().removeprefix("Bearer "), f"the value of {name}")])
-            self.learn(value, name)
+            self.learn(value, name, settings=False)
         for name, text in files.texts_in(folder) if folder else ():
             self.learn(text, name, settings=files.holds_settings(name))
-            if len(words := text.split()) == 1 and files.is_named_for_a_secret(name):
-                self._remember((word, f"the key in {name}") for word in words if is_secret(name, word))
+            self._remember((value, f"the key in {name}") for value in files.unnamed_secrets(name, text))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """No secret travels to another process, which finds its own."""

@@ -58,7 +58,8 @@ def keys_in(data: bytes) -> Iterator[tuple[int, int]]:
         end = len(runs) if end < 0 else end
         for match in _pattern().finditer(data, start, end):
             rest = match[match.lastindex or 0].decode()
-            if is_random(rest) and "EXAMPLE" not in rest:
+            is_code = rest.isupper() and rest.isalnum() and len(set(rest)) > 4
+            if (is_code or is_random(rest)) and "EXAMPLE" not in rest:
                 yield match.span()
     if b"PRIVATE KEY" in data:
         yield from (match.span() for match in _PRIVATE_KEY.finditer(data))

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evstore.problems.code.editing.screen import fingerprint
 from evstore.problems.code.program import Program, Source, Watch
+from evstore.rules.fingerprints import fingerprint
 
 MAIN = b'"""A bot."""\n\n\ndef move(x):\n    return x + 1 if x else "pass"\n'
 FIRST = {"bot/main.py": MAIN, "bot/book.json": b'{"a": 1}'}

@@ -10,6 +10,7 @@ PROGRAMS = (
     {"a.py": b"# coding: latin-1\nx = 1  # \xe9"},
     {"a.py": MARKED, "lib/b.py": b"x = 1\n"},
     {"a.txt": b""},
+    {"a.c": b"int f(int n) {\n\treturn n;\n}\n"},
 )
 PIECES = [
     *("<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "```python\n", "```\n") * 3,
@@ -32,6 +33,17 @@ PIECES = [
         "(",
         "'",
     ),
+    *("```diff\n", "--- a/a.py\n", "+++ b/a.py\n", "@@ -3,2 +3,2 @@\n", "@@ -1,0 +2 @@\n", "@@\n", "+", "-"),
+    *(
+        "*** Update File: a.py\n",
+        "```c\n",
+        "int f(int n) {\n",
+        "\treturn n;\n",
+        "}\n",
+        "/*",
+        '"' * 3,
+        "x=1\n",
+    ),
     *("é", "\ufeff", "\u2028", "\ud800", "\udce9"),
 ]
 
@@ -40,10 +52,11 @@ def check(reply):
     """Raises unless the reply is refused in words, or changes only what it may."""
     from evstore.models.replies import listed
     from evstore.problems.code.editing.blocks import evolve_blocks
-    from evstore.problems.code.editing.replies import BadReply, apply_reply
-    from evstore.problems.code.editing.screen import fingerprint
+    from evstore.problems.code.editing.replies import BadReply, apply_reply, summary_of
+    from evstore.rules.fingerprints import fingerprint
 
     assert all(item and item == item.strip() for item in listed(reply))
+    assert "\n" not in summary_of(reply)
     for files in PROGRAMS:
         try:
             changed = apply_reply(files, reply)

@@ -17,6 +17,8 @@ class Request:
     number: int
     body: dict
     authorization: str
+    path: str = ""
+    headers: dict = field(default_factory=dict)
 
     def _parts(self):
         for message in self.body["messages"]:
@@ -40,7 +42,7 @@ class Answer:
     delay_s: float = 0.0
 
 
-def says(content, finish_reason="stop", refusal=None, delay_s=0.0):
+def says(content, finish_reason="stop", refusal=None, delay_s=0.0, **usage):
     message = {"role": "assistant", "content": content, "refusal": refusal}
     body = {
         "id": "chatcmpl-1",
@@ -48,7 +50,7 @@ def says(content, finish_reason="stop", refusal=None, delay_s=0.0):
         "created": 0,
         "model": "scripted",
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
-        "usage": {"prompt_tokens": 70, "completion_tokens": 30, "total_tokens": 100},
+        "usage": {"prompt_tokens": 70, "completion_tokens": 30, "total_tokens": 100} | usage,
     }
     return Answer(body, delay_s=delay_s)
 
@@ -86,7 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         with self.server.lock:
-            request = Request(len(self.server.requests), body, self.headers.get("authorization", ""))
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            request = Request(
+                len(self.server.requests), body, headers.get("authorization", ""), self.path, headers
+            )
             self.server.requests.append(request)
         answer = self.server.script(request)
         if isinstance(answer, str):

@@ -7,7 +7,6 @@ import pytest
 
 from evstore.errors import BadInput, Halted
 from evstore.models import Client, Prompt, Sampling
-from evstore.models.keys import Keys, without_model_keys
 from tests.models.server import (
     EMPTY,
     FILTERED,
@@ -116,7 +115,7 @@ def test_settings_that_a_model_does_not_take_are_renamed_or_left_out():
                 return fails(400, f"Unsupported parameter: '{name}'.", "unsupported_parameter", name)
         return "Hi"
 
-    with ModelServer(reasoning_model) as server:
+    with ModelServer(reasoning_model) as server, pytest.warns(UserWarning, match="`temperature`"):
         client = Client(server.url)
         for _ in range(2):
             assert client.complete("m", HELLO, Sampling(temperature=0.7, max_tokens=9)).text == "Hi"
@@ -142,13 +141,3 @@ def test_no_key_and_no_address_are_refused_before_any_call(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(BadInput, match="OPENAI_API_KEY"):
         Client()
-
-
-def test_model_keys_leave_the_environment_under_any_name():
-    kept = {"PATH": "/bin", "HF_HOME": "/models", "SSH_AUTH_SOCK": "/s", "OPENAI_MAX_TOKENS": "9"}
-    keys = {"OPENAI_API_KEY": KEY, "ANTHROPIC_AUTH_TOKEN": "x", "HF_TOKEN": "y", "MINE": f"Bearer {KEY}"}
-    assert without_model_keys(kept | keys) == kept
-
-
-def test_a_placeholder_key_is_not_scrubbed_out_of_code():
-    assert Keys({"OPENAI_API_KEY": "anything"}).scrub("anything = 1") == "anything = 1"

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import partial, reduce
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +12,8 @@ import msgspec
 from evstore.errors import BadInput
 from evstore.events.spec import Spec
 from evstore.models import Client, Prompt, own_address
+from evstore.models.addresses import Given
+from evstore.models.money import Spend
 from evstore.models.replies import fenced_blocks, without_thinking
 from evstore.problems.svg.images import Pixels, flatten, is_opaque, shrink, to_png
 from evstore.problems.svg.markup.fit import fit
@@ -21,6 +23,7 @@ from evstore.problems.svg.markup.tree import SHAPES, tag
 from evstore.problems.svg.options import DrawingOptions
 from evstore.search.outside import Outside
 from evstore.search.walks.walker import Seed, Seeding
+from evstore.secrets import Secrets
 
 DEFAULT_CALLS = 20
 SHOWN_SIDE_PX = 768
@@ -68,7 +71,9 @@ def settings(options: DrawingOptions) -> dict[str, Any]:
     if cap is None:
         cap = max(DEFAULT_CALLS, options.seeds)
         options.warn(f"The run makes at most {cap} model calls. --max-model-calls changes that.")
-    return {"models": list(dict.fromkeys(options.models)), "goal": options.goal, "max_model_calls": cap}
+    goal = options.goal and Secrets(warn=options.warn).hide(options.goal)
+    models = list(dict.fromkeys(options.models))
+    return {"models": models, "goal": goal, "max_model_calls": cap, "max_cost": options.max_cost}
 
 
 def about(options: DrawingOptions) -> dict[str, Any]:
@@ -81,9 +86,13 @@ class Artist:
     models: tuple[str, ...]
     goal: str | None
     max_calls: int
-    base_url: str | None
+    base_url: Given
     own_server: bool
     warn: Callable[[str], None] = warnings.warn
+    key_env: Given = None
+    max_cost: float | None = None
+    costs: dict[str, float | None] = field(default_factory=dict)
+    """By key: the dollars of each call that this process has made."""
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Workers make no calls, so they are sent neither the address nor the terminal.
@@ -94,8 +103,9 @@ class Artist:
         if not spec.settings.get("models"):
             return None
         models, goal, cap = (spec.settings[name] for name in ("models", "goal", "max_model_calls"))
+        own_server, max_cost = bool(spec.about.get("own_server")), spec.settings.get("max_cost")
         return cls(
-            tuple(models), goal, cap, options.base_url, bool(spec.about.get("own_server")), options.warn
+            tuple(models), goal, cap, options.base_url, own_server, options.warn, options.key_env, max_cost
         )
 
     def calls(self, seeding: Seeding[Any]) -> int:
@@ -113,7 +123,8 @@ class Artist:
             return []
         if self.own_server and not own_address(self.base_url):
             raise BadInput("This run's model is on a server of your own. Name it again with --base-url.")
-        client, (height, width) = Client(self.base_url), target.shape[:2]
+        client = Client(self.base_url, self.models, keys=self.key_env, max_cost=self.max_cost, warn=self.warn)
+        secrets, (height, width) = Secrets(client.known_secrets, warn=self.warn), target.shape[:2]
         spent = sum(map(len, seeding.called_ids))
         shown = shrink(target, SHOWN_SIDE_PX)
         pictures = [shown] if best is None else [shown, render(best, shown.shape[1], shown.shape[0])]
@@ -121,22 +132,50 @@ class Artist:
         hashes = [sha256(picture.tobytes()).hexdigest()[:16] for picture in pictures]
         task = _task(width, height, is_opaque(target), self.goal, best)
 
+        asks = [
+            (
+                self.models[n % len(self.models)],
+                Prompt(SYSTEM, f"{APPROACHES[n % len(APPROACHES)]} {task}", images),
+            )
+            for n in range(spent, spent + calls)
+        ]
+
         def draw(lane: int) -> Seed[bytes]:
-            model, seed = self.models[(spent + lane) % len(self.models)], (seeding.random_seed + lane) % 2**31
-            prompt = Prompt(SYSTEM, f"{APPROACHES[(spent + lane) % len(APPROACHES)]} {task}", images)
+            (model, prompt), seed = asks[lane], (seeding.random_seed + lane) % 2**31
             request = {"model": model, "prompt": prompt.text, "pictures": hashes, "seed": seed}
-            call = partial(_sketch, client, model, prompt, seed, (width, height))
+            call = partial(_sketch, client, secrets, model, prompt, seed, (width, height))
             answer = outside.ask(lane, 0, "model", request, Sketch, call)
+            if answer.value.cost is not None or not answer.value.unreached:
+                self.costs[answer.key] = answer.value.cost
             content = None if answer.value.error else drawing_in(answer.value.reply or "", width, height)
             return Seed(content=content, edit=f"drawn by {model}", call=answer.key)
 
+        seeds: list[Seed[bytes]] = []
         try:
-            seeds = outside.lanes(draw, range(calls))
+            prices = [None if self.max_cost is None else client.most_cost(*ask) for ask in asks]
+            while together := self._affordable(prices[len(seeds) :], outside, seeds):
+                seeds += outside.lanes(draw, range(len(seeds), len(seeds) + together))
         finally:
             client.close()
         if wasted := sum(seed.content is None for seed in seeds):
-            self.warn(f"{wasted} of {calls} model replies held no drawing. `model_calls.error` says why.")
+            self.warn(
+                f"{wasted} of {len(seeds)} model replies held no drawing. `model_calls.error` says why."
+            )
         return seeds
+
+    def _affordable(self, prices: list[float | None], outside: Outside, seeds: list[Seed[bytes]]) -> int:
+        """How many of the next calls --max-cost allows together."""
+        # A round that is resumed comes to its saved answers again, and counts each only then.
+        ahead = {key for key, saved in outside.answers.items() if saved.round == outside.round}
+        ahead -= {seed.call for seed in seeds}
+        costs = (cost for key, cost in {**outside.costs, **self.costs}.items() if key not in ahead)
+        spend = reduce(Spend.after, costs, Spend())
+        held: list[float | None] = []
+        while len(held) < len(prices) and spend.allows(self.max_cost, held, prices[len(held)]):
+            held.append(spend.reserve(prices[len(held)]))
+        if prices and not held:
+            self.warn(f"The model draws no more seeds: {spend.why_stop(self.max_cost, prices[0])}.")
+        return len(held)
 
 
 def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes | None) -> str:
@@ -155,18 +194,21 @@ def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes |
     return "\n".join(lines)
 
 
-def _sketch(client: Client, model: str, prompt: Prompt, seed: int, size: tuple[int, int]) -> Sketch:
+def _sketch(
+    client: Client, secrets: Secrets, model: str, prompt: Prompt, seed: int, size: tuple[int, int]
+) -> Sketch:
     reply = client.complete(model, prompt, seed=seed)
     if reply.unreached:
-        return Sketch(error=f"{reply.fault}: {reply.text}")
+        return Sketch(error=f"{reply.fault}: {reply.text}", cost=reply.cost, unreached=True)
     error: str | None = reply.fault
     if error in (None, "cut-off"):  # the cut may have fallen in the prose after a whole drawing
         try:
-            drawing_in(reply.text, *size)
-            error = None
+            found = secrets.find(drawing_in(reply.text, *size))
+            error = found and f"The drawing was refused, as it holds a secret: {found}."
         except BadInput as unusable:
             error = error or str(unusable)
-    return Sketch(reply.text, reply.tokens, error)
+    text = secrets.hide(reply.text)
+    return Sketch(text, reply.tokens, error and secrets.hide(error), reply.prompt_tokens, reply.cost)
 
 
 def drawing_in(reply: str, width: int, height: int) -> bytes:

@@ -11,7 +11,7 @@ from evstore.problems.svg import model_seeds
 from evstore.problems.svg.images import from_png, to_png
 from evstore.problems.svg.model_seeds import Artist, drawing_in
 from evstore.search.walks.walker import Seeding
-from tests.models.server import EMPTY, FILTERED, HANG, RATE_LIMIT, REFUSAL, ModelServer, cut_off, fails
+from tests.models.server import EMPTY, FILTERED, HANG, RATE_LIMIT, REFUSAL, ModelServer, cut_off, fails, says
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
 
 KEY = "sk-test-4f9a1c77e2b05d38"
@@ -187,3 +187,16 @@ def test_a_halted_run_resumes_without_paying_twice(search, tmp_path):
         with evstore.resume(tmp_path / "run.duckdb", draws=1, workers=1, base_url=server.url) as store:
             assert store.sql("select count(*) from model_calls where error is null").item() == 2
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize(("usage", "calls", "why"), [({"cost": 0.1}, 3, "0.3 of"), ({}, 1, "no cost")])
+def test_the_cap_on_cost_holds_within_an_epoch_and_on_resume(search, tmp_path, usage, calls, why):
+    told = []
+    with ModelServer.saying(says(ROUGH, **usage)) as server:
+        with search(server, seeds=6, max_cost=0.35, warn=told.append) as store:
+            assert store.sql("select cost from model_calls")["cost"].to_list() == [usage.get("cost")] * calls
+        more = {"draws": 10**5, "patience": 1, "workers": 1, "warn": told.append}
+        with evstore.resume(tmp_path / "run.duckdb", base_url=server.url, **more) as store:
+            assert store.sql("select max(epoch) from stats").item() > 0
+    assert len(server.requests) == calls
+    assert why in told[0]
