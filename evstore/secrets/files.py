@@ -10,19 +10,32 @@ from evstore.secrets.names import is_secret, is_secret_name
 
 MOST_ENTRIES = 50_000
 MOST_FILE_BYTES = 256 * 1024
-MOST_BYTES = 4 * 1024 * 1024
-MOST_FILES = 500
+MOST_FILES, MOST_BYTES = 200, 1024 * 1024
+"""Of the files that hold settings, and as many again of the others."""
 
-_SETTINGS = re.compile(r"(^|\.)env(rc|\..*)?$|^\.(npm|pypi)rc$|\.(ya?ml|toml|ini|cfg|conf|properties)$", re.I)
+_SETTINGS = (
+    ".env",
+    ".envrc",
+    ".npmrc",
+    ".pypirc",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".conf",
+    ".properties",
+)
+_DATA = re.compile(r"(key|secret|token|pass|credential|auth)[\w-]*(\.txt|\.json|\.key)?$", re.IGNORECASE)
 _PASSWORDS = {".netrc": r"\bpassword\s+(\S+)", ".pgpass": r"(?m)^(?:[^:\n]*:){4}(\S+)"}
 _SKIPPED = {".git", ".hg", ".tox", ".venv", "venv", "site-packages", "node_modules", "__pycache__"}
 
 
 def holds_settings(name: str) -> bool:
     """Whether a file of this name gives names and values, and no code."""
-    if name.endswith((".py", ".example", ".sample", ".template")):
-        return False
-    return name in _PASSWORDS or bool(_SETTINGS.search(name)) or is_secret_name(name)
+    if name.startswith(".env"):
+        return not name.endswith((".example", ".sample", ".template"))
+    return name.endswith(_SETTINGS) or name in _PASSWORDS or bool(_DATA.search(name) and is_secret_name(name))
 
 
 def unnamed_secrets(name: str, text: str) -> list[str]:
@@ -35,14 +48,19 @@ def unnamed_secrets(name: str, text: str) -> list[str]:
 
 
 def texts_in(folder: Path) -> Iterator[tuple[str, str]]:
-    """Names and texts: first of the files that hold settings, then of the others from the top down."""
-    left = MOST_BYTES
-    for entry in sorted(_files(folder), key=lambda entry: not holds_settings(entry.name))[:MOST_FILES]:
-        with suppress(OSError):
-            if entry.stat().st_size <= min(left, MOST_FILE_BYTES):
-                data = Path(entry).read_bytes()
-                left -= len(data)
-                yield entry.name, data.decode("utf-8-sig", "replace")
+    """Names and texts: of hidden files first, and then from the top down."""
+    settings: list[os.DirEntry[str]] = []
+    others: list[os.DirEntry[str]] = []
+    for entry in _files(folder):
+        (settings if holds_settings(entry.name) else others).append(entry)
+    for entries in (sorted(settings, key=lambda entry: entry.name[0] != "."), others):
+        left = MOST_BYTES
+        for entry in entries[:MOST_FILES]:
+            with suppress(OSError):
+                if entry.stat().st_size <= min(left, MOST_FILE_BYTES):
+                    data = Path(entry).read_bytes()
+                    left -= len(data)
+                    yield entry.name, data.decode("utf-8-sig", "replace")
 
 
 def _files(folder: Path) -> Iterator[os.DirEntry[str]]:

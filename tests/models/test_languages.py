@@ -13,14 +13,30 @@ def same(suffix, one, other, languages=True):
 @pytest.mark.parametrize(
     ("suffix", "one", "other"),
     [
-        ("c", "int f(int a) { return a + -1; }", "// Adds.\nint f(int a)\n{\n\treturn a+-1; /* it's so */\n}\n"),
-        ("c", "#include <a.h>\n#define N 3\nint x;", "/* N */\n#include <a.h> // io\n\n#define N 3 // n\nint x;"),
+        (
+            "c",
+            "int f(int a) { return a + -1; }",
+            "// Adds.\nint f(int a)\n{\n\treturn a+-1; /* it's so */\n}\n",
+        ),
+        (
+            "c",
+            "#include <a.h>\n#define N 3\nint x;",
+            "/* N */\n#include <a.h> // io\n\n#define N 3 // n\nint x;",
+        ),
         ("c", "int x = -1;\n", "\ufeffint x=-1;\r\n"),
         ("cpp", 'auto s = R"(a)";', '/** @brief S.\n * @param a b */\nauto s = R"(a)"; // TODO: "x'),
         ("cu", "__global__ void f() {}", "// kernel\n__global__ void f() {\n}"),
         ("rs", "fn f<'a>(x: &'a str) -> u8 { 1 }", "// f\nfn f<'a>(x: &'a str) -> u8 {\n    1 /* one */\n}"),
-        ("go", "package a\nfunc f() int { return 1 }", "// A.\npackage a\n\nfunc f() int {\n\treturn 1 // one\n}"),
-        ("java", "class A { int f() { return 1; } }", "/** A. */\nclass A\n{\n  int f() { return 1; } // f\n}"),
+        (
+            "go",
+            "package a\nfunc f() int { return 1 }",
+            "// A.\npackage a\n\nfunc f() int {\n\treturn 1 // one\n}",
+        ),
+        (
+            "java",
+            "class A { int f() { return 1; } }",
+            "/** A. */\nclass A\n{\n  int f() { return 1; } // f\n}",
+        ),
         ("js", "const a = b / 2;\nf(a, /x/);", "// a\nconst a = b/2; // half\n\nf(a,\n  /x/);"),
         ("ts", "let a: Array<number> = [1];", "/** @returns a */\nlet a: Array<number> = [\n  1]; // a"),
         ("cs", "class A { int x = 1; }", "// A\nclass A\n{\n    int x = 1;\n}"),
@@ -28,7 +44,7 @@ def same(suffix, one, other, languages=True):
         ("swift", "let a = 1", "// a\nlet a = 1 // one"),
         ("zig", "const a = 1;", "// a\nconst a = 1; // one"),
     ],
-)  # fmt: skip
+)
 def test_comments_and_layout_change_nothing(suffix, one, other):
     assert same(suffix, one, other)
     assert not same(suffix, one, other, languages=False)
@@ -89,7 +105,7 @@ def test_comments_and_layout_change_nothing(suffix, one, other):
         ("sh", "echo a", "echo a # b"),
         ("txt", "a", "a // b"),
     ],
-)  # fmt: skip
+)
 def test_a_directive_is_real_and_so_is_anything_in_doubt(suffix, one, other):
     assert not same(suffix, one, other)
 

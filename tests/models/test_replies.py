@@ -58,7 +58,10 @@ READ = {
     "a longer usage example": ("p.py", PY, fence(PY_NEW) + fence("print(run())\n" * 40), PY_NEW),
     "the old file, then the new": ("p.py", PY, fence(PY) + fence(PY_NEW), PY_NEW),
     "a draft, then the last word": (
-        "p.py", PY, fence(PY + "X = 1\n") + "The final version:\n" + fence(PY_NEW), PY_NEW,
+        "p.py",
+        PY,
+        fence(PY + "X = 1\n") + "The final version:\n" + fence(PY_NEW),
+        PY_NEW,
     ),
     "an inner fence": ("p.py", PY, fence(DOCUMENTED.format("python")), DOCUMENTED.format("python")),
     "a bare inner fence": ("p.py", PY, fence(DOCUMENTED.format("")) + "Done.", DOCUMENTED.format("")),
@@ -66,37 +69,80 @@ READ = {
     "thoughts in tags": ("p.py", PY, f"<thinking>{fence(PY + 'X = 1')}</thinking>{fence(PY_NEW)}", PY_NEW),
     "one function of several": ("p.py", PY, fence(PY_NEW[14 : PY.index("\n\ndef run")]), PY_NEW),
     "a lost end marker": ("p.py", MARKED, fence(MARKED_NEW.replace("# EVOLVE-BLOCK-END\n", "")), MARKED_NEW),
-    "a lost start marker": ("p.py", MARKED, fence(MARKED_NEW.replace("# EVOLVE-BLOCK-START\n", "")), MARKED_NEW),
+    "a lost start marker": (
+        "p.py",
+        MARKED,
+        fence(MARKED_NEW.replace("# EVOLVE-BLOCK-START\n", "")),
+        MARKED_NEW,
+    ),
     "a diff": ("p.c", C, fence(diff("@@ -3,1 +3,1 @@", "-\treturn 1;", "+\treturn 3;"), "diff"), C_NEW),
     "a bare diff with wrong numbers": (
-        "p.py", PY, "So:\n" + diff("@@ -90,9 +90,2 @@", " def width():", "-    w = 1.0", "+    w = 7.0") + "\nDone.", PY_NEW,
+        "p.py",
+        PY,
+        "So:\n" + diff("@@ -90,9 +90,2 @@", " def width():", "-    w = 1.0", "+    w = 7.0") + "\nDone.",
+        PY_NEW,
     ),
     "a diff with no header": ("p.py", PY, fence("-    w = 1.0\n+    w = 7.0\n", "diff"), PY_NEW),
     "a diff whose number decides": (
-        "p.py", TWICE, diff("@@ -6 +6 @@", "-    return 1", "+    return 2"), TWICE[:-2] + "2\n",
+        "p.py",
+        TWICE,
+        diff("@@ -6 +6 @@", "-    return 1", "+    return 2"),
+        TWICE[:-2] + "2\n",
     ),
-    "a diff that only adds": ("p.py", PY, diff("@@ -1,0 +2 @@", "+import os"), PY.replace("\n", "\nimport os\n", 1)),
+    "a diff that only adds": (
+        "p.py",
+        PY,
+        diff("@@ -1,0 +2 @@", "+import os"),
+        PY.replace("\n", "\nimport os\n", 1),
+    ),
     "an apply_patch": (
-        "p.py", PY, "*** Begin Patch\n*** Update File: p.py\n@@ def width():\n-    w = 1.0\n+    w = 7.0\n*** End Patch", PY_NEW,
+        "p.py",
+        PY,
+        "*** Begin Patch\n*** Update File: p.py\n@@ def width():\n-    w = 1.0\n+    w = 7.0\n*** End Patch",
+        PY_NEW,
     ),
     "spaces and a comment": ("p.py", PY, block("    w=1.0  # one", "    w = 7.0"), PY_NEW),
-    "a comment left out": ("p.py", PY, block("def width():\n    w = 1.0", "def width():\n    w = 7.0"), PY_NEW),
+    "a comment left out": (
+        "p.py",
+        PY,
+        block("def width():\n    w = 1.0", "def width():\n    w = 7.0"),
+        PY_NEW,
+    ),
     "a first line that lost its margin": (
-        "p.py", PY, block("w = 1.0\n    if w > 0:", "w = 7.0\n    if w > 0:"), PY_NEW,
+        "p.py",
+        PY,
+        block("w = 1.0\n    if w > 0:", "w = 7.0\n    if w > 0:"),
+        PY_NEW,
     ),
     "one slip among several lines": (
-        "p.py", PY, block(*(f"w = {n}\nif w > 0:\n    w = math.sqr(w)" for n in (1.0, 7.0))), PY_NEW,
+        "p.py",
+        PY,
+        block(*(f"w = {n}\nif w > 0:\n    w = math.sqr(w)" for n in (1.0, 7.0))),
+        PY_NEW,
     ),
     "spaces for tabs": ("p.c", C, block("    return 1; // one", "    return 3;"), C_NEW),
     "part of a line": ("p.txt", NOTES, block("Be kind.", "Be exact."), NOTES.replace("kind", "exact")),
     "a rule of equals signs": (
-        "p.md", NOTES, block("Title\n=======", "Name\n======="), NOTES.replace("Title", "Name"),
+        "p.md",
+        NOTES,
+        block("Title\n=======", "Name\n======="),
+        NOTES.replace("Title", "Name"),
     ),
     "a block given twice": ("p.py", PY, block("    w = 1.0", "    w = 7.0") * 2, PY_NEW),
     "other marker lengths": ("p.py", PY, "<<<< search\n    w = 1.0\n=====\n    w = 7.0\n>>>>>>>", PY_NEW),
-    "a fenced text amid chatter": ("p.txt", NOTES, "Sure!\n" + fence("Be exact.\n", "") + "Enjoy.", "Be exact.\n"),
-    "a text with fences": ("p.md", fence("a\n", ""), fence(f"x\n{fence('b' + chr(10), '')}y\n", ""), "x\n```\nb\n```\ny\n"),
-}  # fmt: skip
+    "a fenced text amid chatter": (
+        "p.txt",
+        NOTES,
+        "Sure!\n" + fence("Be exact.\n", "") + "Enjoy.",
+        "Be exact.\n",
+    ),
+    "a text with fences": (
+        "p.md",
+        fence("a\n", ""),
+        fence(f"x\n{fence('b' + chr(10), '')}y\n", ""),
+        "x\n```\nb\n```\ny\n",
+    ),
+}
 
 REFUSED = {
     "two whole files": ("p.py", PY, fence(PY_NEW) + fence(PY + "X = 1\n"), "could each be"),
@@ -108,14 +154,23 @@ REFUSED = {
     "a function of a C file": ("p.c", C, fence("int gain(void) { return 3; }\n", "c"), "would lack main"),
     "half a C file": ("p.c", C, "```c\n" + C_NEW[:-2], "braces"),
     "a lost marker and a changed tail": (
-        "p.py", MARKED, fence(MARKED_NEW.replace("# EVOLVE-BLOCK-END\n", "") + "X = 1\n"), "markers",
+        "p.py",
+        MARKED,
+        fence(MARKED_NEW.replace("# EVOLVE-BLOCK-END\n", "") + "X = 1\n"),
+        "markers",
     ),
     "a block that takes a marker": ("p.py", MARKED, block("# EVOLVE-BLOCK-END", ""), "markers"),
     "half an edit outside": (
-        "p.py", MARKED, block("import math", "import os") + block("    w = 1.0", "    w = 7.0"), "outside",
+        "p.py",
+        MARKED,
+        block("import math", "import os") + block("    w = 1.0", "    w = 7.0"),
+        "outside",
     ),
-    "an import outside that is needed": (
-        "p.py", MARKED, fence("import os\n" + MARKED.replace("1.0", "os.cpu_count()")), "would lack os",
+    "a name from outside that is needed": (
+        "p.py",
+        MARKED,
+        fence("N = 2\n" + MARKED.replace("1.0", "N")),
+        "would lack N",
     ),
     "lines that fit twice": ("p.py", TWICE, block("    return 1", "    return 2"), "in 2 places"),
     "another number": ("p.py", PY, block("    w = 2.0", "    w = 7.0"), "nearest line is:\n    w = 1.0"),
@@ -124,7 +179,7 @@ REFUSED = {
     "a diff that does not fit": ("p.c", C, fence(diff("@@ -3 +3 @@", "-x;", "+y;"), "diff"), "not in the"),
     "a diff of a new file": ("p.py", PY, "--- /dev/null\n+++ b/q.py\n@@ -0,0 +1 @@\n+X = 1\n", "adds"),
     "a secret": ("p.py", PY, fence(PY + "K = 'sk-proj-q7Zr2mKx9Lp4Vb8Nw3Tj5y'\n"), "would hold a secret"),
-}  # fmt: skip
+}
 
 
 @pytest.fixture(scope="module")

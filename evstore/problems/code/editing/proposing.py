@@ -4,7 +4,6 @@ import msgspec
 from msgspec.structs import replace
 
 from evstore.models import Client, Prompt
-from evstore.models.settings import ModelSettings
 from evstore.problems.code.editing.agents import account_in
 from evstore.problems.code.editing.history import clipped
 from evstore.problems.code.editing.mutations import mutate
@@ -51,7 +50,6 @@ class Proposer:
     """Safe to share among threads. A call takes as long as the model does."""
 
     def __init__(self, task: Task, source: Source, settings: Settings, options: CodeOptions) -> None:
-        settings = msgspec.convert(settings, ModelSettings, from_attributes=True)
         self._task, self._source, self._settings = task, source, settings
         self._client = None
         if settings.models:

@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from evstore.rules.fingerprints import NOT_PYTHON, examine, fingerprint, parse, verbatim
+from evstore.rules.fingerprints import examine, verbatim
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-__all__ = ["NOT_PYTHON", "examine", "examine_file", "fingerprint", "parse", "verbatim"]
+__all__ = ["examine_file", "verbatim"]
 
 MOST_LEXED_BYTES, MOST_LINE_CHARS = 500_000, 5000
 """A larger file, or one with a longer line, is compared as it is."""
@@ -60,7 +60,7 @@ _DIRECTIVE = re.compile(
 )
 """Comments that a tool reads, and those that may not end where they seem to."""
 _READS_ITSELF = re.compile(
-    r'__LINE__|\b(line|column)!|source_location|runtime\.Caller|import\s*(\(\s*)?"C"|[\r\u2028\u2029\0]'
+    r'__LINE__|\b(line|column)!|source_location|runtime\.Caller|(import|\n)[ \t(]*"C"|[\r\u2028\u2029\0]'
 )
 _QUOTES_ITSELF = re.compile(r"#\s*define\b(?:.|\\\n)*?(?<!#)#(?!#)\s*\w|stringify!")
 _MARKUP = re.compile(r"</[\w>]|/>")
@@ -77,11 +77,11 @@ def examine_file(path: str, data: bytes, languages: bool) -> tuple[str, str | No
     """
     if path.endswith(".py"):
         return examine(data)
-    text = essence(path, data) if languages else None
+    text = _essence(path, data) if languages else None
     return verbatim(data) if text is None else verbatim(f"essence\0{text}"), None
 
 
-def essence(path: str, data: bytes) -> str | None:
+def _essence(path: str, data: bytes) -> str | None:
     """The text without the comments and layout that cannot matter, or None if that is in doubt."""
     language = LANGUAGES.get(PurePosixPath(path).suffix.lower())
     if language is None or len(data) > MOST_LEXED_BYTES:
@@ -104,17 +104,24 @@ def essence(path: str, data: bytes) -> str | None:
 Kind = Literal["code", "text", "space", "comment", "error"]
 
 
-def tokens(language: Language, text: str) -> Iterator[tuple[Kind, str]]:
+def _tokens(language: Language, text: str) -> Iterator[tuple[Kind, str]]:
     """`text` is the kind of strings, and of documentation that the compiler sees."""
     from pygments.token import Comment, Error, String
 
+    comment = ""  # some lexers give one in pieces
     for _, token, value in _lexer(language.lexer).get_tokens_unprocessed(text):
-        if token in String:
+        is_comment = token in Comment and token not in Comment.Preproc
+        if comment and (not is_comment or comment.endswith("\n" if comment[1] == "/" else "*/")):
+            yield "comment", comment
+            comment = ""
+        if is_comment and (comment or value.startswith(("//", "/*"))):
+            comment += value
+        elif token in String:
             yield "text", value
-        elif token in Comment and token not in Comment.Preproc and value.startswith(("//", "/*")):
-            yield "comment", value
         elif value:
             yield "error" if token in Error else "code" if value.strip(" \t\n") else "space", value
+    if comment:
+        yield "comment", comment
 
 
 @cache
@@ -127,7 +134,7 @@ def _lexer(name: str) -> "Lexer":
 def _pieces(language: Language, text: str) -> Iterator[tuple[Kind, str]]:
     """Tokens, with the lexer's blind spots kept as they are up to the end of their line."""
     at, kept_until, last = 0, 0, ""
-    for kind, value in tokens(language, text):
+    for kind, value in _tokens(language, text):
         start, at = at, at + len(value)
         if kind == "comment" and language.preprocessed and last.count('"') % 2:
             kept_until = text.find("\n", start)  # a string in a macro

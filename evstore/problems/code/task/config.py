@@ -144,10 +144,6 @@ def model_settings(
     }
 
 
-def system_message(config: Config, folder: Path) -> str | None:
-    return model_settings(config, folder, lambda _: None)["system_message"]  # type: ignore[no-any-return]
-
-
 def _template_files(name: str | None, folder: Path, warn: Callable[[str], None]) -> dict[str, Path]:
     """Published configs name the folder from their own, or from the root of their repository."""
     if not name:

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
-
 from evstore.models import Prompt
-from evstore.models.settings import ModelSettings
 from evstore.problems.code.editing import history
 from evstore.problems.code.editing.prompts import briefs, templates
 from evstore.problems.code.editing.prompts.briefs import Brief, Rival, shown
@@ -73,8 +70,7 @@ def for_agent(settings: Settings, brief: Brief, feedback: str) -> str:
     return joined(*parts) + "\n"
 
 
-def for_model(given: Settings, brief: Brief, files: Files, feedback: str) -> Prompt:
-    settings = msgspec.convert(given, ModelSettings, from_attributes=True)
+def for_model(settings: Settings, brief: Brief, files: Files, feedback: str) -> Prompt:
     model, _, kind = brief.operator.rpartition(":")
     as_blocks = kind != EXPLORE if settings.diffs is None else settings.diffs
     other = {path: data for path, data in (brief.donor or {}).items() if files.get(path) != data}

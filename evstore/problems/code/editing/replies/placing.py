@@ -134,17 +134,18 @@ def _replaced(lines: list[str], place: _Place, hunk: Hunk) -> list[str]:
     if lines[start:end] == hunk.search:
         return [*lines[:start], *hunk.replace, *lines[end:]]
     margins = {margin(hunk.search[a]): margin(lines[b]) for a, b in place.lines.items() if lines[b].strip()}
-    new = [_moved(line, margins) for line in hunk.replace]
-    quotes_comments = any(line.strip() for at, line in enumerate(hunk.search) if at not in place.lines)
-    for ours, at, size in SequenceMatcher(None, hunk.search, hunk.replace).get_matching_blocks()[::-1]:
-        same = [line for line in range(ours, ours + size) if line in place.lines]
-        if same and not quotes_comments:
-            kept = lines[place.lines[same[0]] : place.lines[same[-1]] + 1]
-            new[at + same[0] - ours : at + same[-1] - ours + 1] = kept
-        else:
-            for line in same:
-                new[at + line - ours] = lines[place.lines[line]]
-    return [*lines[:start], *new, *lines[end:]]
+    new = [[_moved(line, margins)] for line in hunk.replace]
+    matches = SequenceMatcher(None, hunk.search, hunk.replace).get_matching_blocks()
+    repeats = {a + n: b + n for a, b, size in matches for n in range(size) if a + n in place.lines}
+    for line, at in repeats.items():
+        new[at] = [lines[place.lines[line]]]
+    for line, index in place.lines.items():
+        skipped = lines[index + 1 : place.lines.get(line + 1, 0)]  # comments and blanks that were not quoted
+        if line in repeats:
+            new[repeats[line]] += skipped
+        elif line + 1 in repeats:
+            new[repeats[line + 1]][:0] = skipped
+    return [*lines[:start], *(line for part in new for line in part), *lines[end:]]
 
 
 def _moved(line: str, margins: dict[str, str]) -> str:
