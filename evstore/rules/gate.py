@@ -34,7 +34,7 @@ _PENALTY = 0.2
 """What keeping an edit that does not help is taken to cost, in usual gains."""
 _PRICE = 0.24
 """An evaluation must be worth this many usual gains, divided by the square of `repeats`."""
-_SPENDING = 0.2
+_SPENDING = 0.195
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
 _PARENT_SHARE = 0.7
 """The parent is measured when it adds more than this share of the candidate's variance to the gap's."""

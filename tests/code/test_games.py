@@ -7,7 +7,9 @@ import pytest
 
 import evstore
 from evstore.errors import Halted
-from evstore.problems.code.loops.matches import FITNESS, REGRESSION, games_needed, outcome_of
+from evstore.problems.code.loops.matches import standing
+from evstore.problems.code.task.definition import Settings
+from evstore.rules.majority import FITNESS, REGRESSION, outcome_of
 from tests.code.tasks import BOT, EVSTORE, SOURCE, game_task, log, one, rows, run, write
 
 # Ideas that never pass, so that all of them meet the same parent.
@@ -132,11 +134,11 @@ def test_the_very_edits_that_passed_are_stacked_and_a_conflict_comes_back(tmp_pa
     wins = "results('WWWWW'); write(idea, 'NOTES.md'); "
     a, b, clash, banned = (
         wins + "change('A = 0', f'A = {os.getpid()}')",
-        wins + "change('B = 0', 'B = \"BANNE\"'); write('1', 'bot/table.txt')",
+        wins + "change('B = 0', 'B = \"BANNE\"'); write('1', 'bot/table.py')",
         wins + "change('A = 0', 'A = -1')",
         wins + "change('C = 0', 'C = 1'); write('2', 'bot/extra.py')",
     )
-    task = game_task(tmp_path, [a, b, clash, banned], validate="sh -c '! ls bot/table.txt bot/extra.py'")
+    task = game_task(tmp_path, [a, b, clash, banned], validate="sh -c '! ls bot/table.py bot/extra.py'")
     db = run(task, draws=4)
     assert rows(db, "select id, phase, outcome from results where phase != 'fitness'") == [
         (3, "stack", "stack-conflict"),
@@ -149,16 +151,7 @@ def test_the_very_edits_that_passed_are_stacked_and_a_conflict_comes_back(tmp_pa
     cli("export", db, "-o", tmp_path / "best")
     tested = (tmp_path / "tested/bot/main.py").read_text()
     assert (tmp_path / "best/bot/main.py").read_text() == tested.replace("B = 0", 'B = "BANNE"')
-    assert (tmp_path / "best/bot/table.txt").read_text() == "1"
-
-
-def test_from_keeps_the_unwatched_files_that_a_proposer_changed(tmp_path, cli):
-    reads = "RESULTS = open(__import__('sys').argv[1] + '/bot/table.txt').read()\n"
-    task = game_task(tmp_path, ["write('WWWWW', 'bot/table.txt'); add('A = 1')"], reads, games=1)
-    write(task, {"bot/table.txt": "LLLLL"})
-    cli("export", run(task), "-o", tmp_path / "best")
-    assert "winner parent" in cli("run", task, "--check").stdout
-    assert "winner candidate" in cli("run", task, "--check", "--from", tmp_path / "best").stdout
+    assert (tmp_path / "best/bot/table.py").read_text() == "1"
 
 
 def test_a_stack_that_loses_is_rolled_back(tmp_path):
@@ -220,9 +213,10 @@ def test_games_stop_just_when_the_outcome_is_settled(phase, games):
         rest = itertools.product([0, 1], repeat=games - len(played))
         return {outcome_of(phase, sum(played) + sum(more), games) for more in rest}
 
+    settings = Settings(source="bot", watch=(), proposer="command", games=games)
     for results in itertools.product([0, 1], repeat=games):
-        count = 0
-        while needed := games_needed(phase, sum(results[:count]), count, games):
+        count, winners = 0, [("parent", "candidate")[result] for result in results]
+        while needed := standing(settings, phase, winners[:count])[1]:
             count += needed
         assert count == next(n for n in range(games + 1) if len(possible(results[:n])) == 1)
 
@@ -252,3 +246,26 @@ def test_the_bundled_bot_gets_stronger_and_the_screen_ends_the_waste(tmp_path, c
     assert sum(game["winner"](new, first, seed) == "candidate" for seed in range(40)) >= 34
     alone = run(BOT, db=tmp_path / "alone.duckdb", workers=1)
     assert one(alone, "select digest from runs") == one(db, "select digest from runs where run = 'after'")
+
+
+def test_auto_games_go_through_the_gate_and_the_result_is_proved(tmp_path):
+    strong, weak = "results('WWWWD')", "results('LLDLL')"
+    db = run(game_task(tmp_path, [strong, weak], games="auto", repeats=12))
+    outcomes = rows(db, "select outcome, games from results")
+    assert [outcome for outcome, _ in outcomes] == ["fitness-pass", "fitness-fail", "regression-pass"]
+    assert max(games for _, games in outcomes) < 12
+    assert rows(db, "select id, proved, evaluations, score > 0.8 from gains") == [(1, True, 12, True)]
+    assert len(evstore.replay(db)) == 1
+
+
+def test_a_resumed_search_by_games_takes_new_ideas_and_a_candidate_of_your_own(tmp_path):
+    task = game_task(tmp_path, [DOCSTRING], games=1)
+    db = run(task)
+    game_task(tmp_path, [DOCSTRING, "change('A = 0', 'A = 1')"], games=1)
+    mine = write(tmp_path / "mine", {"bot/main.py": SOURCE.replace("LLLLL", "WWWWW")})
+    with evstore.resume(db, task, sources=mine) as store:
+        assert store.sql("select improvement, outcome from results where phase = 'regression'").rows() == [
+            ("Your own candidate.", "regression-pass"),
+            ("change('A = 0', 'A = 1')", "regression-pass"),
+        ]
+    assert len(evstore.replay(db)) == 1

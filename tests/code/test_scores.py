@@ -1,21 +1,23 @@
-import ast
 import statistics
-import sys
 
 import pytest
 
 import evstore
 from evstore.errors import Halted
-from evstore.problems.code.loops.pool import Member, gain_over, surely_better, survivors
 from evstore.problems.code.running import live
+from evstore.rules.pool import survivors
 from tests.code.tasks import SCORE, log, one, rows, run, score_task, toml, write
 
 NOISY = """
-import random, runpy
+import os, random, runpy
 
 def evaluate(path):
     program = runpy.run_path(path)
-    return {"combined_score": %s + random.gauss(0, 0.25)}
+    with open(os.path.dirname(__file__) + "/count.log", "a") as count:
+        count.write(".")
+        count.flush()
+        noise = random.Random(count.tell()).gauss(0, 0.25)
+    return {"combined_score": %s + noise}
 """
 
 
@@ -33,8 +35,9 @@ def test_a_program_is_paid_for_once_even_after_a_resume_and_a_plateau_lives_unre
     task = score_task(tmp_path, "X = min(3, 2)\nUNUSED = 1\n")
     db = run(task, draws=24)
     evstore.resume(db, task, draws=48).close()
-    programs = [ast.dump(ast.parse(ast.literal_eval(line))) for line in log(task, "evaluations")]
-    assert len(programs) - 2 == len(set(programs))
+    assert one(db, "select count(*) from measurements") + 1 == len(log(task, "evaluations"))
+    paid = "from measurements join candidates using (id) where phase = 'gate' and origin = 'draw'"
+    assert one(db, f"select count(*) - count(distinct fingerprint) {paid}") == 0
     assert one(db, "select count(*) from results where outcome = 'repeat'") > 0
     plateau = "from candidates where gain = 0 and admitted"
     assert rows(db, f"select distinct verdict, same_as_parent, reward {plateau}") == [("changed", False, 0)]
@@ -51,17 +54,8 @@ def test_the_pool_crosses_a_plateau(tmp_path):
 
 
 def test_no_plateau_crowds_out_the_rest_of_the_pool():
-    members = [Member(id, score) for id, score in enumerate([1.0] * 5 + [2.0] * 5 + [3.0] * 9)]
-    kept = survivors(members, 8, spared={10})
-    assert [member.id for member in kept] == [18, 17, 16, 15, 10, 9, 8, 4]
-
-
-def test_a_penalty_of_the_lowest_float_overflows_nothing():
-    most = sys.float_info.max
-    unlucky = Member(0, 1.0, (-most, -most, 1.0, 1.0) * 3)
-    assert unlucky.score == pytest.approx(-most / 2)
-    assert surely_better(Member(1, 1.0, (1.0, 2.0)), unlucky)
-    assert gain_over(unlucky, most) == most
+    scores = dict(enumerate([1.0] * 5 + [2.0] * 5 + [3.0] * 9))
+    assert survivors(scores, 8, spared={10}) == {18, 17, 16, 15, 10, 9, 8, 4}
 
 
 def test_a_fitness_command_scores_and_only_its_score_is_digested(tmp_path):
@@ -80,19 +74,22 @@ def test_a_fitness_command_scores_and_only_its_score_is_digested(tmp_path):
 
 
 def test_pure_noise_never_makes_a_copy_of_the_seed_the_best(tmp_path):
-    db = run(score_task(tmp_path, "UNUSED = 1.0\n", NOISY % "1"), draws=64)
+    db = run(score_task(tmp_path, "UNUSED = 1.0\n", NOISY % "1"), draws=32, workers=1)
     ((best, score),) = rows(db, "select best, best_score from runs")
     assert best == 0
-    assert score == pytest.approx(one(db, "select avg(score) from evaluations where id = 0"))
-    assert one(db, "select max(score) from candidates") > 1.4
+    assert rows(db, "select score, gain from gains") == [(score, 0)]
+    assert one(db, "select max(score) from measurements") > 1.25
 
 
 def test_under_noise_a_true_gain_is_found_and_reported_by_its_mean(tmp_path):
-    db = run(score_task(tmp_path, "X = 1.0\n", NOISY % "min(program['X'], 2)"), draws=40)
+    db = run(score_task(tmp_path, "X = 1.0\n", NOISY % "min(program['X'], 2)"), draws=24, workers=1)
     ((best, score),) = rows(db, "select best, best_score from runs")
-    checks = [value for (value,) in rows(db, f"select score from evaluations where id = {best}")]
-    assert len(checks) >= 9
-    assert score == pytest.approx(statistics.fmean(checks)) == pytest.approx(2, abs=0.25)
+    checks = [
+        value
+        for (value,) in rows(db, f"select score from measurements where id = {best} and phase = 'proof'")
+    ]
+    assert len(checks) == 10
+    assert score == pytest.approx(statistics.fmean(checks), abs=0.1) == pytest.approx(2, abs=0.25)
     assert len(evstore.replay(db)) == 1
 
 

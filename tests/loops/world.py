@@ -84,8 +84,8 @@ class World:
 class Simulated:
     """Stands in for `LiveTask`. Calls take 2 s and evaluations 1 s at the median, by a clock of its own."""
 
-    def __init__(self, world, task, source, slots):
-        self.world, self.source, self.slots = world, source, slots
+    def __init__(self, world, task, source, slots, choose):
+        self.world, self.source, self.slots, self._choose = world, source, slots, choose
         self.proposer = Proposer(task, source, task.settings, CodeOptions())
         self.purse, self.flights, self.pacer = Purse(None), self, self
         self.stop, self.cancelled, self.warnings, self.prompts = None, Event(), [], []
@@ -103,7 +103,7 @@ class Simulated:
 
     def from_agent(self, parent, prompt, seed, attempts, outside):
         self.prompts.append(prompt)
-        knob = prompt.partition("\n")[0].split()[-1].encode()
+        knob = (f"k{self._choose()}" if self._choose else prompt.partition("\n")[0].split()[-1]).encode()
         text = self.source.files(parent)[FILE].replace(knob + b" = 0", knob + b" = 1")
         return self.proposer.screened(Proposal(), parent, self.source.edited(parent, {FILE: text}))
 
@@ -135,8 +135,8 @@ class OneThread(Outside):
         return [lane(item) for item in items]
 
 
-def search(world, *, slots=2, lockstep=False, rounds=None, **keys):
-    """Run to the end, or for so many rounds, and prove the result."""
+def search(world, *, slots=2, lockstep=False, rounds=None, choose=None, **keys):
+    """Run to the end, or for so many rounds, and prove the result. With no ideas, `choose` picks each line."""
     count = len(world.effects)
     ideas = tuple(f"switch on k{k}" for k in range(count))
     usual = {"source": FILE, "watch": (), "proposer": "command", "ideas_from": "list", "ideas": ideas}

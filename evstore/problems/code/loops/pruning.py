@@ -12,8 +12,8 @@ from evstore.rules.gate import KEEP, PRUNE, STACK, Gate
 
 _EXACT_SHARE, _LEAST_TRIED = 0.25, 8
 """With an exact score, how many edits are tried: this share of the run's trials, or at least so many."""
-_NOISY_SHARE = 0.035
-"""Under noise, the evaluations to spend: this share of the run's trials, for each of `repeats` past two."""
+_NOISY_SHARE, _WHOLE_SHARE = 0.035, 0.245
+"""Under noise, shares of the `repeats` of all trials: what pruning may spend, and the run up to its proof."""
 
 
 class Pruner:
@@ -65,7 +65,9 @@ class Pruner:
 
     def _prune_noisy(self, edits: Sequence[Edit]) -> int:
         gate, removed = self._gate, 0
-        limit = gate.count + _NOISY_SHARE * (gate.repeats - 2) * max(gate.trials, 20)
+        trials = max(gate.trials, 20)
+        limit = gate.count + _NOISY_SHARE * (gate.repeats - 2) * trials
+        limit = min(limit, (1 + _WHOLE_SHARE * (gate.repeats - 1)) * trials)
         for edit in sorted(edits, key=lambda edit: edit.gain / (edit.error or 1e-300)):
             if gate.count >= limit:
                 break
