@@ -7,13 +7,14 @@ next. While no program has ever measured differently twice, the score is exact a
 import math
 import sys
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace as changed
 from statistics import median
 
 import msgspec
 from msgspec.structs import replace
 
 from evstore.events.code import Gated, Measured
-from evstore.rules.gate_noise import FAR, Gap, NoiseModel, Reading, Repeat, gap_between, noise_of
+from evstore.rules.gate_noise import FAR, Gap, NoiseModel, Reading, Repeat, gap_between, noise_of, since_jump
 from evstore.rules.gate_odds import LARGEST, Belief
 from evstore.rules.pool import mean_score
 
@@ -171,30 +172,38 @@ class Gate:
         if not trial.evaluations:
             return replace(trial, verdict=CANDIDATE)
         noise = self.noise
-        own = [reading for reading in known.readings if reading.id == trial.id]
-        above = [reading for reading in known.readings if reading.id == trial.parent]
+        readings = known.readings if noise is None else since_jump(known.readings, noise, trial.parent)
+        own, above = ([one for one in readings if one.id == id] for id in (trial.id, trial.parent))
         may_ask = trial.parent_evaluations < (2 if trial.parent in known.failed else self.repeats)
-        if trial.parent not in known.latest and not may_ask:
+        if trial.parent not in known.latest and not may_ask:  # anything that works beats a parent that cannot
             return replace(trial, verdict=KEEP, loss=0.0 - known.latest[trial.id].value)
         if trial.parent not in known.latest or (noise and not above and may_ask):
             return replace(trial, verdict=PARENT)
-        value, parent_value = (known.latest[id].value for id in (trial.id, trial.parent))
+        if noise and not own and trial.evaluations < self.repeats:
+            return replace(trial, verdict=CANDIDATE)
+        latest, parent_latest = known.latest[trial.id], known.latest[trial.parent]
         if noise is None:
-            gain = finite(value - parent_value)
+            gain = finite(latest.value - parent_latest.value)
             verdict = KEEP if gain > 0 or (gain == 0 and trial.phase == PRUNE) else DISCARD
             figures = {"measured": gain, "error": 0.0, "gain": gain, "low": gain, "high": gain}
-            return replace(trial, verdict=verdict, loss=0.0 - value, **figures)
-        # A slow evaluation can outlast the window.
-        older = [known.latest[id] for id, seen in ((trial.id, own), (trial.parent, above)) if not seen]
-        readings = [*sorted(older), *known.readings]
-        gap = gap_between(readings, known.parents, noise, trial.id, trial.parent)
-        values = [reading.value for reading in own] or [value]
+            return replace(trial, verdict=verdict, loss=0.0 - latest.value, **figures)
+
+        older = sorted(one for one, seen in ((latest, own), (parent_latest, above)) if not seen)
+        gap = gap_between([*older, *readings], known.parents, noise, trial.id, trial.parent)
+        if abs(gap.size) > FAR / 2:
+            gap = changed(gap, size=finite(finite(latest.value - parent_latest.value) / gap.unit))
+        values = [one.value for one in own or [latest]]
         middle = median(each / 2 for each in values) * 2
         usual = [each for each in values if abs(each - middle) <= 4 * noise.at(middle)] or values
-        trial = replace(trial, loss=0.0 - mean(usual))
-        return self._weighed(trial, gap, noise, self.count - known.latest[trial.parent].number, may_ask)
+        # A keep rests on measurements of both, taken in turn, unless evaluations are too few for that.
+        age, in_turn = self.count - parent_latest.number, (own or [latest])[0].number < parent_latest.number
+        is_fresh = in_turn or (self.repeats <= 3 and noise.is_plain and age < _FRESH_TO_KEEP)
+        stale = {KEEP: not is_fresh, DISCARD: age >= _FRESH_TO_DISCARD}
+        return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
 
-    def _weighed(self, trial: Gated, gap: Gap, noise: NoiseModel, parent_age: int, may_ask: bool) -> Gated:
+    def _weighed(
+        self, trial: Gated, gap: Gap, noise: NoiseModel, stale: dict[str, bool], may_ask: bool
+    ) -> Gated:
         unit = gap.unit
         prior = Belief.learnt([_scaled(size, error, unit) for size, error in self._known.gaps])
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
@@ -212,20 +221,16 @@ class Gate:
         price = _PRICE * stake / self.repeats**2 * math.exp(excess)
         keeps, unclear = decision(belief, penalty, price, left)
         parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
-        stale = parent_age >= (_FRESH_TO_KEEP if keeps else _FRESH_TO_DISCARD)
-        if may_ask and (stale or gap.parent_is_off or (unclear and parent_matters)):
+        verdict = KEEP if keeps else DISCARD
+        if may_ask and (
+            (stale[verdict] and not unclear) or gap.parent_is_off or (unclear and parent_matters)
+        ):
             verdict = PARENT
         elif unclear or (keeps and left and trial.evaluations == 1 and trial.earlier is None):
             verdict = CANDIDATE
-        else:
-            verdict = KEEP if keeps else DISCARD
 
         error = math.sqrt(gap.variance)
         size = gap.size
-        if abs(size) > FAR / 2:
-            size = finite(
-                finite(self._known.latest[trial.id].value - self._known.latest[trial.parent].value) / unit
-            )
         gain, doubt = (belief.mean, belief.deviation) if abs(size) < 8 * error else (size, error)
         sizes = {"measured": size, "error": error, "gain": gain}
         sizes |= {"low": gain - 1.96 * doubt, "high": gain + 1.96 * doubt}

@@ -10,9 +10,9 @@ from evstore.rules.majority import FAIL, PASS, PROMOTE, REGRESSION, ROLLBACK
 ADMISSION = "gate-games"
 DEFAULT_GAMES = 40
 _LEAST_GAMES = 3
-_PENALTY = 0.15
+_PENALTY = 0.1
 """What promoting an idea that does not help is taken to cost, as wins less losses in a game."""
-_PRICE = 0.03
+_PRICE = 0.01
 """A game must be worth this much, divided by the most that a match may have."""
 _USUAL = [(0.0, 0.01), (0.25, 0.01), (-0.3, 0.01), (-0.7, 0.01), (0.0, 0.01), (0.6, 0.01)]
 """Gaps such as edits to a player make. They stand in for what a search by score learns."""

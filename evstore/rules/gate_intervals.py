@@ -26,6 +26,11 @@ class Fresh:
     error: float | None = None
     is_exact: bool = False
 
+    @classmethod
+    def of_source(cls, score: float | None, evaluations: int) -> "Fresh":
+        """When the result is the source itself."""
+        return cls(score, score, evaluations, 0.0, 0.0, 0.0, 0.0, is_exact=True)
+
     @property
     def is_likely(self) -> bool:
         """Whether the gain is above its standard error, and so a better bet than the source."""
@@ -45,7 +50,7 @@ def fresh_gain(source: Sequence[float | None], result: Sequence[float | None], *
     # One failure in many is the machine's: the gate has measured this program too.
     if len(pairs) < max(0.75 * len(source), 1):
         usable = ([score for score in scores if score is not None] for scores in (source, result))
-        before, after = (mean(scores) if 4 * len(scores) > 3 * len(source) else None for scores in usable)
+        before, after = (mean(scores) if 4 * len(scores) >= 3 * len(source) else None for scores in usable)
         return Fresh(before, after, evaluations)
     gaps = [b / 4 - a / 4 for a, b in pairs]
     if len(pairs) >= 6:

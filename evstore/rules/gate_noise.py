@@ -52,6 +52,11 @@ class NoiseModel:
     outliers: float
     """The chance that one measurement is far off."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is no sign of outliers, or of more than a slight drift."""
+        return not self.outliers and self.drift < 0.01
+
     def at(self, value: float) -> float:
         """The standard deviation of one measurement of a program that scores about `value`."""
         return max(self.scale * abs(value) if self.relative else self.scale, 1e-300)
@@ -96,6 +101,21 @@ def noise_of(repeats: Sequence[Repeat]) -> NoiseModel:
         drift=float(drift[best, 0]),
         outliers=float(wild[best, 0]) / 2,
     )
+
+
+def since_jump(readings: Sequence[Reading], noise: NoiseModel, parent: int) -> Sequence[Reading]:
+    """If the parent's level has jumped, as when a machine gets busy, only what was measured since."""
+    own = [reading for reading in readings if reading.id == parent]
+    if len(own) < 4:
+        return readings
+    level = own[-1].value / 2 + own[-2].value / 2
+    reach = 4.5 * noise.at(level)
+    sides = [(reading.value > level + reach) - (reading.value < level - reach) for reading in own]
+    if abs(own[-1].value - own[-2].value) <= reach:
+        for place in range(len(own) - 3, 0, -1):
+            if sides[place] == sides[place - 1] != 0:
+                return [reading for reading in readings if reading.number >= own[place + 1].number]
+    return readings
 
 
 def gap_between(

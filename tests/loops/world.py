@@ -86,6 +86,7 @@ class Simulated:
 
     def __init__(self, world, task, source, slots, choose):
         self.world, self.source, self.slots, self._choose = world, source, slots, choose
+        self._width = 1 if task.settings.lanes == 1 else 2 * slots + 1
         self.proposer = Proposer(task, source, task.settings, CodeOptions())
         self.purse, self.flights, self.pacer = Purse(None), self, self
         self.stop, self.cancelled, self.warnings, self.prompts = None, Event(), [], []
@@ -116,7 +117,7 @@ class Simulated:
                 takes = self._dice.lognormvariate(0, 1) * (1 if flight.needs_slot else 2)
                 heapq.heappush(self._running, (self.now + takes, flight.name, flight.needs_slot))
         self.now, job, _ = heapq.heappop(self._running) if offered else (self.now, None, None)
-        return Arrival(job, 2 * self.slots + 1, outside.draws_left)
+        return Arrival(job, self._width, outside.draws_left)
 
     def take(self, flight):
         return flight.run()
@@ -136,7 +137,7 @@ class OneThread(Outside):
 
 
 def search(world, *, slots=2, lockstep=False, rounds=None, choose=None, **keys):
-    """Run to the end, or for so many rounds, and prove the result. With no ideas, `choose` picks each line."""
+    """Run to the end, or for so many rounds, and prove. With no ideas, `choose` picks each line."""
     count = len(world.effects)
     ideas = tuple(f"switch on k{k}" for k in range(count))
     usual = {"source": FILE, "watch": (), "proposer": "command", "ideas_from": "list", "ideas": ideas}
@@ -148,6 +149,7 @@ def search(world, *, slots=2, lockstep=False, rounds=None, choose=None, **keys):
         Task(folder=Path(__file__).parent, kind="scores", settings=settings, files=files),
         source,
         slots,
+        choose,
     )
     stored = msgspec.to_builtins(settings) | {"lockstep": lockstep}
     spec = Spec(
@@ -158,7 +160,7 @@ def search(world, *, slots=2, lockstep=False, rounds=None, choose=None, **keys):
 
     def logged(play):
         contents = {id: programs[id] for id in loop.alive(state)}
-        log.append(play(OneThread(round=len(log), contents=contents, save=lambda _: None)))
+        log.append(play(OneThread(round=len(log), contents=contents, budgeted=False, save=lambda _: None)))
         programs.update(
             {kept.id: msgspec.msgpack.decode(kept.data, type=Program) for kept in log[-1].events(Kept)}
         )

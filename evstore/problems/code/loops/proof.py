@@ -1,6 +1,7 @@
 """Proving a result: take out the edits that earn nothing, then measure it afresh beside the source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -42,16 +43,15 @@ def prove(
     """
     asker, events = Asker(search, outside, PROOFS), Batch()
     programs = outside.contents | {SOURCE: Program()}
-    pruner = Pruner(asker, gate, programs, events, best, first_id)
+    pruner = Pruner(asker, gate, programs, events, best, edits, first_id)
     pruner.merge(waiting)
-    merged = pruner.result
-    pruned = pruner.prune(edits)
-    # If the result is refuted, so may the next best be: go back ever further.
-    earlier = [edits[-back].parent for back in (1, 2, 4, 8, 16) if back <= len(edits)]
-    contenders = [id for id in dict.fromkeys([pruner.result, merged, *earlier]) if programs[id] != Program()]
-    proved = _Prover(asker, gate, programs, events).first_that_holds(contenders, source_score)
+    merged = len(pruner.edits)
+    pruner.prune()
+    contenders = chain([pruner.result], pruner.fallbacks())
+    edited = (id for id in contenders if programs[id].changes)
+    proved = _Prover(asker, gate, programs, events).first_that_holds(edited, source_score)
     events.add(
-        replace(proved, pruned=pruned if proved.id == pruner.result else 0),
+        replace(proved, pruned=merged - len(pruner.edits)),
         Chosen(round=outside.round, id=proved.id, score=proved.score, root=SOURCE),
     )
     return events
@@ -63,36 +63,27 @@ class _Prover:
         self._search, self._shown = asker.search, asker.search.settings.as_metric
         self._pairs = min(max(gate.repeats, _LEAST_PAIRS), _MOST_PAIRS)
 
-    def first_that_holds(self, contenders: list[int], source_score: float) -> Proved:
-        score, round = self._shown(source_score), self._asker.outside.round
-        nothing = {"gain": 0.0, "low": 0.0, "high": 0.0, "evaluations": 0}
-        proved = Proved(round=round, id=SOURCE, source_score=score, score=score, **nothing)  # type: ignore[arg-type]
+    def first_that_holds(self, contenders: Iterable[int], source_score: float) -> Proved:
+        """The first that neither fails nor is refuted by the holdout, unless it is no better than the source."""
+        rejected, holdout, evaluations = None, None, 0
         for id in contenders:
             holdout = self._compared(id, HOLDOUT) if self._search.settings.holds_out else None
-            if holdout is not None and self._refutes(holdout, id):
-                known = holdout.source_score
-                known = None if known is None else self._shown(known)
-                proved = replace(proved, rejected=contenders[0], confirmed=False, holdout_source_score=known)
-                proved = replace(proved, holdout_score=known)
-                continue
-            fresh = self._compared(id, PROOF)
-            if fresh.score is None:
-                self._search.warn(
-                    f"Candidate {id} failed when it was measured afresh, so it is not the result."
-                )
-                proved = replace(proved, rejected=contenders[0])
-            elif fresh.source_score is None or fresh.is_likely:
-                return self._proved(id, fresh, holdout, rejected=proved.rejected)
-            else:
-                score = self._shown(fresh.source_score)
-                return replace(
-                    proved,
-                    source_score=score,
-                    score=score,
-                    evaluations=fresh.evaluations,
-                    rejected=contenders[0],
-                )
-        return proved
+            if holdout is None or not self._refutes(holdout, id):
+                fresh = self._compared(id, PROOF)
+                if fresh.score is None:
+                    self._search.warn(f"Candidate {id} failed when measured afresh, so it is not the result.")
+                elif fresh.source_score is None or fresh.is_likely:
+                    return self._proved(id, fresh, holdout, rejected)
+                else:
+                    rejected, source_score, evaluations = (
+                        rejected or id,
+                        fresh.source_score,
+                        fresh.evaluations,
+                    )
+                    break
+            rejected = rejected or id
+        holdout = holdout and Fresh.of_source(holdout.source_score, holdout.evaluations)
+        return self._proved(SOURCE, Fresh.of_source(source_score, evaluations), holdout, rejected)
 
     def _refutes(self, holdout: Fresh, id: int) -> bool:
         if holdout.source_score is None:
@@ -132,21 +123,20 @@ class _Prover:
     def _compared(self, id: int, phase: str) -> Fresh:
         """Pairs of the source and this program, in alternating order so that drift favours neither."""
         gate, taken = self._gate, list[Measured]()
+        known = [[gate.latest(one)] if phase == PROOF else [] for one in (SOURCE, id)]
 
         def measure(pairs: int) -> Fresh:
             numbers = range(len(taken) // 2, pairs)
             ids = [one for number in numbers for one in ((SOURCE, id), (id, SOURCE))[number % 2]]
             taken.extend(measure_all(self._asker, ids, self._programs, phase))
             scores = [[_score(one) for one in taken if one.id == which] for which in (SOURCE, id)]
-            if gate.noise is None and phase == PROOF and [each[0] for each in scores] != known:
-                return fresh_gain(*scores, exact=False)
-            is_exact = gate.noise is None and all(len(set(each)) == 1 for each in scores)
-            return fresh_gain(*scores, exact=is_exact)
+            repeats = (set(old + new) - {None} for old, new in zip(known, scores, strict=True))
+            return fresh_gain(*scores, exact=gate.noise is None and all(len(each) <= 1 for each in repeats))
 
-        known = [gate.latest(SOURCE), gate.latest(id)]
+        # A score that seems exact is measured only often enough to see it come out the same again.
         fresh = measure(self._pairs if gate.noise else 1 if phase == PROOF else 2)
-        if not fresh.is_exact and fresh.score is not None and fresh.evaluations < 2 * self._pairs:
-            fresh = measure(self._pairs)
+        if not fresh.is_exact and fresh.evaluations < 2 * self._pairs:
+            fresh = measure(self._pairs if fresh.gain is not None else 4)
         self._events.add(*taken)
         if phase == PROOF and not fresh.is_exact:
             place = {"round": self._asker.outside.round, "epoch": 0, "check_number": 1}
