@@ -64,7 +64,7 @@ class _Prover:
         self._pairs = min(max(gate.repeats, _LEAST_PAIRS), _MOST_PAIRS)
 
     def first_that_holds(self, contenders: Iterable[int], source_score: float) -> Proved:
-        """The first that neither fails nor is refuted by the holdout, unless it is no better than the source."""
+        """The first that neither fails nor is refuted by the holdout, if it beats the source."""
         rejected, holdout, evaluations = None, None, 0
         for id in contenders:
             holdout = self._compared(id, HOLDOUT) if self._search.settings.holds_out else None

@@ -114,7 +114,10 @@ class Pruner:
     def _tried(self, groups: Sequence[Sequence[Edit]], phase: str) -> list[tuple[Gated, list[Edit]]]:
         """The gate's ruling on each group of edits, with those of them that fitted."""
         search, round = self._asker.search, self._round
-        made = {self._next_id - 1: steps for group in groups if (steps := self._made(group, phase))}
+        made: dict[int, Steps] = {}
+        for group in groups:
+            if steps := self._made(group, phase):
+                made[self._next_id - 1] = steps
         trials = [
             Gated(round=round, id=id, parent=self.result, phase=phase, **earlier(steps, phase))
             for id, steps in made.items()

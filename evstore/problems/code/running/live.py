@@ -144,9 +144,6 @@ class LiveTask:
         )
 
 
-Live = LiveTask
-
-
 @contextmanager
 def _turn(slots: Semaphore, outside: Outside) -> Iterator[None]:
     with slots:
