@@ -38,7 +38,7 @@ class Store:
     views = views.NAMES
 
     def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+        self.reader = reader
 
     def __getattr__(self, view: str) -> pl.DataFrame:
         if view not in views.NAMES:
@@ -50,36 +50,36 @@ class Store:
 
     def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
         """Pass values as `parameters`: a list for `?`, or a dict for `$name`."""
-        table = self._reader.sql(query, parameters)
+        table = self.reader.sql(query, parameters)
         frame = pl.DataFrame(table.rename_columns(distinct_names(table.column_names)))
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
         return pl.DataFrame([_as_integers(column) for column in frame])
 
     def content(self, id: int | None = None, run: str | None = None) -> Any:
         """A candidate of a run, by default the best of the newest: a `Drawing`, files, or your own."""
-        exporter = Exporter(self._reader, run)
+        exporter = Exporter(self.reader, run)
         content = exporter.content(exporter.best() if id is None else id)
         return _shown(exporter, exporter.contents.value(content))
 
     def contents(self, ids: Iterable[int], run: str | None = None) -> dict[int, Any]:
         """Many at once, which is far quicker. Those without content are left out."""
-        exporter = Exporter(self._reader, run)
+        exporter = Exporter(self.reader, run)
         return {id: _shown(exporter, value) for id, value in exporter.values(map(int, ids)).items()}
 
     def inputs(self, run: str | None = None) -> dict[str, bytes]:
         """What a run started from, such as its `target`."""
-        return {item.name: item.data for item in self._reader.spec(self._reader.run_named(run)).inputs}
+        return {item.name: item.data for item in self.reader.spec(self.reader.run_named(run)).inputs}
 
     def at(self, round: int, run: str | None = None) -> "Store":
         """One run as it stood before `round`."""
         return Store(
             open_reader(
-                self._reader.paths, warnings.warn, self._reader.run_named(None) if run is None else run, round
+                self.reader.paths, warnings.warn, self.reader.run_named(None) if run is None else run, round
             )
         )
 
     def close(self) -> None:
-        self._reader.close()
+        self.reader.close()
 
     def __enter__(self) -> Self:
         return self
@@ -88,10 +88,10 @@ class Store:
         self.close()
 
     def __repr__(self) -> str:
-        return f"evstore.Store({self._reader.label})\n{self._summary()}"
+        return f"evstore.Store({self.reader.label})\n{self._summary()}"
 
     def _repr_html_(self) -> str:
-        return f"<b>{html.escape(self._reader.label)}</b>{self._summary()._repr_html_()}"
+        return f"<b>{html.escape(self.reader.label)}</b>{self._summary()._repr_html_()}"
 
     def _summary(self) -> pl.DataFrame:
         return self.runs.select("run", "kind", "rules", "status", "draws", "seconds", "best", "best_score")

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from evstore.events import Forked
 from evstore.events.batch import Batch
-from evstore.replay.seals import check_strays, verify
-from evstore.replay.stores import SealsOnly
+from evstore.replay.seals import check_seals, check_strays
 from evstore.store.log import LAST, Log
 from evstore.store.writer import Writer
 
@@ -22,7 +21,7 @@ def copy_runs(source: Log, writer: Writer, births: dict[str, object]) -> Iterato
     taken = set(held)
     # Oldest first, so that a fork's origin has its new name before the fork needs it.
     for run in runs:
-        verify(source, run, lambda _: SealsOnly("it is only copied"))
+        check_seals(source, run)
         birth = _birth(source, run)
         same = (name for name in held if births[name] == birth and _agree(source, run, writer.log, name))
         if (name := next(same, None)) is None:
@@ -63,7 +62,7 @@ def _append_rest(source: Log, run: str, writer: Writer, names: dict[str, str]) -
     appender = writer.appender(names[run])
     if appender.chain.seq >= source.chain(run).seq:
         return
-    for number, logged in enumerate(source.batches(run, first=appender.chain.seq + 1), 1):
+    for logged in source.batches(run, first=appender.chain.seq + 1):
         assert logged.seal is not None
         forks = logged.batch.events(Forked)
         batch = Batch(*(replace(fork, origin=names.get(fork.origin, fork.origin)) for fork in forks))
@@ -71,5 +70,4 @@ def _append_rest(source: Log, run: str, writer: Writer, names: dict[str, str]) -
             if kind is not Forked:
                 batch.add_table(kind, table)
         appender.append(logged.seal.occasion, logged.seal.round, batch)
-        if number % 100 == 0:
-            writer.flush()
+        writer.bound_memory()

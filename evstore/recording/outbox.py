@@ -1,50 +1,45 @@
 """A recorder's way into its store: each record is spooled at once, and published now and then."""
 
-import math
 import warnings
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from evstore.errors import BadInput, EvstoreError, StoreBusy
+from evstore.errors import BadInput, StoreBusy
 from evstore.events.spec import now
-from evstore.store.recorded.drain import drain
-from evstore.store.recorded.records import End, Opening, Record
+from evstore.store.pace import Pace
+from evstore.store.reader import Reader
+from evstore.store.recorded.records import End, Opening
 from evstore.store.recorded.spool import RecordSpool
-from evstore.store.writer import Writer, cannot_write, next_publication
+from evstore.store.site import Site
+from evstore.store.writer import Writer
 
 _CLOSING_WAIT_S = 120.0
 
 
 class Outbox:
-    def __init__(self, path: Path, opening: Opening) -> None:
-        self._path, self._token = path, opening.about["token"]
-        self._spool = RecordSpool(path, opening)
-        self._began = monotonic()
-        self._due = next_publication(self._began)
-        self._refusal: str | None = None
+    """With `resume` it goes on with the run that has the opening's token, and otherwise it starts a run."""
 
-    def put(self, record: Record) -> None:
-        """Once it returns the record is safe, and if it raises the record is not saved."""
-        if monotonic() >= self._due:
-            self._catch_up()
+    def __init__(self, path: Path, opening: Opening, resume: bool = False) -> None:
+        self._site = site = Site(path, warnings.warn)
+        if not site.is_veiled():
+            Reader([path], waiting=False).close()
+        site.unveil()
+        site.mention_leftovers()
+        self._spool = RecordSpool(site, opening, self._catch_up)
+        self.put, self.shut = self._spool.save, self._spool.shut
+        self._began, self._pace, self._published_bytes = monotonic(), Pace(), 0
         try:
-            self._spool.save(record)
-        except UnicodeError as error:
-            raise BadInput(f"This text cannot be stored: {error}.") from None
-        except OSError as error:
-            raise self._broken(error) from None
-
-    def shut(self, why: str) -> None:
-        """Refuse every later record."""
-        self._refusal, self._due = why, -math.inf
+            self._spool.start(self._last_segment(opening.about["token"]) if resume else -1)
+        except BaseException:
+            self._spool.close()
+            site.leave()
+            raise
 
     def end(self, status: str) -> None:
         try:
-            if self._refusal is None:
-                self._spool.save(End(status, monotonic() - self._began, now()))
-        except OSError as error:
-            raise self._broken(error) from None
+            if self._spool.refusal is None:
+                self.put(End(status, monotonic() - self._began, now()))
         finally:
             self.shut("This recorder is closed.")
             self._spool.close()
@@ -52,27 +47,36 @@ class Outbox:
     def deliver(self) -> None:
         """After the end, wait until the store has it all."""
         deadline = monotonic() + _CLOSING_WAIT_S
-        while self._spool.waiting():
-            # Whoever holds the store drains this spool too, which ends the wait as well.
-            with suppress(StoreBusy), Writer(self._path, wait_s=0.1):
-                return
+        while self._spool.is_waiting():
+            # Whoever holds the store publishes this spool too, which ends the wait as well.
+            with suppress(StoreBusy):
+                self._publish(wait_s=0.1)
+                break
             if monotonic() > deadline:
                 warnings.warn(
-                    f"{self._path} is busy. The run is safe, and its next writer adds it.", stacklevel=3
+                    f"{self._site.shown} is busy. The run is safe, and its next writer adds it.", stacklevel=3
                 )
-                return
+                break
+        self._site.leave()
+
+    def _last_segment(self, token: str) -> int:
+        with Reader([self._site.path]) as reader:
+            for (segment,) in reader.query("recorded_segment", token=token):
+                return int(segment)
+        raise BadInput(f"{self._site.shown} no longer has the run that was to be resumed.")
 
     def _catch_up(self) -> None:
-        """Publish what is spooled. It takes a small share of the caller's time."""
-        if self._refusal is not None:
-            raise BadInput(self._refusal)
-        began = monotonic()
-        with suppress(StoreBusy), Writer(self._path, wait_s=0) as writer:
+        self._site.follow()
+        if self._pace.is_due(self._site.path, self._spool.saved_bytes - self._published_bytes):
+            began = monotonic()
             self._spool.cut()
-            drain(writer, self._token)
-        self._due = next_publication(began)
+            with suppress(StoreBusy):
+                self._publish(wait_s=0)
+            self._published_bytes = self._spool.saved_bytes
+            self._pace.published(began)
 
-    def _broken(self, error: OSError) -> EvstoreError:
-        failure = cannot_write(self._path, error)
-        self.shut(str(failure))
-        return failure
+    def _publish(self, wait_s: float) -> None:
+        """A writer begins by publishing all that waits."""
+        self._site.follow()
+        with Writer(self._site.path, wait_s=wait_s):
+            self._site.pin()

@@ -1,6 +1,7 @@
 """Appending to one run: numbering its events, and extending its seal and digest."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -13,22 +14,53 @@ from evstore.store.schema import Seal
 Rows = list[tuple[type[Event], pa.Table]]
 
 
+@dataclass
+class Head:
+    """The end of a run's log, and what else is needed to append to it."""
+
+    chain: Chain
+    deciding_measures: int | None
+    token: str | None = None
+    """It tells a recorder's run, whatever that is called."""
+    segment: int = -1
+    """The last segment of its recorder's spool that it holds."""
+
+
 class Appender:
-    def __init__(self, run: str, chain: Chain, deciding_measures: int | None, put: Callable[[Rows], None]):
-        self.run = run
-        self.chain = chain
-        self._deciding_measures = deciding_measures
-        self._put = put
+    """`put` takes the rows, and moves the head on. So a run may have several appenders."""
+
+    def __init__(self, run: str, head: Head, put: Callable[[Rows], None]) -> None:
+        self.run, self._head, self._put = run, head, put
+
+    @property
+    def chain(self) -> Chain:
+        return self._head.chain
 
     def append(self, occasion: str, round: int, batch: Batch) -> None:
         """The batch reaches the store whole or not at all. An empty one is no event."""
         seqs, last = self.chain.numbered(batch)
         if not seqs:
             return
-        self.chain = self.chain.extended(occasion, round, batch, seqs, last, self._deciding_measures)
-        seal = Seal(occasion=occasion, round=round, seal=self.chain.seal, digest=self.chain.digest)
-        rows: Rows = [(kind, self._placed(table, seqs[kind])) for kind, table in batch]
-        self._put([*rows, (Seal, self._placed(as_table(Seal, [seal]), np.array([last])))])
+        chain = self.chain.extended(occasion, round, batch, seqs, last, self._head.deciding_measures)
+        seal = as_table(Seal, [Seal(occasion=occasion, round=round, seal=chain.seal, digest=chain.digest)])
+        rows: Rows = [(kind, placed(table, self.run, seqs[kind])) for kind, table in batch]
+        self._put([*rows, (Seal, placed(seal, self.run, np.array([last])))])
 
-    def _placed(self, table: pa.Table, seqs: object) -> pa.Table:
-        return table.add_column(0, "seq", [seqs]).add_column(0, "run", pa.repeat(self.run, table.num_rows))
+
+def placed(table: pa.Table, run: str, seqs: object) -> pa.Table:
+    return table.add_column(0, "seq", [seqs]).add_column(0, "run", pa.repeat(run, table.num_rows))
+
+
+def by_kind(rows: Rows) -> dict[type[Event], pa.Table]:
+    """One table for each kind, with its rows in order."""
+    parts: dict[type[Event], list[pa.Table]] = {}
+    for kind, table in rows:
+        parts.setdefault(kind, []).append(table)
+    return {
+        kind: pa.concat_tables(tables, promote_options="default").combine_chunks()
+        for kind, tables in parts.items()
+    }
+
+
+def size_of(rows: Rows) -> int:
+    return sum(table.get_total_buffer_size() for _, table in rows)

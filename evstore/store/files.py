@@ -1,79 +1,107 @@
-"""The files that stand beside a store while it is written, and the lock on them."""
+"""Finding the folder that stands beside a store while it is written, and after a crash.
 
-import glob
+It is called `.NAME.evstore-IDENTITY`, and belongs to the store with that identity, whatever its name is now.
+"""
+
 import os
-import socket
+import re
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from evstore.store.header import identity_of
 
-from evstore.errors import BadInput, StoreBusy
+WRITER_LOCK, JOURNAL, DRIVEN = "writer.lock", "journal", "driven"
+_FOLDER = re.compile(r"\.(.+)\.evstore-([0-9a-f]{32})", re.DOTALL)
+_NOTE = "user.evstore.folder"
 
-SPOOLS = ("answers", "records")
+Listing = Callable[[Path], list[str]]
 
 
 def beside(store: Path, role: str) -> Path:
     return store.with_name(f".{store.name}.evstore-{role}")
 
 
-def spools(store: Path, *roles: str) -> list[Path]:
-    """The files of events that were saved, and may not be in the store yet."""
-    patterns = (glob.escape(beside(store, role).name) + "-*" for role in roles or SPOOLS)
-    return sorted(path for pattern in patterns for path in store.parent.glob(pattern))
+def hidden_names(parent: Path) -> list[str]:
+    """The names of evstore's own files in a folder."""
+    with suppress(OSError):
+        return sorted(name for name in os.listdir(parent) if ".evstore-" in name)  # noqa: PTH208 - quicker
+    return []
+
+
+def side_folder(store: Path, identity: str, listing: Listing = hidden_names) -> Path:
+    """The store's folder, which need not exist. A copy has its original's identity, but not its folder."""
+    own = beside(store, identity)
+    if own.is_dir():
+        return own
+    noted = noted_folder(store)
+    for parent in dict.fromkeys([store.parent, (noted or store).parent, Path()]):
+        for name in listing(parent):
+            match = _FOLDER.fullmatch(name)
+            if match and match[2] == identity and identity_of(parent / match[1]) != identity:
+                return (parent / name).absolute()
+    return own
+
+
+def noted_folder(store: Path) -> Path | None:
+    """Where the store's folder was when it was last written. The note moves with the file."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return Path(os.fsdecode(os.getxattr(store, _NOTE)))
+    return None
+
+
+def note_folder(store: Path, folder: Path) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setxattr(store, _NOTE, os.fsencode(folder))
+
+
+def in_folder(folder: Path, prefix: str = "") -> list[Path]:
+    with suppress(OSError):
+        return sorted(path for path in folder.iterdir() if path.name.startswith(prefix))
+    return []
+
+
+def spools(store: Path, role: str) -> list[Path]:
+    """The files of `answers` or `records` that were saved, and may not be in the store yet."""
+    identity = identity_of(store)
+    return in_folder(side_folder(store, identity), f"{role}-") if identity else []
+
+
+def leftovers(store: Path, identity: str) -> Iterator[Path]:
+    """Events that wait under this store's name for another store, or in the form that evstore 0.2 had."""
+    prefix = beside(store, "").name
+    for name in hidden_names(store.parent):
+        if name.startswith(prefix) and re.match(
+            rf"(?!{identity})(answers|records|\w{{32}}$)", name[len(prefix) :]
+        ):
+            yield store.with_name(name)
 
 
 def write_ahead_log(store: Path) -> Path:
     return store.with_name(store.name + ".wal")
 
 
+def free_name(store: Path, word: str) -> Path:
+    """Such as `run.edited-1.duckdb`."""
+    names = (store.with_name(f"{store.stem}.{word}-{number}{store.suffix}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def stamp(file: Path) -> tuple[int, ...] | None:
+    """It differs once the file has changed."""
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
+
+
 def sync(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
-class StoreLock:
-    """One writer at a time. The system frees it when its holder dies."""
-
-    def __init__(self, store: Path, wait_s: float = 0) -> None:
-        self._path, self._holder = beside(store, "lock"), beside(store, "holder")
-        descriptors: list[int] = []
-        self._lock = FileLock(
-            self._path, wait_s, thread_local=False, poll_interval=0.01, on_acquired=descriptors.append
-        )
-        try:
-            # A holder deletes the file as it leaves, so the lock just won may be on one that is gone.
-            while self._lock.acquire() and not os.fstat(descriptors[-1]).st_nlink:
-                self._lock.release()
-            self._holder.write_text(f"process {os.getpid()} on {socket.gethostname()}", encoding="utf-8")
-        except Timeout:
-            raise StoreBusy(
-                f"{store} is being written by {self._who()}. Wait for it, or use --db for another store."
-            ) from None
-        except OSError as error:
-            if self._lock.is_locked:
-                self.release()
-            raise BadInput(f"Cannot write beside {store}: {error.strerror}.") from None
-
-    def release(self) -> None:
-        for path in (self._holder, self._path):
-            with suppress(OSError):
-                path.unlink()
-        self._lock.release()
-
-    def _who(self) -> str:
-        with suppress(OSError):
-            return self._holder.read_text(encoding="utf-8") or "another process"
-        return "another process"
-
-
-def is_being_written(store: Path) -> bool:
-    if not beside(store, "lock").exists():
-        return False
+    descriptor = os.open(path, os.O_RDWR)
     try:
-        StoreLock(store).release()
-    except StoreBusy:
-        return True
-    except BadInput:
-        return False
-    return False
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

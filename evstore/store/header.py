@@ -1,14 +1,19 @@
 """Telling a store by its first bytes, without loading DuckDB."""
 
+import struct
+from functools import reduce
+from operator import xor
 from pathlib import Path
 
 from evstore.errors import BadInput, Damaged
 
 _HEADERS_BYTES = 3 * 4096
 _MAGIC = slice(8, 12), b"DUCK"
+_CHECKED, _IDENTITY = slice(8, 4096), slice(124, 140)
 
 
-def check_header(path: Path) -> None:
+def check_header(path: Path) -> str:
+    """The store's identity: the random number that DuckDB gives a file, which its copies share."""
     try:
         with path.open("rb") as file:
             header = file.read(_HEADERS_BYTES)
@@ -20,6 +25,24 @@ def check_header(path: Path) -> None:
         raise BadInput(f"{path} is not an evstore store: it is not a DuckDB file.")
     if len(header) < _HEADERS_BYTES:
         raise cut_off(path)
+    return header[_IDENTITY].hex()
+
+
+def identity_of(path: Path) -> str | None:
+    """None if there is no store there."""
+    try:
+        return check_header(path) if path.is_file() else None
+    except (BadInput, Damaged):
+        return None
+
+
+def with_identity(store: bytes, identity: str) -> bytes:
+    """The same file under another identity. The header is that of DuckDB's storage version 1.4."""
+    data = bytearray(store)
+    data[_IDENTITY] = bytes.fromhex(identity)
+    words = (word * 0xBF58476D1CE4E5B9 % 2**64 for (word,) in struct.iter_unpack("<Q", data[_CHECKED]))
+    data[:8] = reduce(xor, words, 5381).to_bytes(8, "little")
+    return bytes(data)
 
 
 def is_store(path: Path) -> bool:

@@ -2,16 +2,16 @@
 
 import glob
 import os
-import shutil
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from evstore.errors import BadInput, StoreBusy
-from evstore.events.spec import UNDRIVEN
-from evstore.store.files import is_being_written, spools, write_ahead_log
-from evstore.store.reader import Cut, Reader
+from evstore.errors import BadInput
+from evstore.store import files
+from evstore.store.header import identity_of
+from evstore.store.locks import Lock
+from evstore.store.reader import Reader
+from evstore.store.recorded.segments import spools_in
 
 Where = str | os.PathLike[str]
 
@@ -44,55 +44,24 @@ def open_reader(
 
     With `live`, it has what open recorders have yet to publish, under seals that may not be the final ones.
     """
-    paths = expand_paths(given)
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        files = {path: _with_spools(path, Path(scratch, str(n)), warn, live) for n, path in enumerate(paths)}
-        try:
-            reader = Reader(paths, memory_limit, files=files)
-        except StoreBusy:
-            # A plain `duckdb run.duckdb` left open locks others out of the file, but not out of a copy.
-            files = {path: _copied(Path(scratch, f"copy-{n}"), files[path]) for n, path in enumerate(paths)}
-            reader = Reader(paths, memory_limit, files=files)
-        if run is None and at is None:
-            return reader
-        with reader:
-            run = reader.run_named(run)
-            cut = Cut(run, round=at)
-            if at is not None and reader.spec(run).kind not in UNDRIVEN:
-                cut = Cut(run, reader.round_start(run, at))
-            return Reader(paths, memory_limit, cut, files)
+    reader = Reader(expand_paths(given), memory_limit, warn, live)
+    try:
+        if run is not None or at is not None:
+            reader.narrow(run, at)
+    except BaseException:
+        reader.close()
+        raise
+    return reader
 
 
-def _with_spools(path: Path, folder: Path, warn: Callable[[str], None], live: bool) -> Path:
-    """The store or, if events are waiting beside it, a copy that has them too."""
-    store = path.resolve()
-    if not spools(store) or is_being_written(store):
-        return path
-    from evstore.store.recorded.spool import is_live, segments, stems
-    from evstore.store.writer import Writer
-
-    orphaned, growing = spools(store, "answers"), []
-    for stem in stems(store):
-        if not is_live(stem):
-            orphaned += segments(stem)
-        elif live:
-            growing += segments(stem)
-    if not orphaned and not growing:
-        return path
-    copy = _copied(folder, store, *orphaned, *growing)
-    with Writer(copy, lambda _: None):
-        if orphaned:
-            warn(
-                f"Newer events are waiting beside {path}, and are shown too."
-                f" `evstore resume {path}` adds them."
-            )
-    return copy if copy.exists() else path
-
-
-def _copied(folder: Path, store: Path, *spooled: Path) -> Path:
-    folder.mkdir()
-    # The store comes last: a spool that is gone by then has been published in it.
-    for file in (*spooled, write_ahead_log(store), store):
-        with suppress(FileNotFoundError):
-            shutil.copyfile(file, folder / file.name)
-    return folder / store.name
+def stamp(given: Where | Iterable[Where]) -> object:
+    """A value that changes whenever a new reader would see something else. It opens no database."""
+    listing = cache(files.hidden_names)
+    found: list[object] = []
+    for store in (path.resolve() for path in expand_paths(given)):
+        found.append((store, files.stamp(store)))
+        if identity := identity_of(store):
+            folder = files.side_folder(store, identity, listing)
+            found.append([files.stamp(path) for path in files.in_folder(folder)])
+            found.append((spools_in(folder), Lock(folder / files.WRITER_LOCK).is_held()))
+    return found

@@ -59,7 +59,10 @@ def view(name: str, measures: Iterable[str] = ()) -> View:
     if name == "candidates":
         named = measure_columns(measures, described)
         described |= {column: f"The measure {measure}." for measure, column in named.items()}
-        places = (f", max(position) filter (name = {literal(m)}) as p{i}" for i, m in enumerate(named))
+        # Not FILTER, whose memory grows with the square of the number of aggregates.
+        places = (
+            f", max(case name when {literal(m)} then position end) as p{i}" for i, m in enumerate(named)
+        )
         values = (f", d.measures[p.p{i}] as {identifier(c)}" for i, c in enumerate(named.values()))
         select = re.sub(
             r"/\* (places|values) \*/", lambda m: "".join(places if m[1] == "places" else values), select
@@ -82,6 +85,11 @@ def measure_columns(measures: Iterable[str], taken: Iterable[str]) -> dict[str, 
 
 def measure_names(connection: duckdb.DuckDBPyConnection) -> list[str]:
     return [name for (name,) in connection.execute(sql_file("queries/measure_names")).fetchall()]
+
+
+def live_runs(runs: Iterable[str]) -> str:
+    """The select of `evstore_live`, from which the view `runs` tells a running run from a killed one."""
+    return f"select unnest([{', '.join(map(literal, runs))}]::varchar[]) as run"
 
 
 def store_view(connection: duckdb.DuckDBPyConnection, stored: View) -> None:

@@ -1,138 +1,175 @@
-"""The private copy that a writer appends to, and its publication by rename.
+"""Putting rows into a store's file.
 
-DuckDB locks a file to one process, so readers get a fresh copy each time and never meet the writer.
-The published file and the spools are the truth. After a crash the working copy is thrown away: the
-rounds that it held beyond them cost nothing to play again.
+DuckDB locks a file to one process. So a writer appends to a private copy, and renames that over the store.
+A large store that nobody has open is appended to in place instead. Either way a crash leaves it whole.
 """
 
-import os
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import count
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from evstore.errors import BadInput
-from evstore.store import views
-from evstore.store.attach import attach, check_tables, connect, lock_down
-from evstore.store.files import beside, sync, write_ahead_log
-from evstore.store.header import check_header
-from evstore.store.reader import show_tables
-from evstore.store.schema import create_tables, migrate
+from evstore.errors import Damaged, StoreBusy
+from evstore.events import Named
+from evstore.events.base import table_name
+from evstore.store import files, others
+from evstore.store.access import SMALL_BYTES, alone_with
+from evstore.store.appender import Rows, by_kind
+from evstore.store.attach import attach, check_tables, confine, connect
+from evstore.store.schema import Lacking, migrate
+from evstore.store.site import Site
+from evstore.store.union import insert
+from evstore.store.upkeep import Upkeep
+
+Change = Callable[[duckdb.DuckDBPyConnection], object]
 
 # Small row groups, because each publication rewrites those that are not full.
-_OPTIONS = "row_group_size 32768, recovery_mode no_wal_writes"
-_NEW_OPTIONS = f"{_OPTIONS}, storage_version 'v1.4.0'"
+WRITING = "row_group_size 32768, recovery_mode no_wal_writes"
+_BULKY_ROW_BYTES = 1000
+FLUSH_BYTES = 2**24
+"""About how much is written at a time. Each write starts a row group, so it bounds a reader's memory too."""
+WORKING = "working"
+"""How the name of each file starts that is of no use after a crash."""
 
-_MEMORY_LIMIT = "400MB"
-_FREE_SHARE, _SMALL_BYTES = 0.08, 14 * 2**20
 
+class WorkingFile:
+    """The newest file of a store: its private copy while there is one, and otherwise the published one."""
 
-class WorkingCopy:
-    def __init__(self, store: Path, warn: Callable[[str], None]) -> None:
-        self._store, self._warn = store, warn
-        self._path, self._next = beside(store, "working"), beside(store, "next")
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self._connection: duckdb.DuckDBPyConnection | None = None
-        self.discard()
-        self._published = self._stamp()
-        try:
-            self._copy_or_create()
-        except BaseException:
-            self.discard()
-            raise
+        self._confined: tuple[Path, Path] | None = None
+        self._is_attached = self.is_copy = False
+        self._checked: tuple[object, Lacking] = (None, {})
+        self._copied: object = None
+        self.close()
 
     @property
-    def connection(self) -> duckdb.DuckDBPyConnection:
-        """It has the copy attached as `store`, and shows its tables under their own names."""
-        if self._connection is None:
-            self._connection = connect(_MEMORY_LIMIT)
-            attach(self._connection, self._path, "store", self._options, self._store)
-            lock_down(self._connection)
-            show_tables(self._connection, {"store": {}}, {"store": {}})
+    def path(self) -> Path:
+        return self._site.folder / WORKING if self.is_copy else self._site.file
+
+    def read(self) -> tuple[duckdb.DuckDBPyConnection, Lacking]:
+        """A connection that has the file attached as `store`, until `detach` or the next write."""
+        if not self._is_attached:
+            try:
+                self._attach("read_only")
+            except (StoreBusy, Damaged) as error:
+                if isinstance(error, Damaged) and not files.write_ahead_log(self.path).exists():
+                    raise
+                self._copy()
+                self._attach("read_only")
+        assert self._connection is not None
+        return self._connection, self._checked[1]
+
+    def write(self, rows: Rows, live: Collection[str], in_place: bool, change: Change | None = None) -> None:
+        """Append the rows and make the change, all or none. With `in_place` that may publish them."""
+        self.detach()
+        if in_place and not self.is_copy and self._is_worth_sparing():
+            with alone_with(self.path) as is_alone, suppress(StoreBusy):
+                if is_alone:
+                    return self._append(rows, live, change)
+        self._copy()
+        return self._append(rows, live, change)
+
+    def replace_with(self, data: bytes) -> None:
+        """Begin the private copy from other bytes than the store's."""
+        self.detach()
+        self._copied = files.stamp(self._site.file)
+        with self._site.open(WORKING, "wb") as file:
+            file.write(data)
+        self.is_copy = True
+
+    def publish(self) -> None:
+        """Make the private copy the store, if there is one."""
+        self.detach()
+        if self.is_copy:
+            site, copy = self._site, self.path
+            files.sync(copy)
+            site.follow()
+            others.take_on_ownership(copy, site.file)
+            files.note_folder(copy, site.folder)
+            site.unveil()
+            with others.keeping_their_work(site, self._copied):
+                copy.replace(site.path)
+            self.is_copy = False
+            site.pin()
+
+    def detach(self) -> None:
+        """Let go of the file, so that plain DuckDB can open it in any way."""
+        if self._is_attached and self._connection is not None:
+            self._is_attached = False
+            self._connection.execute("use memory; detach store")
+
+    def close(self) -> None:
+        """Drop the private copy, or what a crash left of one."""
+        self._disconnect()
+        self.is_copy = False
+        for path in files.in_folder(self._site.folder, WORKING):
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+    def _is_worth_sparing(self) -> bool:
+        return self.path.stat().st_size > SMALL_BYTES and not files.write_ahead_log(self.path).exists()
+
+    def _copy(self) -> None:
+        if not self.is_copy:
+            store, was_checked = self.path, self._checked[0] == files.stamp(self.path)
+            self.replace_with(b"")
+            shutil.copyfile(store, self.path)
+            if others.has_own_log(self._site):
+                shutil.copyfile(files.write_ahead_log(store), files.write_ahead_log(self.path))
+            elif was_checked:
+                self._checked = files.stamp(self.path), self._checked[1]
+
+    def _append(self, rows: Rows, live: Collection[str], change: Change | None) -> None:
+        tables = by_kind(rows)
+        with self._transaction() as connection:
+            if self._checked[1]:
+                migrate(connection, self._checked[1])
+            upkeep = Upkeep.read(connection, self.path.stat().st_size)
+            for kind, table in tables.items():
+                insert(connection, table_name(kind), table)
+                if (size := table.nbytes) > _BULKY_ROW_BYTES * table.num_rows:
+                    upkeep.bulky_bytes += size
+            if change is not None:
+                change(connection)
+            upkeep.bring_up_to_date(connection, live, new_measures=Named in tables or change is not None)
+            connection.execute(f"set max_vacuum_tasks = {100 * upkeep.may_merge}")
+        self._checked = files.stamp(self.path), {}
+
+    @contextmanager
+    def _transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        connection = self._attach(WRITING)
+        try:
+            connection.execute("use store; begin")
+            yield connection
+            connection.execute("commit; checkpoint store")
+            # Detaching also frees the memory that the rows took.
+            self.detach()
+        except BaseException:
+            self._disconnect()
+            raise
+
+    def _attach(self, options: str) -> duckdb.DuckDBPyConnection:
+        places = self._site.path, self._site.folder
+        if self._connection is None or places != self._confined:
+            self._disconnect()
+            self._connection, self._confined = connect(spill=places[1] / f"{WORKING}-spill"), places
+            confine(self._connection, [self._site.path, self._site.file], places[1])
+        file, shown = self.path, self._site.shown
+        try:
+            attach(self._connection, file, "store", options, shown)
+            self._is_attached = True
+            if self._checked[0] != (stamp := files.stamp(file)):
+                self._checked = stamp, check_tables(self._connection, {"store": shown})["store"]
+        except BaseException:
+            self._disconnect()
+            raise
         return self._connection
 
-    def write_views(self, *names: str) -> None:
-        measures = views.measure_names(self.connection)
-        with self.connection.cursor() as inside:
-            inside.execute("use store; begin")
-            for name in names:
-                views.store_view(inside, views.view(name, measures))
-            inside.execute("commit")
-
-    def publish(self, last: bool) -> None:
-        self.connection.execute("checkpoint store")
-        pack = last and self._options == _NEW_OPTIONS and self._worth_packing()
-        self._disconnect()
-        source = self._packed() if pack else self._path if last else shutil.copyfile(self._path, self._next)
-        sync(source)
-        if self._store.exists():
-            shutil.copymode(self._store, source)
-        self._set_aside_edits()
-        source.replace(self._store)
-        self._published = self._stamp()
-
-    def discard(self) -> None:
-        with suppress(duckdb.Error):
-            self._disconnect()
-        for path in (self._path, write_ahead_log(self._path), self._next):
-            path.unlink(missing_ok=True)
-
-    def _copy_or_create(self) -> None:
-        if self._store.is_dir():
-            raise BadInput(f"{self._store} is a folder. Give --db the name of a file.")
-        if self._store.exists() and self._store.stat().st_size:
-            check_header(self._store)
-            self._options = _OPTIONS
-            shutil.copyfile(self._store, self._path)
-            if write_ahead_log(self._store).exists():
-                shutil.copyfile(write_ahead_log(self._store), write_ahead_log(self._path))
-            if lacking := check_tables(self.connection, {"store": self._store})["store"]:
-                with self.connection.cursor() as inside:
-                    inside.execute("use store")
-                    migrate(inside, lacking)
-            self.write_views(*views.NAMES)
-        else:
-            self._options = _NEW_OPTIONS
-            with self.connection.cursor() as inside:
-                inside.execute("use store")
-                create_tables(inside)
-            self.write_views(*views.NAMES)
-
-    def _worth_packing(self) -> bool:
-        (free_share,) = self.connection.execute(views.sql_file("queries/free_share")).fetchall()[0]
-        return bool(free_share > _FREE_SHARE) and self._path.stat().st_size < _SMALL_BYTES
-
-    def _packed(self) -> Path:
-        """Without the blocks that publications freed. They are few, so only a small store needs this."""
-        self._next.unlink(missing_ok=True)
-        with connect(_MEMORY_LIMIT) as connection:
-            attach(connection, self._path, "store", "read_only", self._store)
-            attach(connection, self._next, "packed", _NEW_OPTIONS, self._store)
-            connection.execute("copy from database store to packed; checkpoint packed")
-        return self._next
-
     def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
+        connection, self._connection, self._is_attached = self._connection, None, False
         if connection is not None:
-            connection.close()
-
-    def _stamp(self) -> tuple[int, ...] | None:
-        with suppress(FileNotFoundError):
-            status = self._store.stat()
-            return status.st_ino, status.st_size, status.st_mtime_ns
-        return None
-
-    def _set_aside_edits(self) -> None:
-        """Keep what someone wrote to the published file meanwhile. Its `.wal` would corrupt the new one."""
-        pending = write_ahead_log(self._store)
-        if self._stamp() in (self._published, None) and not pending.exists():
-            return
-        names = (self._store.with_stem(f"{self._store.stem}.edited-{number}") for number in count(1))
-        aside = next(name for name in names if not os.path.lexists(name))
-        if self._store.exists():
-            shutil.copyfile(self._store, aside)
-        if pending.exists():
-            pending.replace(write_ahead_log(aside))
-        self._warn(f"Something else wrote to {self._store}. Its version is kept as {aside}.")
+            with suppress(duckdb.Error):
+                connection.close()

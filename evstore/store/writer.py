@@ -2,61 +2,73 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count, groupby
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import duckdb
-import pyarrow as pa
 
 from evstore.errors import BadInput, Halted
-from evstore.events import Answered, Event, Named, Started
-from evstore.events.base import table_name
 from evstore.events.batch import Batch
-from evstore.store.appender import Appender, Rows
-from evstore.store.files import StoreLock, beside, spools
-from evstore.store.hashes import ANSWER, START, Chain
+from evstore.store import files, others
+from evstore.store.appender import Appender
+from evstore.store.attach import reading
+from evstore.store.copying import rows_of
+from evstore.store.hashes import Chain
+from evstore.store.header import identity_of
+from evstore.store.journal import write_frame
+from evstore.store.labelling import add_requested
+from evstore.store.ledger import Ledger
+from evstore.store.locks import Lock
 from evstore.store.log import LAST, Log
-from evstore.store.schema import TABLES
-from evstore.store.spool import read_answers
-from evstore.store.views import sql_file
-from evstore.store.working import WorkingCopy
+from evstore.store.pace import Pace
+from evstore.store.reader import Reader
+from evstore.store.recorded import drain, segments
+from evstore.store.rewriting import rewrite
+from evstore.store.site import Site, cannot_write
+from evstore.store.spool import RESERVE
+from evstore.store.union import Union
+from evstore.store.waiting import Waiting
+from evstore.store.working import FLUSH_BYTES, Change, WorkingFile
 
-_IDLE_INTERVAL_S = 0.5
-_LEAST_INTERVAL_S = 2.0
-_INTERVAL_PER_PUBLISH = 25
-_FLUSH_BYTES = 2**26
+__all__ = ["Writer", "cannot_write"]
+
+_LOOK_INTERVAL_S = 0.25
 
 
 class Writer:
-    """For one thread. Leaving the `with` block publishes what was appended, unless an error leaves it."""
+    """For one thread. It waits up to `wait_s` for another writer to finish.
+
+    Entering the `with` block publishes what crashes and recorders left waiting. Leaving it publishes what was
+    appended, unless an error leaves it: then the store gets only what `tick` or `publish` had seen.
+    """
 
     def __init__(self, path: Path, warn: Callable[[str], None] = warnings.warn, wait_s: float = 1) -> None:
-        self.path, self._shown = path.resolve(), path
-        if not self.path.parent.is_dir():
-            raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")
         self.when_published: list[Callable[[], None]] = []
         """Run once after the next publication, to delete the spools that it made needless."""
-        self.drained: set[Path] = set()
-        self._pending: Rows = []
-        self._pending_bytes = 0
-        self._unpublished = False
-        self._due = 0.0
-        self._warn = warn
-        self._lock = StoreLock(self.path, wait_s)
-        try:
-            with self._writing():
-                self._copy = WorkingCopy(self.path, warn)
-        except BaseException:
-            self._lock.release()
-            raise
+        self.site, self._lock = _locked(path, warn, wait_s)
+        self._pace, self._next_look = Pace(), 0.0
+        self._driven: set[str] = set()
+        self._announced: set[str] = set()
+        self._union: Union | None = None
+        self._shown_rows = self._journaled_rows = self._journaled_bytes = 0
+        self._has_unjournaled_copy = False
+        self._file = WorkingFile(self.site)
+
+    @property
+    def path(self) -> Path:
+        return self.site.path
 
     def __enter__(self) -> Self:
         try:
-            self._recover_answers()
-            self._drain_records()
+            with self._writing():
+                self.site.mention_leftovers()
+                (self.site.folder / files.DRIVEN).unlink(missing_ok=True)
+                others.settle(self.site)
+                self.ledger = self._read_ledger()
+                self._mark_published()
+                self._publish(Waiting(self.site.folder, for_reader=False))
         except BaseException:
             self._release()
             raise
@@ -65,135 +77,210 @@ class Writer:
     def __exit__(self, error: object, *_: object) -> None:
         try:
             if error is None:
-                self.publish(last=True)
+                self._driven.clear()
+                self.publish()
         finally:
             self._release()
 
     @property
     def log(self) -> Log:
-        """All that was appended so far. It is good until the next publication."""
-        self.flush()
-        return Log(self._copy.connection, str(self._shown))
+        """All that was appended so far. It is good until the next `tick`, `bound_memory` or `publish`."""
+        with self._writing():
+            if self._union is None:
+                self.site.follow()
+            connection, lacking = self._file.read()
+            is_new = self._union is None
+            if self._union is None:
+                self._union, self._shown_rows = Union(connection), 0
+                self._union.add_stores({"store": lacking})
+            if self._union.add_rows("store", self.ledger.rows[self._shown_rows :]) or is_new:
+                self._union.show()
+            self._shown_rows = len(self.ledger.rows)
+        return Log(connection, str(self.site.shown))
 
     def free_name(self, wanted: str) -> str:
-        taken = set(self.log.runs())
-        return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}-{n}") not in taken)
+        drain.begin_runs(self.ledger, segments.spools_in(self.site.folder))
+        return self.ledger.free_name(wanted)
 
     def begin(self, run: str, opening: Batch) -> Appender:
-        (started,) = opening.events(Started)
-        appender = Appender(run, Chain(), started.deciding_measures, self._put)
-        appender.append(START, 0, opening)
-        return appender
+        self._driven.add(run)
+        return self.ledger.begin(run, opening)
 
     def appender(self, run: str) -> Appender:
-        log = self.log
-        return Appender(run, log.chain(run), log.events(Started, run)[0].deciding_measures, self._put)
+        self._driven.add(run)
+        return self.ledger.appender(run)
 
     def copy(self, source: Log, run: str, name: str, last: int = LAST) -> None:
         """Append a run's events up to `last` under another name. Neither hash covers the name."""
-        for kind in TABLES:
-            text = sql_file("queries/copy_events").replace("log_table", table_name(kind))
-            with source.connection.cursor() as cursor:
-                parameters = {"run": run, "name": name, "last": last}
-                for rows in cursor.sql(text, params=parameters).to_arrow_reader(100_000):
-                    self._put([(kind, pa.Table.from_batches([rows]))])
-                    self.bound_memory()
+        with ExitStack() as stack:
+            if not isinstance(source, Reader):
+                # This writer's own log does not outlast a write.
+                self.publish()
+                source = stack.enter_context(Reader([self.path], waiting=False))
+            for rows in rows_of(source, {run: name}, last):
+                self.ledger.put(rows)
+                self.bound_memory()
+
+    def rewrite(self, source: Log, kept: Collection[str]) -> None:
+        """Replace the store by one that has only these runs of `source`."""
+        with self._writing():
+            self._close_log()
+            rewrite(self.site, self._file, source, kept)
+            self._file.publish()
+            self.ledger = self._read_ledger()
+            self._mark_published()
 
     def tick(self) -> None:
-        """Call it often: it bounds the memory of waiting events, and publishes when that is due."""
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + _IDLE_INTERVAL_S
-            self._drain_records()
-            self.publish()
-        self.bound_memory()
+        """Call it often, between batches: readers then see what was appended, and a kill cannot lose it."""
+        with self._writing():
+            self._close_log()
+            if self._has_unjournaled_copy:
+                return self.publish()
+            self._journal()
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + _LOOK_INTERVAL_S
+                self.site.follow()
+                requests = add_requested(self.site, self.ledger)
+                self._journal()
+                _delete(requests)
+                if self._is_due():
+                    return self.publish()
+        return self.bound_memory()
 
     def bound_memory(self) -> None:
-        if self._pending_bytes > _FLUSH_BYTES:
-            self.flush()
-
-    def flush(self) -> None:
-        pending, self._pending, self._pending_bytes = self._pending, [], 0
-        by_kind: dict[type[Event], list[pa.Table]] = {}
-        for kind, table in pending:
-            by_kind.setdefault(kind, []).append(table)
-        with self._writing():
-            for kind, tables in by_kind.items():
-                self._unpublished = True
-                rows = pa.concat_tables(tables).combine_chunks()
-                self._copy.connection.from_arrow(rows).insert_into(f"store.main.{table_name(kind)}")
-            if Named in by_kind:
-                self._copy.write_views("candidates")
-
-    def publish(self, last: bool = False) -> None:
-        done = list(self.when_published)
-        self.flush()
-        if self._unpublished:
-            began = time.monotonic()
+        """Move the events into the private copy, if they are many. Nobody sees them there."""
+        if self.ledger.bytes > FLUSH_BYTES:
+            self._has_unjournaled_copy |= self._journaled_rows < len(self.ledger.rows)
             with self._writing():
-                try:
-                    self._copy.publish(last)
-                except PermissionError:
-                    # On Windows a reader holds off the rename.
-                    if last:
-                        raise
-                    self._due = next_publication(began)
-                    return
-            self._unpublished = False
-            self._due = next_publication(began)
+                self._write(in_place=False)
+
+    def publish(self, change: Change | None = None) -> None:
+        """Put all that was appended into the store's file. A `change` to its tables goes in with it."""
+        with self._writing():
+            self._publish(Waiting(self.site.folder, for_reader=False, recorders_only=True), change)
+
+    def _publish(self, waiting: Waiting, change: Change | None = None) -> None:
+        began, done = time.monotonic(), list(self.when_published)
+        self._check_published()
+        self._announce()
+        for _ in waiting.add_to(self.ledger, growing=False):
+            if self.ledger.bytes > FLUSH_BYTES:
+                self._write(in_place=True)
+        requests = add_requested(self.site, self.ledger)
+        if self.ledger.rows or change:
+            self._write(in_place=True, change=change)
+        self._close_log()
+        if self._chains() != self._published[1] or change:
+            self._file.publish()
+            self._pace.published(began)
+        if change:
+            self.ledger = self._read_ledger()
+        self._mark_published()
+        _delete(requests)
+        for misfit in waiting.remove_added():
+            self.site.warn(f"{misfit} holds events that do not follow on from those in {self.site.shown}.")
         for tidy in done:
             self.when_published.remove(tidy)
             tidy()
 
-    def _put(self, rows: Rows) -> None:
-        self._pending += rows
-        self._pending_bytes += sum(table.get_total_buffer_size() for _, table in rows)
+    def _write(self, in_place: bool, change: Change | None = None) -> None:
+        self._close_log()
+        self._check_published()
+        tokens = segments.live_tokens(self.site.folder)
+        live = self._driven | {run for run, head in self.ledger.heads.items() if head.token in tokens}
+        self._file.write(self.ledger.rows, live, in_place, change)
+        self.ledger.take()
+        self._journaled_rows = 0
+        self._published = files.stamp(self.site.file), self._published[1]
 
-    def _recover_answers(self) -> None:
-        for path in spools(self.path, "answers"):
-            spooled = read_answers(path)
-            run = spooled[0].run if spooled else ""
-            if spooled and spooled[0].opening_seal != self.log.opening_seal(run):
-                self._warn(
-                    f"{path} holds paid answers of a run that is not in {self._shown}. It is left there."
+    def _journal(self) -> None:
+        if rows := self.ledger.rows[self._journaled_rows :]:
+            self.site.unveil()
+            self._announce()
+            chains = self._chains()
+            follows = {run: self._journaled.get(run, Chain()) for run in chains}
+            with self.site.open(files.JOURNAL, "ab") as file:
+                write_frame(file, {run: was for run, was in follows.items() if was != chains[run]}, rows)
+                self._journaled_bytes = file.tell()
+            self._journaled, self._journaled_rows = chains, len(self.ledger.rows)
+
+    def _is_due(self) -> bool:
+        spools = segments.spools_in(self.site.folder)
+        # A recorder that has closed is waiting for this writer.
+        if any(not spool.is_live for spool in spools):
+            return True
+        recorded_bytes = sum(segment.size for spool in spools for segment in spool.settled())
+        return self._pace.is_due(self.site.file, self._journaled_bytes + recorded_bytes)
+
+    def _announce(self) -> None:
+        """Tell readers which runs are alive."""
+        if not self._driven <= self._announced:
+            self._announced |= self._driven
+            with self.site.open(name := f"{files.DRIVEN}-next", "wb") as file:
+                file.write("\n".join(self._announced).encode())
+            (self.site.folder / name).replace(self.site.folder / files.DRIVEN)
+
+    def _chains(self) -> dict[str, Chain]:
+        return {run: head.chain for run, head in self.ledger.heads.items()}
+
+    def _read_ledger(self) -> Ledger:
+        with reading(self.site.shown):
+            return Ledger(lambda: self._file.read()[0], "store")
+
+    def _mark_published(self) -> None:
+        self._journaled = self._chains()
+        self._published = files.stamp(self.site.file), self._journaled
+        self._journaled_bytes, self._has_unjournaled_copy = 0, False
+
+    def _check_published(self) -> None:
+        """People may add tables of their own meanwhile, but the logs must end where they did."""
+        self.site.follow()
+        if not self._file.is_copy and files.stamp(self.site.file) != self._published[0]:
+            self._close_log()
+            if {run: head.chain for run, head in self._read_ledger().heads.items()} != self._published[1]:
+                raise Halted(
+                    f"The runs in {self.site.shown} were changed or replaced while it was written. The newest"
+                    f" events wait in {self.site.folder}. Put the store back as it was, and resume."
                 )
-                continue
-            if spooled:
-                held = set(self.log.table(Answered, run)["key"].to_pylist())
-                appender = self.appender(run)
-                missing = (line.answered for line in spooled if line.answered.key not in held)
-                for round, answers in groupby(missing, lambda answered: answered.round):
-                    appender.append(ANSWER, round, Batch(*answers))
-            self.when_published.append(path.unlink)
+            self._published = files.stamp(self.site.file), self._published[1]
 
-    def _drain_records(self) -> None:
-        if spools(self.path, "records"):
-            from evstore.store.recorded.drain import drain
-
-            drain(self)
+    def _close_log(self) -> None:
+        self._union = None
+        self._file.detach()
 
     def _release(self) -> None:
-        self._copy.discard()
-        beside(self.path, "reserve").unlink(missing_ok=True)
-        self._lock.release()
+        try:
+            with suppress(OSError, Halted):
+                self._file.close()
+                for name in (RESERVE, files.DRIVEN):
+                    (self.site.folder / name).unlink(missing_ok=True)
+        finally:
+            self._lock.release()
+            self.site.leave()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise cannot_write(self._shown, error) from None
+        except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
+            raise cannot_write(self.site.shown, error) from None
 
 
-def next_publication(last_began: float) -> float:
-    """When to publish again after one that has just ended, so that it takes a small share of the time."""
-    ended = time.monotonic()
-    return ended + max(_LEAST_INTERVAL_S, _INTERVAL_PER_PUBLISH * (ended - last_began))
+def _delete(paths: list[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
-def cannot_write(store: Path, error: Exception) -> Halted:
-    said = str(error).splitlines()[0]
-    cause = "the disk is full" if "No space left" in said or "quota" in said else said
-    return Halted(
-        f"Cannot write {store}: {cause}. The store is whole as last published, and paid answers are kept."
-        f" Once that is mended, go on with: evstore resume {store}"
-    )
+def _locked(path: Path, warn: Callable[[str], None], wait_s: float) -> tuple[Site, Lock]:
+    while True:
+        site = Site(path, warn)
+        try:
+            lock = site.lock(files.WRITER_LOCK, wait_s)
+        except OSError as error:
+            raise BadInput(f"Cannot write beside {path}: {error.strerror}.") from None
+        # The store may have been replaced during the wait.
+        if identity_of(site.file) == site.identity:
+            site.pin()
+            return site, lock
+        lock.release()
+        site.leave()

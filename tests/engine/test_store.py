@@ -131,11 +131,20 @@ def test_a_reader_left_open_blocks_nothing_and_keeps_its_snapshot(bits_copy):
         assert early.runs["rounds"].item() == 20
 
 
-def test_what_someone_else_wrote_meanwhile_is_set_aside(bits_copy, tmp_path):
-    said = []
-    with Writer(bits_copy, said.append) as writer:
+def test_what_someone_else_wrote_meanwhile_stays_in_the_store(bits_copy):
+    with Writer(bits_copy) as writer:
         edit(bits_copy, "create table notes as select 'mine' as note")
         writer.copy(writer.log, "after", "twin")
+    assert edit(bits_copy, "from notes") == [("mine",)]
+    assert digest(bits_copy, "twin") == digest(bits_copy, "after")
+
+
+def test_what_someone_else_wrote_after_the_copy_was_taken_is_set_aside(bits_copy, tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr("evstore.store.writer.FLUSH_BYTES", 0)
+    with Writer(bits_copy, said.append) as writer:
+        writer.copy(writer.log, "after", "twin")
+        edit(bits_copy, "create table notes as select 'mine' as note")
     assert edit(tmp_path / "run.edited-1.duckdb", "from notes") == [("mine",)]
     assert digest(bits_copy, "twin") == digest(bits_copy, "after")
     assert "run.edited-1.duckdb" in said[0]

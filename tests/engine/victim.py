@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 import evstore
-from evstore.store import writer
+from evstore.store import pace
 from tests.toys import Bits
 
 if __name__ == "__main__":
     db, draws = Path(sys.argv[1]), int(sys.argv[2])
-    writer._LEAST_INTERVAL_S, writer._INTERVAL_PER_PUBLISH = 0.05, 1
+    pace._LEAST_INTERVAL_S, pace._INTERVAL_PER_PUBLISH, pace._IDLE_BYTES_PER_S = 0.05, 1, 10**12
     for largest in map(int, sys.argv[3:]):
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
     problem = Bits(pause_s=0.0005)

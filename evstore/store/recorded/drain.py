@@ -1,40 +1,31 @@
-"""Moving recorders' spools into the store. Whoever holds the store's lock does it."""
+"""Turning recorders' spools into the events of their runs."""
 
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evstore.store.hashes import RECORDED
-from evstore.store.recorded import spool
-from evstore.store.recorded.records import Opening, as_batch
-
-if TYPE_CHECKING:
-    from evstore.store.writer import Writer
+from evstore.store.ledger import Ledger
+from evstore.store.recorded.records import as_batch
+from evstore.store.recorded.segments import Spool
 
 
-def drain(writer: "Writer", own: str | None = None) -> None:
-    """Append the spools of recorders that have closed or died, and that of the caller's token."""
-    for stem in spool.stems(writer.path):
-        if own is not None and stem.name.endswith(own):
-            _drain(writer, stem)
-        elif stem not in writer.drained and not spool.is_live(stem):
-            writer.drained.add(stem)
-            writer.when_published.append(partial(spool.remove_lock, stem))
-            _drain(writer, stem)
+def begin_runs(ledger: Ledger, spools: list[Spool]) -> None:
+    """Start the runs that the store lacks. The oldest is first, so none loses its name to a later one."""
+    firsts = (spool.segments[0] for spool in spools if ledger.recorded_run(spool.token) is None)
+    openings = [first.opening() for first in firsts if first.follows < 0 and first.opening_size]
+    for opening in sorted(openings, key=lambda opening: opening.at):
+        ledger.begin(ledger.free_name(opening.name), opening.spec().opening(opening.at))
 
 
-def _drain(writer: "Writer", stem: Path) -> None:
-    appender, done = None, -1
-    for path, number, records in spool.read_segments(stem):
-        if records and isinstance(opening := records[0], Opening):
-            if appender is None:
-                # A seal's `round` is its segment's number, so a crash before the deletion adds nothing twice.
-                for run, last in writer.log.query("recorded_run", token=opening.about["token"]):
-                    appender, done = writer.appender(run), last
-            appender = appender or writer.begin(
-                writer.free_name(opening.name), opening.spec().opening(opening.at)
-            )
-            if number > done:
-                appender.append(RECORDED, number, as_batch(records, opening.higher_is_better))
-                writer.bound_memory()
-        writer.when_published.append(path.unlink)
+def add_segments(ledger: Ledger, spool: Spool, growing: bool, misfits: list[Path]) -> Iterator[None]:
+    """Append a batch for each segment, and yield after it. Those that do not follow on go into `misfits`."""
+    run = ledger.recorded_run(spool.token)
+    for segment in spool.segments if growing else spool.settled():
+        if not segment.count:
+            continue
+        if run is None or segment.follows > ledger.heads[run].segment:
+            misfits.append(segment.path)
+        # A seal's `round` is its segment's number, so a crash before the deletion adds nothing twice.
+        elif segment.number > ledger.heads[run].segment:
+            ledger.appender(run).append(RECORDED, segment.number, as_batch(segment.records()))
+            yield

@@ -1,110 +1,116 @@
-"""A recorder's calls on their way into a store, in memory-mapped files that outlive `kill -9`.
+"""A recorder's calls on their way into a store, in memory-mapped files that outlive `kill -9`."""
 
-A spool is a lock file, held while its recorder lives, and numbered segments. A segment's first word
-says how many whole records follow and where they end, and is written last, so no record is ever torn.
-"""
-
+import math
 import mmap
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+import os
+import sys
+from collections.abc import Callable
+from time import monotonic
 
 import msgspec
-from filelock import FileLock, Timeout
 
-from evstore.store.files import beside, spools
-from evstore.store.recorded.records import AnyRecord, Opening, Record
+from evstore.errors import BadInput, EvstoreError
+from evstore.store.recorded.records import AnyRecord, Opening
+from evstore.store.recorded.segments import HEAD, ONE_RECORD, file_name, segment_files
+from evstore.store.site import Site, cannot_write
 
-_WORD = 8
-_ONE_RECORD = 1 << 40
-_SMALLEST_BYTES, _LARGEST_BYTES = 2**16, 2**23
+_SMALLEST_BYTES, _LARGEST_BYTES = 2**20, 2**23
+_LOOK_INTERVAL_S = 1.0
+_LOCK_WAIT_S = 1.0
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[AnyRecord]).decode
 
 
 class RecordSpool:
-    def __init__(self, store: Path, opening: Opening) -> None:
-        self._stem, self._opening = beside(store, f"records-{opening.about['token']}"), opening
-        self._lock = FileLock(_part(self._stem, "lock"), thread_local=False)
-        self._lock.acquire()
-        self._segments = self._room = self._mark = 0
-        self._map: mmap.mmap | None = None
-        self._open_segment(0)
+    """A segment's first word is written after each record, so no record is ever torn.
 
-    def save(self, record: Record) -> None:
-        data = _encode(record)
+    Between records it calls `look_up` about once a second, and whenever a segment is full.
+    """
+
+    def __init__(self, site: Site, opening: Opening, look_up: Callable[[], None]) -> None:
+        self._site, self._opening, self._look_up = site, opening, look_up
+        self._token = opening.about["token"]
+        self._lock = site.lock(file_name(self._token, "lock"), _LOCK_WAIT_S)
+        self._map: mmap.mmap | None = None
+        self._number = self._follows = -1
+        self._room = self._mark = self._cut_bytes = 0
+        self._due = monotonic() + _LOOK_INTERVAL_S
+        self.refusal: str | None = None
+
+    def start(self, follows: int) -> None:
+        """Open the first segment, after the last one that the run has."""
+        numbers = (
+            int(path.suffix[1:]) for token, path in segment_files(self._site.folder) if token == self._token
+        )
+        self._follows, self._number = follows, max([follows, *numbers])
+        self._open_segment(_SMALLEST_BYTES)
+
+    def save(self, record: AnyRecord) -> None:
+        """Once it returns the record is safe, and if it raises the record is not saved."""
+        try:
+            data = _encode(record)
+        except UnicodeError as error:
+            raise BadInput(f"This text cannot be stored: {error}.") from None
         size = len(data)
-        if size > self._room:
-            self._open_segment(size)
+        if size > self._room or monotonic() >= self._due:
+            self._make_room(size)
         self._write(data)
         self._room -= size
-        self._mark += _ONE_RECORD + size
-        self._words[0] = self._mark
+        self._words[0] = self._mark = self._mark + ONE_RECORD + size
+
+    @property
+    def saved_bytes(self) -> int:
+        return self._cut_bytes + self._mark % ONE_RECORD
 
     def cut(self) -> None:
-        """End the segment, so that it can be drained. The next record opens another."""
+        """Finish the segment, so that it can be published. The next record opens another."""
         if self._map is not None:
+            self._words[1] = 1
             self._words.release()
             self._map.close()
-        self._map, self._room = None, 0
+            self._follows = self._number if self._mark else self._follows
+        self._map, self._room, self._mark, self._cut_bytes = None, 0, 0, self.saved_bytes
+
+    def shut(self, why: str) -> None:
+        """Refuse every later record."""
+        self.refusal, self._due = why, -math.inf
 
     def close(self) -> None:
         self.cut()
         self._lock.release()
 
-    def waiting(self) -> bool:
-        return bool(segments(self._stem))
+    def is_waiting(self) -> bool:
+        return any(token == self._token for token, _ in segment_files(self._site.folder))
 
-    def _open_segment(self, size: int) -> None:
+    def _make_room(self, size: int) -> None:
+        if self.refusal is not None:
+            raise BadInput(self.refusal)
+        is_full = size > self._room and self._map is not None
+        try:
+            self._look_up()
+            self._due = monotonic() + _LOOK_INTERVAL_S
+            if size > self._room:
+                self._open_segment(max(size, _LARGEST_BYTES if is_full else _SMALLEST_BYTES))
+        except OSError as error:
+            raise self._broken(error) from None
+
+    def _open_segment(self, room: int) -> None:
         self.cut()
-        room = max(min(_SMALLEST_BYTES << min(3 * self._segments, 9), _LARGEST_BYTES), size)
-        room += len(_encode(self._opening))
-        with _part(self._stem, f"{self._segments:08d}").open("w+b") as file:
-            # Written out, as a full disk would otherwise show as a crash when a page is first touched.
-            file.write(bytes(_WORD + room))
-            file.flush()
+        opening = _encode(self._opening)
+        self._number += 1
+        with self._site.open(file_name(self._token, self._number), "w+b") as file:
+            # The room is claimed now, as a full disk would otherwise show as a crash when a page is touched.
+            if sys.platform == "linux":
+                os.posix_fallocate(file.fileno(), 0, HEAD.size + len(opening) + room)
+            else:
+                file.write(bytes(HEAD.size + len(opening) + room))
+                file.flush()
             self._map = mmap.mmap(file.fileno(), 0)
-        self._map.seek(_WORD)
-        self._write, self._words = self._map.write, memoryview(self._map)[:_WORD].cast("Q")
-        self._segments, self._room, self._mark = self._segments + 1, room, 0
-        self.save(self._opening)
+        self._map.seek(HEAD.size)
+        self._map.write(opening)
+        self._write, self._words = self._map.write, memoryview(self._map)[: HEAD.size].cast("q")
+        self._words[3], self._words[2], self._room = self._follows, len(opening), room
 
-
-def stems(store: Path) -> list[Path]:
-    """One for each spool that has a segment. Its lock was taken before that was made."""
-    return sorted({path.with_suffix("") for path in spools(store, "records") if path.suffix[1:].isdecimal()})
-
-
-def segments(stem: Path) -> list[Path]:
-    return sorted(p for p in stem.parent.iterdir() if p.stem == stem.name and p.suffix[1:].isdecimal())
-
-
-def read_segments(stem: Path) -> Iterator[tuple[Path, int, list[AnyRecord]]]:
-    for path in segments(stem):
-        data = path.read_bytes()
-        count, size = divmod(memoryview(data[:_WORD].ljust(_WORD, b"\0")).cast("Q")[0], _ONE_RECORD)
-        # The header of a MessagePack array, so that one call decodes all the records.
-        as_array = b"\xdd" + count.to_bytes(4, "big") + data[_WORD : _WORD + size]
-        yield path, int(path.suffix[1:]), _decode(as_array)
-
-
-def is_live(stem: Path) -> bool:
-    """Whether its recorder is still going."""
-    if not _part(stem, "lock").exists():
-        return False
-    try:
-        with FileLock(_part(stem, "lock"), timeout=0):
-            return False
-    except Timeout:
-        return True
-    except OSError:
-        return False
-
-
-def remove_lock(stem: Path) -> None:
-    with suppress(OSError):
-        _part(stem, "lock").unlink()
-
-
-def _part(stem: Path, suffix: str) -> Path:
-    return stem.with_name(f"{stem.name}.{suffix}")
+    def _broken(self, error: OSError) -> EvstoreError:
+        failure = cannot_write(self._site.shown, error)
+        self.shut(str(failure))
+        return failure

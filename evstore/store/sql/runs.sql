@@ -4,7 +4,7 @@
 -- random_seed: The seed of its dice.
 -- settings: Every setting and the budget, as JSON.
 -- started: When it started or was forked, in UTC.
--- status: `finished`, `interrupted`, `halted`, or `running`, which a killed run also stays.
+-- status: `finished`, `interrupted`, `halted`, `running`, or `killed` if its process died without a word.
 -- reason: Why it stopped.
 -- rounds: Its whole rounds.
 -- draws: Its draws, without seeds and merges.
@@ -50,7 +50,11 @@ select
     s.random_seed,
     json_merge_patch(s.settings, coalesce(launched.budget, '{}')) as settings,
     coalesce(forked."at", started."at") as started,
-    case when ended.seq > coalesce(launched.seq, 0) then ended.status else 'running' end as status,
+    case
+        when ended.seq > coalesce(launched.seq, 0) then ended.status
+        when s.kind = 'imported' or run in (from evstore_live) then 'running'
+        else 'killed'
+    end as status,
     case when ended.seq > coalesce(launched.seq, 0) then ended.reason end as reason,
     coalesce(folded.rounds, counted.rounds, 0) as rounds,
     coalesce(counted.draws, 0) as draws,

@@ -1,13 +1,10 @@
--- The columns of each attached table that holds only data: no expression runs when it is read or written.
-with active as (
-    select database_name, table_name from duckdb_constraints()
-    union all
-    select database_name, table_name from duckdb_triggers()
-)
-select t.database_name, t.table_name, list([c.column_name, c.data_type] order by c.column_index)
+-- Each table and view of the attached stores, with its definition if it is a table without trigger or index.
+select
+    t.database_name,
+    t.table_name,
+    case when t.index_count = 0 and a.table_name is null then t.sql end
 from duckdb_tables() as t
-join (from duckdb_columns() where not internal) as c using (database_oid, table_oid)
-anti join active as a on a.database_name = t.database_name and a.table_name = t.table_name
-where t.schema_name = 'main' and t.index_count = 0
-group by all
-having not bool_or(c.is_generated or c.column_default is not null)
+left join duckdb_triggers() as a on a.database_name = t.database_name and a.table_name = t.table_name
+where t.schema_name = 'main'
+union all
+select database_name, view_name, null from duckdb_views() where schema_name = 'main' and not internal

@@ -1,2 +1,2 @@
--- About how many rows each table has in all the attached stores together.
-select table_name, sum(estimated_size) from duckdb_tables() group by table_name
+-- About how many rows each table of each attached store has.
+select database_name, table_name, estimated_size from duckdb_tables() where schema_name = 'main'
