@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from importlib import import_module
@@ -15,34 +16,46 @@ from uuid import uuid4
 import cloudpickle
 from loky import ProcessPoolExecutor, cpu_count, process_executor
 
-from evstore.errors import BadInput, Halted, Stopped
+from evstore.errors import Halted, Stopped
+from evstore.search.cluster import Cluster
 
 _ATTEMPTS = 3
+_WORTH_A_PROCESS_S = 0.05
 _held = threading.local()
 
 
 class Workers:
-    """A problem travels with jobs only until every worker has it, so workers need no shared disk."""
+    """A problem travels with jobs only until every worker has it, so workers need no shared disk.
 
-    def __init__(self, count: int | None = None, cluster: str | None = None) -> None:
+    If `lazy`, and given no count or cluster, jobs run in this process until one proves slow.
+    """
+
+    def __init__(
+        self,
+        count: int | None = None,
+        cluster: str | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+        lazy: bool = False,
+    ) -> None:
+        self._is_here = lazy and not count and not cluster
         self._mutex = threading.Lock()
         self._executor: Executor | None = None
         self._warms = False
-        self._client = _dask_client(cluster) if cluster else None
+        self._cluster = Cluster(cluster, warn) if cluster else None
         self._closed = False
         self._token, self._problem = "", b""
         self._holders: set[tuple[int, int]] = set()
-        if self._client is None:
+        if self._cluster is None:
             self.count: int = count or cpu_count()
         else:
-            self.count = max(1, sum(self._client.nthreads().values()))
+            self.count = self._cluster.threads
 
     def preload(self, module: str, lanes: int) -> None:
         """Start the processes now, so that they import while the caller reads its input."""
-        if self._client is None:
+        if self._cluster is None:
             # More than one for each lane would only take memory.
             self.count = min(self.count, lanes)
-            for _ in range(self.count):
+            for _ in range(0 if self._is_here else self.count):
                 self._current().submit(_preload, module)
 
     def hold(self, problem: Any) -> None:
@@ -57,6 +70,8 @@ class Workers:
 
     def submit(self, job: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
         """Start `job(problem, *arguments)`. Calling what is returned waits for its result."""
+        if self._is_here:
+            return lambda: self._run_here(job, arguments)
         sent = self._send(job, arguments, len(self._holders) < self.count)
 
         def result() -> Any:
@@ -64,7 +79,7 @@ class Workers:
             deaths = 0
             while True:
                 try:
-                    holder, value = future.result()
+                    holder, value = future.result() if self._cluster is None else self._cluster.result(future)
                 except (BrokenExecutor, CancelledError) as error:
                     deaths += 1
                     if deaths == _ATTEMPTS or self._closed:
@@ -89,10 +104,19 @@ class Workers:
             return
         with self._mutex:
             self._closed = True
-        if self._client is not None:
-            self._client.close()
+        if self._cluster is not None:
+            self._cluster.close()
         elif self._executor is not None:
             self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+    def _run_here(self, job: Any, arguments: Any) -> Any:
+        if self._closed:
+            raise Stopped
+        began = time.monotonic()
+        _, value = _run(self._token, self._problem, job, arguments)
+        if time.monotonic() - began > _WORTH_A_PROCESS_S and self.count > 1:
+            self._is_here = False
+        return value
 
     def _send(self, job: Any, arguments: Any, with_problem: bool) -> tuple[Executor, Future[Any]]:
         executor = self._current()
@@ -114,8 +138,8 @@ class Workers:
         with self._mutex:
             if self._closed:
                 raise Stopped
-            if self._executor is None and self._client is not None:
-                self._executor = self._client.get_executor(pure=False)
+            if self._executor is None and self._cluster is not None:
+                self._executor = self._cluster.executor()
             if self._executor is None:
                 # There is a worker for each core, so numpy's own threads would only get in the way.
                 env = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
@@ -123,17 +147,6 @@ class Workers:
                     self.count, initializer=_start, initargs=(os.getpid(),), env=env
                 )
             return self._executor
-
-
-def _dask_client(address: str) -> Any:
-    try:
-        distributed = import_module("distributed")
-    except ImportError:
-        raise BadInput('--cluster needs Dask. From the checkout: pip install ".[cluster]"') from None
-    try:
-        return distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise BadInput(f"No Dask scheduler answers at {address}: {error}. Start `dask scheduler`.") from None
 
 
 def _run(token: str, problem: bytes | None, job: Any, arguments: Any) -> tuple[tuple[int, int] | None, Any]:
