@@ -14,6 +14,7 @@ _HOMES = {
     "recording.adapters.deap": ("record_deap",),
     "recording.adapters.optuna": ("record_optuna",),
     "recording.adapters.pymoo": ("record_pymoo",),
+    "tidying": ("label", "remove", "extract", "Labels"),
     "tracing": ("trace",),
     "problems.custom.kind": ("Problem",),
     "keywords": ("Starting", "Searching"),

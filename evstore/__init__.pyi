@@ -15,6 +15,7 @@ from evstore.recording.recorder import Recorder
 from evstore.recording.starting import record
 from evstore.replay.difference import Difference
 from evstore.replay.levels import Verified
+from evstore.tidying import Labels, extract, label, remove
 from evstore.tracing import trace
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Drawing",
     "EvstoreError",
     "Halted",
+    "Labels",
     "Problem",
     "Recorder",
     "Searching",
@@ -33,13 +35,16 @@ __all__ = [
     "Store",
     "StoreBusy",
     "Verified",
+    "extract",
     "fork",
+    "label",
     "open",
     "record",
     "record_cma",
     "record_deap",
     "record_optuna",
     "record_pymoo",
+    "remove",
     "replay",
     "resume",
     "run",

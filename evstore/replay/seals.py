@@ -69,7 +69,3 @@ def _misnumbered(run: str, logged: Logged, before: Chain) -> Difference:
     place = int(wrong[0]) if len(wrong) else len(seqs)
     seq = before.seq + 1 + place
     return Difference(run, seq, "seq", int(seqs[place]) if len(wrong) else None, seq)
-
-
-def verify(log: Log, run: str, _: object) -> None:
-    check_seals(log, run)

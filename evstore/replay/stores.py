@@ -49,6 +49,3 @@ def _shown_weights(log: Log) -> dict[str, Shown]:
         for run, round, operators, weights in log.query("replay_policy"):
             shown[run][round] = dict(zip(operators, weights, strict=True))
     return dict(shown)
-
-
-SealsOnly = str

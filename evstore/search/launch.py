@@ -234,7 +234,8 @@ def _target_name(request: Request) -> str:
 
 
 def _workers(request: Request) -> Workers:
-    return Workers(request.given.get("workers"), request.given.get("cluster"))
+    given = request.given
+    return Workers(given.get("workers"), given.get("cluster"), request.warn, lazy="problem" in given)
 
 
 def _drivable(spec: Spec) -> Spec:
