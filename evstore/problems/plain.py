@@ -27,6 +27,8 @@ from evstore.rules.fingerprints import NOT_PYTHON, fingerprint, parse
 
 _TEXT, _BYTES, _ARRAY, _TUPLE, _JSON, _TYPED = b"t", b"b", b"a", b"u", b"j", b"x"
 _SMALL_ARRAY_BYTES = 2**16
+_BINARY = (bytes, bytearray)
+_BRACE = ord("{")
 _AS_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
     "complex": (complex, complex),
     "decimal": (Decimal, Decimal),
@@ -55,7 +57,7 @@ def encode(content: Any) -> bytes:
     """So that `decode` gives back an equal value. A subclass or a dataclass comes back as a built-in."""
     if isinstance(content, str):
         return _TEXT + content.encode(errors="surrogatepass")
-    if isinstance(content, bytes | bytearray):
+    if isinstance(content, _BINARY):
         return _BYTES + content
     if isinstance(content, np.ndarray) and not content.dtype.hasobject:
         if content.nbytes > _SMALL_ARRAY_BYTES:
@@ -63,6 +65,8 @@ def encode(content: Any) -> bytes:
         return _array_header(content.dtype, content.shape) + content.tobytes()
     try:
         body = _encode_json(content)
+        if type(content) is list and body.translate(None, b"0123456789.,-+e") == b"[]":
+            return _JSON + body  # Only numbers, so there is no need to read it back
         if isinstance(content, tuple):
             if tuple(_decode_json(body)) == content:
                 return _TUPLE + body
@@ -98,12 +102,17 @@ def decode(data: bytes) -> Any:
 
 def exported(data: bytes) -> bytes:
     """The file for an encoded content. Containers become the JSON that is nearest to them."""
-    return _dumped(_nearest_json(decode(data))) if data[:1] == _TYPED else data[1:]
+    return _dumped(nearest_json(decode(data))) if data[:1] == _TYPED else data[1:]
 
 
 def size(data: bytes) -> int:
     """The length of what `exported` gives."""
     return len(exported(data)) if data[:1] == _TYPED else len(data) - 1
+
+
+def is_flat(data: bytes) -> bool:
+    """Whether it decodes to something whose own `copy` shares nothing that can change."""
+    return data[:1] == _ARRAY or (data[:2] == b"j[" and data.count(b"[") == 1 and _BRACE not in data)
 
 
 def mark_of(content: Any, encoded: bytes) -> int:
@@ -115,10 +124,10 @@ def mark_of(content: Any, encoded: bytes) -> int:
 
 def value_mark(encoded: bytes) -> int:
     """A fingerprint that the order of a dict's keys does not change."""
-    if encoded[:1] == _TYPED:
-        return hashed(_TYPED + _dumped(_typed(decode(encoded), ordered=True)))
-    if encoded[:1] in (_JSON, _TUPLE) and b"{" in encoded:
-        return hashed(encoded[:1] + _encode_sorted(_decode_json(encoded[1:])))
+    if _BRACE in encoded and (tag := encoded[:1]) in (_JSON, _TUPLE, _TYPED):
+        if tag == _TYPED:
+            return hashed(tag + _dumped(_typed(decode(encoded), ordered=True)))
+        return hashed(tag + _encode_sorted(_decode_json(encoded[1:])))
     return hashed(encoded)
 
 
@@ -215,15 +224,16 @@ def _restored(node: dict[str, Any]) -> Any:
     return _RESTORERS[name](value)
 
 
-def _nearest_json(value: Any) -> Any:
+def nearest_json(value: Any) -> Any:
+    """A decoded content in the types that JSON has."""
     if isinstance(value, dict):
-        return {str(key): _nearest_json(item) for key, item in value.items()}
+        return {str(key): nearest_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_nearest_json(item) for item in value]
+        return [nearest_json(item) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(_nearest_json, value), key=_dumped)
+        return sorted(map(nearest_json, value), key=_dumped)
     if isinstance(value, np.ndarray):
-        return _nearest_json(value.tolist())
+        return nearest_json(value.tolist())
     if isinstance(value, bytes):
         return msgspec.to_builtins(value)
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -37,14 +37,11 @@ class Tally:
     def weights(self, round: int) -> dict[str, float]:
         """Each operator's, from the rounds before this one."""
         if self._sum_up(round) or self._cached is None or self._cached[0] != round:
-            window = self._spec.policy_window
-            # After a window with no reward, the policy looks back to the last one that had some.
-            paid = next((r for r in sorted(self._rewards, reverse=True) if r < round), round)
-            looked_at = {*range(round - window, round), *range(paid, min(paid + window, round))}
+            paid = max((past for past in self._rewards if past < round), default=None)
             charges = [
                 policy.Charge(past, operator, count, self._rewards.get(past, Counter())[operator])
-                for past in looked_at & self._charged.keys()
-                for operator, count in self._charged[past].items()
+                for past in policy.looked_at(round, paid, self._spec.policy_window)
+                for operator, count in self._charged.get(past, Counter()).items()
             ]
             spec = replace(self._spec, operators=tuple(self._known))
             self._cached = round, dict(zip(spec.operators, policy.weights(spec, charges, round), strict=True))

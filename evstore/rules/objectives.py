@@ -46,6 +46,12 @@ class Constraint(msgspec.Struct, frozen=True):
     low: float | None
     high: float | None
 
+    def violation(self, value: float) -> float:
+        """How far one value is outside the bounds."""
+        if self.low is not None and value < self.low:
+            return self.low - value
+        return value - self.high if self.high is not None and value > self.high else 0.0
+
 
 class Goal(msgspec.Struct, frozen=True, dict=True):
     """A run's objectives and constraints.

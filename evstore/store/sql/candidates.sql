@@ -36,7 +36,12 @@ select
     d.run, d.id, d.origin, d.parent, d.donor, d.round, d.lane, d.operator, d.element, d.edit,
     d.verdict, d.same_as_parent, d.charged,
     case when a.id is not null then true when t.run is null then false end as admitted, a.reward,
-    d.loss, d.gain, d.fingerprint, d.size as bytes, s.score as front_score, d.source_id,
+    case when v.id is null then d.loss end as loss,
+    case
+        when d.gain is null or (v.id is null and pv.id is null) then d.gain
+        else coalesce(pv.amount, 0) - coalesce(v.amount, 0)
+    end as gain,
+    d.fingerprint, d.size as bytes, s.score as front_score, d.source_id,
     case when v.id is null then true when v.amount > 0 then false end as feasible,
     case when v.id is null then 0 else v.amount end as infeasibility
     /* values */
@@ -46,3 +51,4 @@ left join untold as t on t.run = d.run
 left join log_admitted as a on a.run = d.run and a.id = d.id
 left join scored as s on s.run = d.run and s.id = d.id
 left join log_violated as v on v.run = d.run and v.id = d.id
+left join log_violated as pv on pv.run = d.run and pv.id = d.parent

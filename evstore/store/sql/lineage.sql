@@ -25,5 +25,5 @@ found as (
 )
 select
     run, id, parent, donor, round, operator, element, edit, loss, case when not lent then gain end as gain, lent
-from log_drawn join found using (run, id)
+from candidates join found using (run, id)
 order by run, id
