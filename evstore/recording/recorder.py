@@ -254,11 +254,3 @@ def _disown() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown)
-
-
-def __getattr__(name: str) -> Any:  # Until `evstore` takes it from `starting`
-    if name != "record":
-        raise AttributeError(name)
-    from evstore.recording.starting import record
-
-    return record
