@@ -86,6 +86,18 @@ class Exporter:
             raise BadInput(f"Run {self.run!r} holds no content, so there is nothing to write. Try --parquet.")
         return written
 
+    def write_branch(self, name: str, task: Path | None = None) -> tuple[Path, int]:
+        """Make the git branch `name`, with a commit for each kept edit. Returns its repository and length.
+
+        `task` is the task's folder, if it has moved. No working tree or index is touched.
+        """
+        from evstore.problems.code.branching import write_branch
+        from evstore.problems.code.contents import ProgramContents
+
+        if not isinstance(self.contents, ProgramContents):
+            raise BadInput(f"Run {self.run!r} is no code search, so it has no edits to commit. Give -o.")
+        return write_branch(self._reader, self.run, self.best(), name, task)
+
     def _name(self, id: int) -> str:
         return f"{id:08d}{self.contents.suffix}"
 

@@ -5,14 +5,19 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from textwrap import dedent
+from threading import Event
 
 import psutil
 
 import evstore
 from evstore.examples import FOLDER
+from evstore.problems.code import kind
+from evstore.problems.code.options import CodeOptions
+from evstore.problems.code.program import Program, Source
+from evstore.problems.code.running.rig import Job, Rig
 
 BOT, SCORE = FOLDER / "bot", FOLDER / "score"
 EVSTORE = Path(sys.executable).with_name("evstore")
@@ -144,3 +149,49 @@ def living(pids):
             return False
 
     return list(filter(lives, pids))
+
+
+def git(folder, *words):
+    identity = ("-c", "user.name=A User", "-c", "user.email=user@example.org")
+    done = subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def committed(folder):
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Begin")
+    return folder
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def repository(folder, files=(), **keys):
+    """The natural set-up: a package, its tests and a benchmark, with relative commands."""
+    usual = {"fitness": "{python} -S bench.py", "validate": "{python} -S -m tests.test_speed"}
+    base = {
+        "evstore.toml": toml(**usual | keys),
+        "pkg/__init__.py": "",
+        "pkg/core.py": "SPEED = 1\n\n\n\nRIGHT = True\n\n\n\nMORE = 0\n",
+        "tests/test_speed.py": "from pkg.core import RIGHT\nassert RIGHT, 'wrong answer'\n",
+        "bench.py": "from pkg.core import MORE, SPEED\nprint('score:', SPEED + MORE)\n",
+        "agent.py": "import sys\nexec(sys.stdin.readline())\n",
+        ".gitignore": "build/\n/data/\n*.log\n",
+    }
+    return write(folder / "task", base | dict(files))
+
+
+@contextmanager
+def rig_for(task, **options):
+    read = kind.read_task(CodeOptions(target=task, **{"warn": lambda _: None} | options))
+    with closing(Rig(read, Source(read.files, read.settings.watched))) as rig:
+        yield rig
+
+
+def step(action, changes=(), **job):
+    """One step of a rig, on the source with these files."""
+    program = Program({path: text and text.encode() for path, text in dict(changes).items()})
+    return action(Job(program, Program(), 0, **job), Event())

@@ -29,13 +29,17 @@ def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
 
 def git(folder: Path, *words: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
     """What `git *words` prints in `folder`, with `variables` added to its environment."""
-    environment = without_repository(os.environ) | {"GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    environment = without_repository(os.environ) | {
+        "GIT_OPTIONAL_LOCKS": "0",
+        "LANGUAGE": "en",
+        **(variables or {}),
+    }
     try:
         done = subprocess.run(["git", *words], cwd=folder, input=stdin, capture_output=True, env=environment)
     except OSError as error:
         raise GitFailed(f"git cannot be run in {folder}: {error.strerror}. Is it installed?") from None
     if done.returncode:
-        raise GitFailed(f"git {words[0]} failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
+        raise GitFailed(f"git failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 
 

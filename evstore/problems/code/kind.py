@@ -40,7 +40,7 @@ _FROM_THE_TASK = ("repeats", "attempts", "validates", "holds_out")
 
 
 def prepare(options: CodeOptions) -> Spec:
-    task = _read(options, Earlier(), needs_model=True)
+    task = read_task(options, needs_model=True)
     settings = _settings(task, options)
     secrets = Secrets([os.environ.get(name, "") for name in task.key_names], task.folder, options.warn)
     refuse_secrets(task.files, secrets)
@@ -112,7 +112,7 @@ def _task_again(spec: Spec, options: CodeOptions) -> Task:
         )
     evaluator, config = (name and str(name) for name in map(spec.about.get, ("evaluator", "config")))
     again = replace(options, models=settings.models, warn=lambda _: None)
-    task = _read(again, Earlier(settings.source, evaluator, config))
+    task = read_task(again, Earlier(settings.source, evaluator, config))
     differing = {
         "propose": settings.proposer == "command" and "propose" not in task.commands,
         "validate": settings.validates and "validate" not in task.commands,
@@ -141,13 +141,14 @@ def contents(spec: Spec) -> ProgramContents:
 
 
 def check(options: CodeOptions) -> Iterator[str]:
-    task = _read(options, Earlier())
+    task = read_task(options)
     if options.models:
         Client(options.base_url, options.models, keys=options.key_env).close()
     yield from check_task(task, Source(task.files, task.settings.watched))
 
 
-def _read(options: CodeOptions, earlier: Earlier, *, needs_model: bool = False) -> Task:
+def read_task(options: CodeOptions, earlier: Earlier | None = None, *, needs_model: bool = False) -> Task:
+    """The task that `options.target` names, in either format."""
     if os.name != "posix":
         raise BadInput("A code search needs Linux or macOS. On Windows, run it under WSL.")
     assert options.target is not None
@@ -159,7 +160,7 @@ def _read(options: CodeOptions, earlier: Earlier, *, needs_model: bool = False) 
         if (folder / taskfile.NAME).exists():
             task = taskfile.read_task(folder, options)
         else:
-            task = openevolve.read_task(folder, options, earlier, needs_model=needs_model)
+            task = openevolve.read_task(folder, options, earlier or Earlier(), needs_model=needs_model)
     except OSError as error:
         raise BadInput(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
     return replace(task, key_names=options.key_names)
