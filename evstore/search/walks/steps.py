@@ -161,10 +161,11 @@ def _add(
         **columns,
     )
     events.add_columns(Admitted, round=round, id=steps.ids[steps.admitted], reward=reward[steps.admitted])
-    for ids, walk in zip(steps.ids, walks, strict=True):
-        for step, data in enumerate(walk.contents or ()):
-            if data is not None:
-                events.add(Kept(id=int(ids[step]), data=data))
+    if made := [data for walk in walks for data in walk.contents or ()]:
+        contents = pa.array(made, pa.binary())
+        events.add_columns(
+            Kept, id=steps.ids.ravel()[np.asarray(contents.is_valid())], data=contents.drop_null()
+        )
 
 
 def _where(present: NDArray[np.bool_], values: NDArray[Any]) -> pa.Array:
