@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from evstore.secrets.names import certainty, is_placeholder, is_random, is_secret
 
-_HINTS = (b"key", b"secret", b"pass", b"token", b"auth", b"credential", b"pwd", b"sig=")
-_HINT = re.compile(b"|".join(_HINTS).replace(b"sig=", b"sig(?==)"))
+HINTS = ("key", "secret", "pass", "token", "auth", "credential", "pwd", "sig=")
+"""Each secret's name that is looked for in a text holds one of these."""
+
+_HINT = re.compile("|".join(HINTS).encode())
 _NAME_START = re.compile(rb"(?:api )?[\w.-]*\Z", re.IGNORECASE)
 _ASSIGNED = re.compile(
     rb"""(?P<name>[\w.-]{1,60}+)(?:\ provided|:\ ?str)?\\?["']?\]?
@@ -17,7 +19,7 @@ _ASSIGNED = re.compile(
       |(?:Bearer\ |Basic\ )?(?P<bare>[^\s"'`,;&()\[\]{}<>\\]{1,4000}+)(?![(\[])(?!(?<=\b[fbr])["']))""",
     re.VERBOSE,
 )
-_IN_ADDRESS = re.compile(rb"://(?:([^/@:\s\"']{0,200}+):(?!\d*[?#]))?([^/\s\"']{1,500})@")
+_IN_ADDRESS = re.compile(rb"://(?:([^/@:\s\"']{0,200}+):(?!\d*[?#]))?([^/\s\"'\[\]]{1,500})@")
 _BEARER = re.compile(rb"Bearer ([\w.+/=~-]{16,4000}+)")
 _NUMBER = re.compile(r"0[xXbB][\da-fA-F_]+\w{0,4}|[\d._eE+-]+\w{0,3}")
 _LONG_PIECE = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -45,15 +47,14 @@ def assignments_in(data: bytes) -> Iterator[Assignment]:
             if is_random(match[1].decode()):
                 yield Assignment("a bearer token", *match.span(1), True)
     lowered = data.lower()
-    for word in _HINTS:
-        if word in lowered:
-            yield from _named(data, lowered)
-            return
+    if any(word.encode() in lowered for word in HINTS):
+        yield from _named(data, lowered)
 
 
 def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
+    read_until = 0
     for hint in _HINT.finditer(lowered):
-        match = _ASSIGNED.match(data, hint.start())
+        match = _ASSIGNED.match(data, hint.start()) if hint.start() >= read_until else None
         if match is None or (
             match["sign"] == b" " and b"--" not in data[max(0, hint.start() - 40) : hint.start()]
         ):
@@ -62,6 +63,8 @@ def _named(data: bytes, lowered: bytes) -> Iterator[Assignment]:
         assert head is not None
         name, group = (head[0] + match["name"]).decode(), match.lastgroup or 0
         value = match[group].decode()
+        # A short value may hold a name of its own. To read a long one again for each would be quadratic.
+        read_until = match.end() if len(value) > 100 and " " not in value else match.start(group)
         if (match["sign"] != b" " or name.startswith("--")) and is_secret(name, value):
             in_query = (
                 data[max(0, head.start() - 1) : head.start()] in (b"?", b"&", b";") and match["sign"] == b"="
@@ -83,7 +86,7 @@ def _is_plain(name: str, value: str, *, literal: bool, in_query: bool) -> bool:
         return False
     if literal and certainty(name) == "sure":
         return len(value) >= 8 and is_random(value)
-    return _is_long_and_random(value)
+    return _is_long_and_random(value) and (literal or not value.replace("_", "").isalpha())
 
 
 def _is_long_and_random(value: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from evstore.errors import BadInput
 from evstore.secrets import files
-from evstore.secrets.assignments import assignments_in, is_plain_secret
+from evstore.secrets.assignments import HINTS, assignments_in, is_plain_secret
 from evstore.secrets.names import certainty, is_distinctive, is_random, is_secret, is_secret_name
 from evstore.secrets.settings import as_json
 from evstore.secrets.shapes import keys_in
@@ -17,7 +17,9 @@ from evstore.secrets.shapes import keys_in
 HIDDEN = "[hidden]"
 """The same for every secret, so that no guess can be tested against it."""
 
-_SHORTEST = 8
+_SHORTEST, _BRIEF = 8, 200
+_ANY_SIGN = re.compile("|".join((*HINTS, "://", "bearer ", r"(?<![^ ])[^ ]{20}")))
+"""A brief text with none of these, as most of a recorder's are, needs no closer look."""
 _SCALARS = frozenset({int, float, bool, type(None)})
 _Found = tuple[int, int, str]
 
@@ -154,6 +156,8 @@ class Secrets:
         for value, what in self._values.items():
             if value in text:
                 found += [(*match.span(), what) for match in re.finditer(re.escape(value), text)]
+        if len(text) < _BRIEF and not _ANY_SIGN.search(text.lower()):
+            return found
         data = _ascii(text)
         for start, end in keys_in(data):
             found.append((start, end, "a key of a known shape"))

@@ -21,11 +21,12 @@ _POSSIBLE = re.compile(
 _HARMLESS = re.compile(
     r"\b(cache|sort|primary|foreign|partition|group|index|lookup|hash|object|run|public|pub|random|p?rng|gpg"
     r"|idempotency|eos|bos|eot|pad|unk|sep|cls|mask|stop|start|end|special|max|min|num) (key|token)s?$"
-    r"|\b(file|path|dir|name|id|env|var|url|type|sock|column|field|length|size)s?$|^(old ?)?pwd$"
+    r"|\b(file|path|dir|name|id|env|var|url|type|sock|column|field|length|size)s?$|^(old ?)?pwd$|public key"
 )
 _PLACEHOLDER = re.compile(
     r"(sk-)?(|none|null|nil|true|false|yes|no|on|off|auto|default|empty|unset|unused|dummy|fake|test|local"
-    r"|anything|ollama|lm-studio|placeholder|redacted|change_?me|pass(word)?|pwd?|secret|token|(api.?)?key"
+    r"|anything|ollama|lm-studio|placeholder|redacted|change_?me|tiger|foo|bar"
+    r"|(my.?)?(pass(wd|word|phrase)?|pwd?|secret|token|(api.?)?key)|.*\.\.\."
     r"|not?[ _-].*|your[ _-].*|[x*.#-]+)"
     r"|\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_]+)|\{.*\}|<.*>|\[.*\]|%(\(\w+\))?s|%\w+%",
     re.IGNORECASE,

@@ -31,7 +31,7 @@ _SHAPES = {
     "pypi-AgE": (_URL_SAFE, 50),
     "AGE-SECRET-KEY-1": ("[A-Z0-9]", 58),
     r"hooks\.slack\.com/(?:services|workflows|triggers)/": (_BASE64, 43),
-    r"eyJ[\w-]{10,4000}+\.eyJ[\w-]{10,8000}+\.": (_URL_SAFE, 10),
+    r"(?<![_-])eyJ[\w-]{10,4000}+\.eyJ[\w-]{10,8000}+\.": (_URL_SAFE, 10),
 }
 
 _SHORTEST = b"a" * 20

@@ -1,5 +1,7 @@
 """Makes a `Proposal` of what a model said, an agent did or a mutation changed. Replay never comes here."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec.structs import replace
 
@@ -88,15 +90,15 @@ class Proposer:
                 said = replace(said, error=str(error))
         return self._hidden(said)
 
-    def from_agent(self, parent: Program, outcome: Outcome) -> Proposal:
-        """`outcome` is that of `Rig.propose`, which has hidden the secrets in what was printed."""
-        account = account_in(outcome.text)
+    def from_agent(self, parent: Program, outcome: Outcome, failed: Sequence[Outcome] = ()) -> Proposal:
+        """`outcome` is that of `Rig.propose`. The tries that `failed` before it were paid for too."""
+        account, wasted = account_in(outcome.text), sum(account_in(one.text).cost or 0.0 for one in failed)
         said = Proposal(
             reply=clipped(account.text, _AGENT_CHARS, keep_end=True),
             summary=account.text,
             tokens=account.tokens,
             prompt_tokens=account.prompt_tokens,
-            cost=account.cost,
+            cost=None if account.cost is None else account.cost + wasted,
             stderr=outcome.stderr,
             left_out=outcome.left_out,
         )

@@ -60,7 +60,6 @@ def for_agent(settings: Settings, brief: Brief, feedback: str) -> str:
         "index.tsv there lists them. Search them before you edit, and do not repeat what failed."
         if recent
         else "",
-        *brief.setbacks,
         _tactic(brief),
         "Edit the files in this folder, and end by saying in a sentence or two what you changed."
         if settings.ideas_from == "nowhere"

@@ -43,7 +43,6 @@ class Brief:
     """How many times in a row the search has stalled."""
     lockstep: bool = False
     """Other metrics may be timings, which would make the prompts of two like runs differ."""
-    setbacks: Sequence[str] = ()
 
 
 def metrics(brief: Brief) -> str:

@@ -53,7 +53,7 @@ def history(settings: ModelSettings, brief: Brief, files: Files, donor: str) -> 
         else:
             others.append(f"## One with {brief.metric} {rival.score:.6g}\n\n{joined(features, text)}")
     if "evolution_history" not in own:
-        return joined(attempts, *brief.setbacks, _section("Other good programs", others), donor)
+        return joined(attempts, _section("Other good programs", others), donor)
     parts = {"previous_attempts": attempts, "top_programs": joined(*others), "inspirations_section": donor}
     return filled(own["evolution_history"], parts)
 
