@@ -103,10 +103,14 @@ class Journal:
         except BaseException:
             self._forget(first)
             raise
-        self.count += count
+        self.count_in(is_draw, rounds)
+        return np.maximum(judgement.verdicts, _CHANGED)
+
+    def count_in(self, is_draw: NDArray[np.bool_], rounds: NDArray[np.int32]) -> None:
+        """Candidates that have been saved."""
+        self.count += len(is_draw)
         self.draws += int(np.count_nonzero(is_draw))
         self.latest_round = max(self.latest_round, int(rounds.max()))
-        return np.maximum(judgement.verdicts, _CHANGED)
 
     def admit(self, ids: Sequence[int]) -> None:
         """Those that were admitted before are passed over."""

@@ -12,15 +12,15 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from evstore.errors import BadInput
-from evstore.events.spec import canonical, check_run_name, now
+from evstore.events.spec import Spec, canonical, check_run_name, now
+from evstore.recording import resuming
 from evstore.recording.journal import Journal
 from evstore.recording.measures import RISING, Packer
 from evstore.recording.outbox import Outbox
-from evstore.recording.recorder import Recorder
+from evstore.recording.recorder import Recorder, status_after
 from evstore.rules.objectives import GOAL_KEY, Constraints, Goal, Objective, Objectives
 from evstore.search.provenance import provenance
 from evstore.secrets import Secrets
-from evstore.store.reader import Reader
 from evstore.store.recorded import records
 
 _HERE = str(Path(__file__).parent)
@@ -36,6 +36,7 @@ def record(
     higher_is_better: bool | Collection[str] | None = None,
     objectives: Objectives | None = None,
     constraints: Constraints | None = None,
+    resume: bool = False,
     operators: Sequence[str] = (),
     round_draws: int = 100,
     suffix: str = ".txt",
@@ -53,6 +54,8 @@ def record(
         objectives: Several measures to improve: their names, or `{"cost": "min", "accuracy": "max"}`.
         constraints: Measures that a feasible candidate keeps within bounds: their names if each must be
             at most 0, or `{"mass": "<= 10", "size": (1, 5)}`.
+        resume: Go on with the run called `name`, if the store has one. Its candidates keep their ids, and
+            the recorder's `count` says how many there are.
         operators: Operators that `weights` should know before they are drawn.
         round_draws: The draws in a round, unless `draw` is told the round.
         suffix: That of the files which `export` writes.
@@ -62,31 +65,30 @@ def record(
             seed = run.draw(measures={"loss": 81.0})
             run.admit(run.draw(seed, "nudge", {"loss": 72.3}))
     """
-    store = Path(path).expanduser().resolve()
-    if not store.parent.is_dir():
-        raise BadInput(f"Cannot record into {path}: there is no folder {store.parent}.")
-    if store.exists() and store.stat().st_size:
-        Reader([store]).close()
     check_run_name(name)
     if round_draws < 1:
         raise BadInput(f"round_draws must be above 0, not {round_draws}.")
-    goal, secrets = _goal(objective, objectives, constraints, higher_is_better), Secrets()
-    stored = secrets.hide_settings({} if settings is None else settings)
-    if GOAL_KEY in stored:
-        raise BadInput(
-            f"The setting {GOAL_KEY!r} is evstore's own. Pass objectives= and constraints= instead."
-        )
-    opening = records.Opening(
-        name,
-        _random_seed(random_seed),
-        canonical(stored | goal.settings()),
-        tuple(map(str, operators)),
-        goal.higher_is_better,
-        {"token": uuid4().hex, "suffix": suffix} | provenance(secrets),
-        now(),
+    store, secrets, random_seed = Path(path).expanduser().resolve(), Secrets(), _random_seed(random_seed)
+    aims = (objective, objectives, constraints, higher_is_better)
+    goal, stored = _goal(*aims), None if settings is None else secrets.hide_settings(settings)
+    if GOAL_KEY in (stored or ()):
+        raise BadInput(f"The setting {GOAL_KEY!r} is evstore's own. Pass objectives= and constraints=.")
+    origin = provenance(secrets)
+    spec = Spec(
+        kind="recorded",
+        random_seed=random_seed,
+        settings=(stored or {}) | goal.settings(),
+        operators=tuple(map(str, operators)),
+        measures=None,
+        higher_is_better=goal.higher_is_better,
+        about={"token": uuid4().hex, "suffix": suffix, "objective": goal.names[0]} | origin,
     )
+    if earlier := resuming.earlier_spec(store, name) if resume else None:
+        is_aimed = any(aim is not None for aim in aims)
+        resuming.check_same(name, earlier, random_seed, stored, goal if is_aimed else None)
+        spec, goal = earlier, goal if is_aimed else Goal.of(earlier.settings, earlier.higher_is_better)
     try:
-        outbox = Outbox(store, opening)
+        outbox = Outbox(store, records.Opening.of(name, spec, now()), resume=earlier is not None)
     except OSError as error:
         raise BadInput(f"Cannot record beside {path}: {error.strerror}.") from None
     directed = higher_is_better is not None or isinstance(objectives, Mapping)
@@ -96,7 +98,19 @@ def record(
             _doubt_directions(names[: len(goal.objectives)])
         outbox.put(records.Names(position, names))
 
-    return Recorder(Journal(outbox, opening.spec(), goal, round_draws), Packer(goal, named), secrets)
+    journal, packer = Journal(outbox, spec, goal, round_draws), Packer(goal, named)
+    recorder = Recorder(journal, packer, secrets)
+    if earlier is not None:
+        try:
+            resuming.restore(store, name, journal, packer)
+        except BaseException as error:
+            recorder.close(status_after(type(error)))
+            raise
+        outbox.put(records.Resumption(now()))
+        if any(origin[part] != earlier.about.get(part) for part in ("git", "command")):
+            told = canonical(origin).encode()
+            outbox.put(records.Attachment(f"provenance-from-{journal.count}.json", told, now()))
+    return recorder
 
 
 def _goal(objective: str | None, objectives: Any, constraints: Any, higher_is_better: Any) -> Goal:

@@ -1,83 +1,84 @@
-"""`evstore.record` beside Optuna's journal storage: one call a trial, closing included.
+"""`evstore.record` beside ioh's `Analyzer`, a C++ logger, with opening and closing included.
 
-A trial has four random measures, a parent and an operator. Both survive `kill -9` once the call has
-returned. Optuna's journal also syncs each trial to the disk, so it survives a power cut too.
+A row has four random measures, a parent and an operator. ioh logs it as a function's value and five watched
+attributes, with the trigger `ALWAYS`. After each recording, plain DuckDB must count every row.
 """
 
-import random
 import tempfile
-import time
 from pathlib import Path
+from types import SimpleNamespace
 
-import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+import duckdb
+import ioh
+import numpy as np
 
 import evstore
 from tests.benchmarks.figures import Figure, timed
 
 NAMES = ("loss", "edge", "shape", "detail")
 OPERATORS = ("flip", "swap", "shift")
+POPULATION = 1000
 
 
 def trials(count):
-    dice = random.Random(1)
-    return [
-        (
-            dice.randrange(max(0, n - 50), n + 1),
-            dice.choice(OPERATORS),
-            {name: dice.random() for name in NAMES},
-        )
-        for n in range(count)
-    ]
+    """Parents, operators and measures as arrays."""
+    random = np.random.default_rng(1)
+    parents = np.maximum(np.arange(count) - random.integers(0, 50, count), 0)
+    return parents, random.integers(0, 3, count), random.random((count, len(NAMES)))
 
 
-def record(path, rows):
+def as_rows(parents, operators, measures):
+    named = (dict(zip(NAMES, row, strict=True)) for row in measures.tolist())
+    return list(zip(parents.tolist(), operators.tolist(), named, strict=True))
+
+
+def log_with_ioh(folder, rows):
+    watched = SimpleNamespace(parent=0, operator=0, edge=0, shape=0, detail=0, loss=0)
+    problem = ioh.wrap_problem(lambda _: watched.loss, "rows", ioh.ProblemClass.REAL, dimension=1)
+    logger = ioh.logger.Analyzer(triggers=[ioh.logger.trigger.ALWAYS], root=folder)
+    logger.watch(watched, ["parent", "operator", "edge", "shape", "detail"])
+    problem.attach_logger(logger)
+    point = [0.0]
+    for watched.parent, watched.operator, measures in rows:
+        watched.loss, watched.edge, watched.shape, watched.detail = measures.values()
+        problem(point)
+    problem.reset()
+    logger.close()
+
+
+def one_call_a_row(path, rows):
     with evstore.record(path) as run:
         run.draw(measures=rows[0][2])
         for parent, operator, measures in rows:
-            run.draw(parent=parent, operator=operator, measures=measures)
+            run.draw(parent, OPERATORS[operator], measures)
 
 
-def journal(path, rows):
-    study = optuna.create_study(
-        storage=JournalStorage(JournalFileBackend(str(path))), study_name="s", directions=["minimize"] * 4
-    )
-    for parent, operator, measures in rows:
-        attributes = {"parent": parent, "operator": operator}
-        study.add_trial(optuna.trial.create_trial(values=list(measures.values()), user_attrs=attributes))
+def by_populations(path, parents, operators, measures):
+    with evstore.record(path) as run:
+        run.draw(measures=dict(zip(NAMES, measures[0], strict=True)))
+        for start in range(0, len(parents), POPULATION):
+            rows = slice(start, start + POPULATION)
+            columns = dict(zip(NAMES, measures[rows].T, strict=True))
+            run.draw_many(parents[rows], OPERATORS[operators[start]], columns)
 
 
-def read_journal(path):
-    return optuna.load_study(
-        storage=JournalStorage(JournalFileBackend(str(path))), study_name="s"
-    ).trials_dataframe()
-
-
-def read_store(path):
-    with evstore.open(path) as store:
-        return store.sql("select id, parent, operator, loss, edge, shape, detail from candidates")
-
-
-def costs(write, read, path, rows):
-    """Seconds to write, bytes and seconds to read back, each a trial."""
-    writing_s = timed(write, path, rows)
-    began = time.perf_counter()
-    assert len(read(path)) >= len(rows)
-    return [cost / len(rows) for cost in (writing_s, path.stat().st_size, time.perf_counter() - began)]
+def race(count):
+    """Each way's rate as a multiple of ioh's, and the store's bytes a row."""
+    arrays = trials(count)
+    rows, ratios = as_rows(*arrays), []
+    with tempfile.TemporaryDirectory() as folder:
+        theirs = timed(log_with_ioh, folder, rows)
+        for way, given in ((one_call_a_row, [rows]), (by_populations, arrays)):
+            ratios.append(theirs / timed(way, path := Path(folder, f"{way.__name__}.duckdb"), *given))
+            with duckdb.connect(path, read_only=True) as connection:
+                assert connection.sql("select count(*) from candidates").fetchone() == (count + 1,)
+        return *ratios, path.stat().st_size / count
 
 
 def measure(quick):
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with tempfile.TemporaryDirectory() as folder:
-        costs(record, read_store, Path(folder, "imports.duckdb"), trials(10))
-        theirs = [costs(journal, read_journal, Path(folder, f"{n}.log"), trials(10_000)) for n in range(3)]
-        yield Figure("Optuna's journal", [1 / cost[0] for cost in theirs], "trials/s")
-        for count in (10_000, 200_000) if quick else (10_000, 200_000, 1_000_000):
-            rows = trials(count)
-            ours = [costs(record, read_store, Path(folder, f"{count}-{n}.duckdb"), rows) for n in range(3)]
-            rate, size, reading = ([t[i] / o[i] for t, o in zip(theirs, ours, strict=True)] for i in range(3))
-            yield Figure(f"{count:,} trials: rate", rate, "x Optuna's", at_least=50)
-            yield Figure(
-                f"{count:,} trials: bytes", [1 / ratio for ratio in size], "of Optuna's", at_most=0.2
-            )
-            yield Figure(f"{count:,} trials: reading back", reading, "x as fast", at_least=20)
+    race(100)
+    for count in (10_000, 500_000):
+        single, many, size = map(list, zip(*(race(count) for _ in range(3 if quick else 7)), strict=True))
+        yield Figure(f"{count:,} rows, one call each", single, "x ioh's rate", at_least=2)
+        yield Figure(f"{count:,} rows, draw_many of {POPULATION:,}", many, "x ioh's rate", at_least=5)
+        yield Figure(f"{count:,} rows: size", size, "bytes a row")

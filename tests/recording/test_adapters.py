@@ -28,10 +28,7 @@ from pymoo.problems import get_problem
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 import evstore
-from evstore.recording.adapters.cma import record_cma
-from evstore.recording.adapters.deap import record_deap
-from evstore.recording.adapters.optuna import record_optuna
-from evstore.recording.adapters.pymoo import record_pymoo
+from evstore import record_cma, record_deap, record_optuna, record_pymoo
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 creator.create("MostOnes", base.Fitness, weights=(1.0,))

@@ -11,7 +11,6 @@ import polars as pl
 import pytest
 
 import evstore
-from evstore.recording import outbox
 from tests.engine.tampering import edit, reseal
 
 
@@ -48,7 +47,8 @@ def test_replay_derives_the_screen_and_says_what_it_cannot(db, cli):
 
 def test_the_digest_does_not_depend_on_when_the_spool_was_drained(db, monkeypatch):
     climb(db, 1, 6)
-    monkeypatch.setattr(outbox, "next_publication", lambda began: began)
+    monkeypatch.setattr("evstore.store.recorded.spool._LOOK_INTERVAL_S", 0)
+    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: True)
     climb(db, 1, 6)
     climb(db, 2, 2)
     once, piecemeal, other = evstore.replay(db)
@@ -206,7 +206,7 @@ def test_a_call_that_returned_survives_kill_9(db, cli):
         "os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", program, db], check=False).returncode == -9
-    spooled = {path: path.read_bytes() for path in db.parent.iterdir() if path != db}
+    spooled = {path: path.read_bytes() for path in db.parent.glob(".*/*")}
     with pytest.warns(UserWarning, match="waiting"):
         assert evstore.open(db).candidates.height == 5000
     cli("resume", db)
@@ -214,6 +214,7 @@ def test_a_call_that_returned_survives_kill_9(db, cli):
 
     # As if the writer had died between publishing and deleting the spool.
     for path, data in spooled.items():
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)
     cli("resume", db)
     assert evstore.open(db).candidates.height == 5000

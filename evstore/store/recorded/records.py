@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
 from evstore import events
 from evstore.events.batch import Batch
 from evstore.events.recording import Advanced, Attached, Inherited, Overtaken, Violated
-from evstore.events.spec import Spec
+from evstore.events.spec import Spec, canonical
 from evstore.store.recorded import columns
 
 _BESIDE_DRAWS = {kind.label: kind for kind in (Inherited, Violated, Advanced, Overtaken)}
@@ -33,6 +33,12 @@ class Opening(Part, tag=10):
     higher_is_better: bool
     about: dict[str, Any]
     at: datetime
+
+    @classmethod
+    def of(cls, name: str, spec: Spec, at: datetime) -> Self:
+        """For a run with this spec."""
+        settings = canonical(spec.settings)
+        return cls(name, spec.random_seed, settings, spec.operators, spec.higher_is_better, spec.about, at)
 
     def spec(self) -> Spec:
         """The start of the run's log."""
@@ -110,7 +116,6 @@ class Attachment(Part, tag=16):
 class Resumption(Part, tag=17):
     """Another process took up the run."""
 
-    provenance: str
     at: datetime
 
 
@@ -123,10 +128,9 @@ class End(Part, tag=18):
 
 
 AnyRecord = bytes | Opening | Names | Draws | Admissions | Evictions | Score | Attachment | Resumption | End
-Record = AnyRecord
 
 
-def as_batch(records: Sequence[AnyRecord], higher_is_better: bool | None = None) -> Batch:
+def as_batch(records: Sequence[AnyRecord]) -> Batch:
     """The events of these records, which need no earlier ones."""
     batch = Batch()
     kinds: defaultdict[type, list[Any]] = defaultdict(list)

@@ -8,7 +8,7 @@ with aims as (
     select
         o.run,
         list(n.position order by o.position) as places,
-        list(if(o.higher_is_better, -1, 1) order by o.position) as signs
+        list(case when o.higher_is_better then -1 else 1 end order by o.position) as signs
     from objectives as o join log_named as n using (run, name)
     where o.role = 'objective'
     group by o.run

@@ -32,7 +32,7 @@ unjudged as (
 ),
 -- Each objective is scaled to the front's range, and the point whose worst objective is best wins.
 coordinates as (
-    select d.run, d.id, o.position, d.measures[n.position] * if(o.higher_is_better, -1, 1) as loss
+    select d.run, d.id, o.position, d.measures[n.position] * case when o.higher_is_better then -1 else 1 end as loss
     from log_drawn as d
     semi join (from log_advanced semi join unjudged using (run)) as a on a.run = d.run and a.id = d.id
     anti join (

@@ -8,7 +8,7 @@ with aims as (
     select
         o.run,
         list(n.position order by o.position) as places,
-        list(if(o.higher_is_better, -1, 1) order by o.position) as signs
+        list(case when o.higher_is_better then -1 else 1 end order by o.position) as signs
     from objectives as o join log_named as n using (run, name)
     where o.role = 'objective'
     group by o.run
@@ -31,6 +31,6 @@ lowest as (
 )
 from points semi join standing using (run, losses)
 union all
-select run, id, round, [if(higher_is_better, -loss, loss)], [loss]
+select run, id, round, [case when higher_is_better then -loss else loss end], [loss]
 from feasible join lowest using (run, loss) join log_started using (run)
 order by run, losses, id
