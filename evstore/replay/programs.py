@@ -10,10 +10,10 @@ import numpy as np
 
 from evstore.events import Answered, Chosen, Drawn, Event, Evicted, Scored
 from evstore.events.batch import Batch
-from evstore.events.code import Judged, Played, Reviewed
+from evstore.events.code import Judged, Played, Proved, Reviewed
 from evstore.events.spec import Spec
 from evstore.replay.choices import Weights
-from evstore.replay.difference import Difference
+from evstore.replay.difference import Difference, compare
 from evstore.replay.facts import DRAW, Facts, Rounds
 from evstore.replay.lanes import expect_admissions
 from evstore.rules import majority, pool
@@ -74,7 +74,9 @@ class _ProgramRule:
         self._facts.require_living_parents(rounds.drawn, rounds.origins == DRAW)
 
     def close(self, stretch: Stretch, spec: Spec) -> None:
-        self._facts.check_closing(stretch)
+        for logged in stretch.batches():
+            compare(stretch.run, logged, Batch(), tuple(logged.seqs.keys() - {Scored, Chosen, Proved}))
+        self._facts.check_chosen(stretch)
 
     def _admissions(self, round: _Round) -> dict[int, int]:
         """Check a round's rows, and return the reward of each candidate that it should admit."""

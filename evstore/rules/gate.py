@@ -8,6 +8,7 @@ import math
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace as changed
+from functools import lru_cache
 from statistics import median
 
 import msgspec
@@ -205,7 +206,7 @@ class Gate:
         self, trial: Gated, gap: Gap, noise: NoiseModel, stale: dict[str, bool], may_ask: bool
     ) -> Gated:
         unit = gap.unit
-        prior = Belief.learnt([_scaled(size, error, unit) for size, error in self._known.gaps])
+        prior = _learnt(tuple(self._known.gaps), 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
         penalty = _PENALTY * stake
         if trial.earlier is not None:
@@ -268,6 +269,12 @@ def rounded(value: float, error: float) -> float:
     """To about a hundredth of its error, so that another processor's last bits change nothing."""
     digits = 2 - math.floor(math.log10(finite(error)) + 0.123) if error > 0 else 300
     return finite(value) if abs(value) > 1e300 else round(value, digits) + 0.0
+
+
+@lru_cache(maxsize=4)
+def _learnt(gaps: tuple[tuple[float, float], ...], unit: float) -> Belief:
+    """The unit comes in coarse steps, so that most looks find this already worked out."""
+    return Belief.learnt([_scaled(size, error, unit) for size, error in gaps])
 
 
 def _scaled(size: float, error: float, unit: float) -> tuple[float, float]:

@@ -7,6 +7,9 @@ from importlib import import_module
 from statistics import median, stdev
 from typing import Any
 
+from msgspec.structs import replace
+
+from evstore.events.code import Proved
 from evstore.rules.gate import finite, mean, rounded
 
 _OUTLYING = 8.0
@@ -36,11 +39,19 @@ class Fresh:
         """Whether the gain is above its standard error, and so a better bet than the source."""
         return self.gain is not None and self.gain > (self.error or 0.0)
 
-    def as_holdout(self) -> dict[str, Any]:
-        """The fields of a `Proved` event."""
-        figures = {name: getattr(self, name) for name in ("source_score", "score", "gain", "low", "high")}
-        confirmed = self.low is not None and self.low > 0
-        return {f"holdout_{name}": value for name, value in figures.items()} | {"confirmed": confirmed}
+    def as_proof(self, round: int, id: int, holdout: "Fresh | None", sign: int = 1) -> Proved:
+        """`sign` is -1 if the task's own number is one to minimise."""
+
+        def figures(fresh: Fresh, prefix: str) -> dict[str, Any]:
+            scores = {"source_score": fresh.source_score, "score": fresh.score}
+            shown = {name: score and sign * score for name, score in scores.items()}
+            gains = {"gain": fresh.gain, "low": fresh.low, "high": fresh.high}
+            return {prefix + name: value for name, value in (shown | gains).items()}
+
+        proved = Proved(round=round, id=id, evaluations=self.evaluations, **figures(self, ""))
+        if holdout is None:
+            return proved
+        return replace(proved, confirmed=(holdout.low or 0.0) > 0, **figures(holdout, "holdout_"))
 
 
 def fresh_gain(source: Sequence[float | None], result: Sequence[float | None], *, exact: bool) -> Fresh:

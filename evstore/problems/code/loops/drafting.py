@@ -4,7 +4,7 @@ All of it is decided by the answers from `outside`, so replay runs it again.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evstore.events import Called
@@ -157,7 +157,8 @@ def _propose(asker: Asker, parent: Program, brief: Brief, feedback: str, seed: i
             lambda live: live.proposer.from_mutation(parent, operator, seed, brief.donor),
         )
     if operator == AGENT:
-        text = prompts.for_agent(search.settings, brief, feedback)
+        told = brief if search.own.briefed else replace(brief, attempts=())
+        text = prompts.for_agent(search.settings, told, feedback)
         return asker.call(
             request | {"model": AGENT, "prompt": text},
             lambda _: None,

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from evstore.events import Chosen
 from evstore.events.batch import Batch
 from evstore.events.code import Proved
 from evstore.problems.code.loops.asking import PROOFS, SOURCE, Asker, Search
@@ -31,16 +32,14 @@ def prove_by_games(search: Search, outside: Outside, best: int) -> Batch:
         return fresh_share(outside.lanes(game, [(number, asker.step()) for number in range(games)]))
 
     fresh = played(PROOF, Rig.play)
-    proved = Proved(
-        round=outside.round,
-        id=best,
-        source_score=fresh.source_score,
-        score=fresh.score,
-        gain=fresh.gain,
-        low=fresh.low,
-        high=fresh.high,
-        evaluations=fresh.evaluations,
-    )
+    holdout = played(HOLDOUT, Rig.holdout) if settings.holds_out else None
+    lost = next((one for one in (fresh, holdout) if one is not None and (one.high or 0.0) < 0), None)
+    if lost is None:
+        return Batch(fresh.as_proof(outside.round, best, holdout))
+    games_of = "the holdout's games" if lost is holdout else "fresh games"
+    search.warn(f"Candidate {best} won {lost.score:.0%} of {games_of} against the source, so it is not the result.")
+    even = Fresh.of_source(0.5, games)
     return Batch(
-        replace(proved, **played(HOLDOUT, Rig.holdout).as_holdout()) if settings.holds_out else proved
+        replace(even.as_proof(outside.round, SOURCE, holdout and even), rejected=best),
+        Chosen(round=outside.round, id=SOURCE, score=0.0, root=SOURCE),
     )

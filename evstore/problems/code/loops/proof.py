@@ -101,24 +101,8 @@ class _Prover:
         return True
 
     def _proved(self, id: int, fresh: Fresh, holdout: Fresh | None, rejected: int | None) -> Proved:
-        def shown(score: float | None) -> float | None:
-            return None if score is None else self._shown(score)
-
-        proved = Proved(
-            round=self._asker.outside.round,
-            id=id,
-            source_score=shown(fresh.source_score),
-            score=shown(fresh.score),
-            gain=fresh.gain,
-            low=fresh.low,
-            high=fresh.high,
-            evaluations=fresh.evaluations,
-            rejected=rejected,
-        )
-        if holdout is None:
-            return proved
-        scores = {"holdout_source_score": shown(holdout.source_score), "holdout_score": shown(holdout.score)}
-        return replace(proved, **holdout.as_holdout() | scores)
+        sign = -1 if self._search.settings.minimizes else 1
+        return replace(fresh.as_proof(self._asker.outside.round, id, holdout, sign), rejected=rejected)
 
     def _compared(self, id: int, phase: str) -> Fresh:
         """Pairs of the source and this program, in alternating order so that drift favours neither."""

@@ -14,6 +14,8 @@ from evstore.rules import gate, gate_games
 class LoopSettings(msgspec.Struct, frozen=True, kw_only=True):
     lockstep: bool = True
     """Whether a round waits for all its draws, so that the number of workers changes nothing."""
+    briefed: bool = True
+    """Whether an agent's input lists earlier attempts. In games, a script gets its idea and feedback alone."""
     offers: tuple[str, ...] = ()
     """The identity of each program that the user has handed to the running search."""
 
@@ -22,7 +24,8 @@ def started(task: Task, options: CodeOptions) -> dict[str, Any]:
     """What a new run adds to the task's settings."""
     settings = task.settings
     if task.kind == "games":
-        return {"admission": gate_games.ADMISSION} if settings.games == "auto" else {}
+        briefed = {"briefed": task.agent is not None or settings.ideas_from in ("model", "nowhere")}
+        return briefed | ({"admission": gate_games.ADMISSION} if settings.games == "auto" else {})
     return {
         "admission": gate.ADMISSION,
         "lockstep": bool(options.lockstep) or settings.proposer == "mutation",
@@ -33,7 +36,9 @@ def going_on(stored: dict[str, Any], task: Task, options: CodeOptions) -> dict[s
     """What changes when a run is resumed or forked. With --from, `task.files` are the user's candidate."""
     changes: dict[str, Any] = {}
     if "admission" not in stored and task.kind == "scores":
-        changes = started(task, options)
+        changes = {"admission": gate.ADMISSION, "lockstep": stored.get("proposer") == "mutation"}
+    if "briefed" not in stored and task.kind == "games":
+        changes = {"briefed": False}
     if new := _new_ideas(stored.get("ideas", ()), task.settings.ideas):
         if stored.get("proposer") == "mutation":
             raise BadInput(
