@@ -15,7 +15,17 @@ import msgspec
 from msgspec.structs import replace
 
 from evstore.events.code import Gated, Measured
-from evstore.rules.gate_noise import FAR, Gap, NoiseModel, Reading, Repeat, gap_between, noise_of, since_jump
+from evstore.rules.gate_noise import (
+    FAR,
+    Gap,
+    Link,
+    NoiseModel,
+    Reading,
+    Repeat,
+    gap_between,
+    noise_of,
+    since_jump,
+)
 from evstore.rules.gate_odds import LARGEST, Belief
 from evstore.rules.pool import mean_score
 
@@ -34,9 +44,9 @@ _FRESH_TO_KEEP, _FRESH_TO_DISCARD = 16, 32
 """A verdict needs a measurement of the parent among this many of the latest."""
 _PENALTY = 0.2
 """What keeping an edit that does not help is taken to cost, in usual gains."""
-_PRICE = 0.24
+_PRICES = {FITNESS: 0.24, STACK: 0.8, PRUNE: 0.3}
 """An evaluation must be worth this many usual gains, divided by the square of `repeats`."""
-_SPENDING = 0.195
+_SPENDING = 0.205
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
 _PARENT_SHARE = 0.7
 """The parent is measured when it adds more than this share of the candidate's variance to the gap's."""
@@ -53,7 +63,8 @@ class Evidence(msgspec.Struct, kw_only=True):
     latest: dict[int, Reading] = {}
     failed: list[int] = []
     repeats: list[Repeat] = []
-    parents: dict[int, int] = {}
+    repeats_seen: int = 0
+    links: dict[int, Link] = {}
     gaps: list[tuple[float, float]] = []
 
 
@@ -80,7 +91,10 @@ class Gate:
     def noise(self) -> NoiseModel | None:
         """None while the score seems exact."""
         if self._noise is None and self._known.noisy:
-            self._noise = noise_of(self._known.repeats)
+            # Once there are many repeats, the fit is renewed only with every fourth.
+            repeats, newest = self._known.repeats, self._known.repeats_seen % 4
+            settled = repeats[-_REPEATS_REMEMBERED - newest : len(repeats) - newest]
+            self._noise = noise_of(tuple(settled if sum(a != b for a, b, _ in settled) >= 20 else repeats))
         return self._noise
 
     @property
@@ -106,7 +120,7 @@ class Gate:
             _copied(known),
             latest={id: reading for id, reading in known.latest.items() if id in alive},
             failed=[id for id in known.failed if id in alive],
-            parents={id: parent for id, parent in known.parents.items() if id in recent},
+            links={id: link for id, link in known.links.items() if id in recent},
         )
 
     def record(self, measured: Measured) -> None:
@@ -124,7 +138,8 @@ class Gate:
         reading = Reading(known.count, measured.id, 0.0 - measured.loss)
         if (last := known.latest.get(measured.id)) is not None:
             repeats = [*known.repeats, Repeat(last.value, reading.value, reading.number - last.number)]
-            known.repeats = repeats[-_REPEATS_REMEMBERED:]
+            known.repeats = repeats[-_REPEATS_REMEMBERED - 3 :]
+            known.repeats_seen += 1
             known.noisy, self._noise = any(one.first != one.second for one in known.repeats), None
         if measured.id in known.failed:
             known.failed.remove(measured.id)
@@ -147,10 +162,11 @@ class Gate:
     def note(self, trial: Gated) -> None:
         """Learn from a verdict."""
         known = self._known
+        if trial.id not in known.links:
+            known.links[trial.id] = Link(trial.parent, trial.earlier, trial.earlier_error or 0.0)
+            known.trials += trial.phase == FITNESS
         if trial.phase != FITNESS:
             return
-        if trial.id not in known.parents:
-            known.parents[trial.id], known.trials = trial.parent, known.trials + 1
         if trial.verdict in (KEEP, DISCARD) and trial.measured is not None and trial.error:
             known.gaps = [*known.gaps[1 - _GAPS_REMEMBERED :], (trial.measured, trial.error)]
 
@@ -190,15 +206,16 @@ class Gate:
             return replace(trial, verdict=verdict, loss=0.0 - latest.value, **figures)
 
         older = sorted(one for one, seen in ((latest, own), (parent_latest, above)) if not seen)
-        gap = gap_between([*older, *readings], known.parents, noise, trial.id, trial.parent)
+        gap = gap_between([*older, *readings], known.links, noise, trial.id, trial.parent)
         if abs(gap.size) > FAR / 2:
             gap = changed(gap, size=finite(finite(latest.value - parent_latest.value) / gap.unit))
         values = [one.value for one in own or [latest]]
         middle = median(each / 2 for each in values) * 2
         usual = [each for each in values if abs(each - middle) <= 4 * noise.at(middle)] or values
-        # A keep rests on measurements of both, taken in turn, unless evaluations are too few for that.
+        # A keep rests on measurements of both, taken in turn, unless it has other evidence or too few to spend.
         age, in_turn = self.count - parent_latest.number, (own or [latest])[0].number < parent_latest.number
-        is_fresh = in_turn or (self.repeats <= 3 and noise.is_plain and age < _FRESH_TO_KEEP)
+        may_skip = noise.is_plain and (self.repeats <= 3 or trial.earlier is not None)
+        is_fresh = in_turn or (may_skip and age < _FRESH_TO_KEEP)
         stale = {KEEP: not is_fresh, DISCARD: age >= _FRESH_TO_DISCARD}
         return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
 
@@ -218,8 +235,8 @@ class Gate:
 
         left = self.repeats - trial.evaluations
         allowed = (1 + _SPENDING * (self.repeats - 1)) * (self._known.trials + 4)
-        excess = 0.4 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
-        price = _PRICE * stake / self.repeats**2 * math.exp(excess)
+        excess = 0 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
+        price = _PRICES[trial.phase] * stake / self.repeats**2 * math.exp(excess)
         keeps, unclear = decision(belief, penalty, price, left)
         parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
         verdict = KEEP if keeps else DISCARD
@@ -283,5 +300,5 @@ def _scaled(size: float, error: float, unit: float) -> tuple[float, float]:
 
 def _copied(evidence: Evidence) -> Evidence:
     return replace(
-        evidence, latest=dict(evidence.latest), failed=list(evidence.failed), parents=dict(evidence.parents)
+        evidence, latest=dict(evidence.latest), failed=list(evidence.failed), links=dict(evidence.links)
     )

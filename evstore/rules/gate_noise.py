@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from statistics import median
 from typing import NamedTuple
@@ -25,7 +26,7 @@ _DOUBT = (
 OUTLIER_SPREAD = 6.0
 
 # An edit whose effect is about as small as the noise also says where its parent stands.
-_NEAR, _NEAR_MEAN, _NEAR_MEAN_VARIANCE, _NEAR_VARIANCE = 3.5, -0.3, 0.06, 1.0
+_NEAR, _NEAR_MEAN, _NEAR_MEAN_VARIANCE = 3.5, -0.3, 0.06
 
 
 class Reading(NamedTuple):
@@ -42,6 +43,14 @@ class Repeat(NamedTuple):
     first: float
     second: float
     lag: int
+
+
+class Link(NamedTuple):
+    """A program's parent and, if its edits were measured elsewhere before, what they gained there."""
+
+    parent: int
+    gain: float | None = None
+    error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,8 @@ class Gap:
     """The parent's last measurement is far from its others: an outlier, or the start of a change."""
 
 
-def noise_of(repeats: Sequence[Repeat]) -> NoiseModel:
+@lru_cache(maxsize=4)
+def noise_of(repeats: tuple[Repeat, ...]) -> NoiseModel:
     """The account of the noise that fits best. At least one repeat must differ."""
     first, second, lags = np.array([each for each in repeats if each.first != each.second]).T
     changes, levels = np.abs(first / 2 - second / 2), np.abs(first / 4 + second / 4)
@@ -119,7 +129,7 @@ def since_jump(readings: Sequence[Reading], noise: NoiseModel, parent: int) -> S
 
 
 def gap_between(
-    readings: Sequence[Reading], parents: Mapping[int, int], noise: NoiseModel, id: int, parent: int
+    readings: Sequence[Reading], links: Mapping[int, Link], noise: NoiseModel, id: int, parent: int
 ) -> Gap:
     """By least squares over all `readings`: each is its program's level, plus a random walk, plus noise."""
     series: dict[int, list[int]] = defaultdict(list)
@@ -129,13 +139,13 @@ def gap_between(
     unit = noise.at(2 * origin)
     values = [max(min((reading.value / 2 - origin) / unit * 2, FAR), -FAR) for reading in readings]
     variances, levels, off = np.empty(len(readings)), {}, False
-    for program, rows in series.items():
-        own = [values[row] for row in rows]
-        spread = min(max(noise.at(readings[rows[-1]].value) / unit, 1e-2), 1e2)
+    for program, places in series.items():
+        own = [values[place] for place in places]
+        spread = min(max(noise.at(readings[places[-1]].value) / unit, 1e-2), 1e2)
         misses = _misses(own)
         if (scatter := sorted(misses)[len(own) // 2]) > 1.8 * spread:
             spread = 1.4 * scatter  # this program is noisier than the rest
-        variances[rows] = [spread**2 * min(max(1.0, miss / spread / 2.5) ** 4, FAR) for miss in misses]
+        variances[places] = [spread**2 * min(max(1.0, miss / spread / 2.5) ** 4, FAR) for miss in misses]
         levels[program] = median(own)
         off |= program == parent and misses[-1] > 3.5 * spread
 
@@ -145,20 +155,26 @@ def gap_between(
     design[np.arange(len(readings)), [columns[reading.id] for reading in readings]] = 1
     weighted = np.linalg.solve(noise.drift * np.minimum.outer(times, times) + np.diag(variances), design)
 
-    near = [
-        (columns[child], columns[above])
-        for child in series
-        if (above := parents.get(child)) in levels
-        and child != id
-        and abs(levels[child] - levels[above] - _NEAR_MEAN) < _NEAR
-    ]
-    # The last column is the mean effect of such edits.
-    links = np.zeros((len(near), len(columns) + 1))
-    for row, (child, above) in enumerate(near):
-        links[row, child], links[row, above], links[row, -1] = 1, -1, -1
-    precision = design.T @ weighted + links.T @ links / _NEAR_VARIANCE
+    # A row says what one program gains over another. The last column is the mean effect of small new edits.
+    rows, sizes, spreads = (
+        np.zeros((len(series), len(columns) + 1)),
+        np.zeros(len(series)),
+        np.ones(len(series)),
+    )
+    for row, child in enumerate(series):
+        link = links.get(child)
+        if link is None or child == id or link.parent not in levels:
+            continue
+        if link.gain is not None:
+            sizes[row], spreads[row] = (
+                max(min(link.gain / unit, FAR), -FAR),
+                min(link.error / unit, FAR) ** 2 + 0.03,
+            )
+        if abs(levels[child] - levels[link.parent] - (sizes[row] or _NEAR_MEAN)) < _NEAR:
+            rows[row, [columns[child], columns[link.parent], -1]] = 1, -1, -(link.gain is None)
+    precision = design.T @ weighted + rows.T @ (rows / spreads[:, None])
     precision[-1, -1] += 1 / _NEAR_MEAN_VARIANCE
-    pull = weighted.T @ values
+    pull = weighted.T @ values + rows.T @ (sizes / spreads)
     pull[-1] += _NEAR_MEAN / _NEAR_MEAN_VARIANCE
 
     contrast = np.zeros(len(columns) + 1)

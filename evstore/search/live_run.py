@@ -5,7 +5,7 @@ from threading import RLock
 from typing import Any
 
 from evstore.errors import Stopped
-from evstore.events import Answered, Checkpointed, Folded, Forked, Kept, Started
+from evstore.events import Answered, Checkpointed, Folded, Kept, Started
 from evstore.events.batch import Batch
 from evstore.events.spec import Spec
 from evstore.search.kind import Contents
@@ -14,8 +14,9 @@ from evstore.search.position import Position, living
 from evstore.search.rebuild import rebuild
 from evstore.store.hashes import ANSWER, CHECKPOINT, ROUND
 from evstore.store.log import Log
+from evstore.store.site import cannot_write
 from evstore.store.spool import AnswerSpool, Spooled
-from evstore.store.writer import Writer, cannot_write
+from evstore.store.writer import Writer
 
 # Together these bound the work of a resume, and of rebuilding any one candidate.
 _CHECKPOINT_ROUNDS = 50
@@ -144,7 +145,7 @@ class LiveRun:
             self._queue.append((ANSWER, self.position.round, lambda: answers))
 
     def _origins(self, log: Log) -> Iterable[str]:
-        origins = (forked.origin for forked in log.events(Forked, self.run))
+        origins = (origin for (origin,) in log.query("origins", run=self.run))
         return [origin for origin in origins if log.events(Started, origin) == log.events(Started, self.run)]
 
     def _answers(self, log: Log, run: str) -> dict[str, Answered]:

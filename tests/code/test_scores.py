@@ -88,7 +88,7 @@ def test_under_noise_a_true_gain_is_found_and_reported_by_its_mean(tmp_path):
         value
         for (value,) in rows(db, f"select score from measurements where id = {best} and phase = 'proof'")
     ]
-    assert len(checks) == 10
+    assert len(checks) == 8
     assert score == pytest.approx(statistics.fmean(checks), abs=0.1) == pytest.approx(2, abs=0.25)
     assert len(evstore.replay(db)) == 1
 

@@ -86,7 +86,7 @@ class Simulated:
 
     def __init__(self, world, task, source, slots, choose):
         self.world, self.source, self.slots, self._choose = world, source, slots, choose
-        self._width = 1 if task.settings.lanes == 1 else 2 * slots + 1
+        self._width = 1 if task.settings.lanes == 1 else 2 * slots
         self.proposer = Proposer(task, source, task.settings, CodeOptions())
         self.purse, self.flights, self.pacer = Purse(None), self, self
         self.stop, self.cancelled, self.warnings, self.prompts = None, Event(), [], []

@@ -145,6 +145,10 @@ class ScoreBoard:
             state.seen.setdefault(row.fingerprint, (row.round, row.loss))
         if judged.phase == STACK:
             added = self._stacked(drawn, row, judged, admitted)
+            if len(added) == 1 and trial and trial.error and added[0] in state.edits:
+                state.edits[added[0]] = state.edits[added[0]].measured_again(
+                    trial.measured or 0.0, trial.error
+                )
         else:
             added = [] if row.parent is None else [row.id]
             self._drawn(row, judged, work, admitted)

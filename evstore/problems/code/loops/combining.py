@@ -1,5 +1,6 @@
 """Making a program from edits that exist: merging them onto it, or taking them out of it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.loops.asking import Asker, Search
 from evstore.problems.code.program import Program, identity
 from evstore.problems.code.running.live import LiveTask
-from evstore.rules.gate import PRUNE, finite
+from evstore.rules.gate import PRUNE, finite, rounded
 
 CONFLICT = "stack-conflict"
 
@@ -24,6 +25,13 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     parent: int
     gain: float = 0.0
     error: float = 0.0
+
+    def measured_again(self, gain: float, error: float) -> "Edit":
+        """With what it gained on another parent too, or with that alone if the two disagree."""
+        both = math.hypot(error, self.error)
+        if self.error and abs(gain - self.gain) < 3 * both:
+            gain, error = gain + (self.gain - gain) * (error / both) ** 2, error / both * self.error
+        return Edit(self.id, self.parent, rounded(gain, error), rounded(error, error))
 
 
 Steps = list[tuple[Edit, Proposal]]

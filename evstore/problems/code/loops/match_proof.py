@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from evstore.events import Chosen
 from evstore.events.batch import Batch
-from evstore.events.code import Proved
 from evstore.problems.code.loops.asking import PROOFS, SOURCE, Asker, Search
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import Step
@@ -37,7 +36,9 @@ def prove_by_games(search: Search, outside: Outside, best: int) -> Batch:
     if lost is None:
         return Batch(fresh.as_proof(outside.round, best, holdout))
     games_of = "the holdout's games" if lost is holdout else "fresh games"
-    search.warn(f"Candidate {best} won {lost.score:.0%} of {games_of} against the source, so it is not the result.")
+    search.warn(
+        f"Candidate {best} won {lost.score:.0%} of {games_of} against the source, so it is not the result."
+    )
     even = Fresh.of_source(0.5, games)
     return Batch(
         replace(even.as_proof(outside.round, SOURCE, holdout and even), rejected=best),

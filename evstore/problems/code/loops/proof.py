@@ -17,7 +17,7 @@ from evstore.rules.gate import HOLDOUT, PROOF, Gate
 from evstore.rules.gate_intervals import Fresh, fresh_gain
 from evstore.search.outside import Outside
 
-_LEAST_PAIRS, _MOST_PAIRS = 3, 10
+_LEAST_PAIRS, _MOST_PAIRS = 3, 8
 
 
 def prove(

@@ -12,7 +12,7 @@ from evstore.rules.gate import KEEP, PRUNE, STACK, Gate
 
 _EXACT_SHARE, _LEAST_TRIED = 0.25, 8
 """With an exact score, how many edits are tried: this share of the run's trials, or at least so many."""
-_NOISY_SHARE, _WHOLE_SHARE = 0.035, 0.245
+_NOISY_SHARE, _WHOLE_SHARE = 0.04, 0.25
 """Under noise, shares of the `repeats` of all trials: what pruning may spend, and the run up to its proof."""
 _MOST_FALLBACKS = 5
 
@@ -83,7 +83,7 @@ class Pruner:
     def _prune_noisy(self) -> None:
         gate, trials = self._gate, max(self._gate.trials, 20)
         limit = min(
-            gate.count + _NOISY_SHARE * (gate.repeats - 2) * trials,
+            gate.count + _NOISY_SHARE * (gate.repeats - 3) * trials,
             (1 + _WHOLE_SHARE * (gate.repeats - 1)) * trials,
         )
         for edit in sorted(self.edits, key=lambda edit: edit.gain / (edit.error or 1e-300)):

@@ -57,7 +57,7 @@ class Pacer:
         if len(calls_s) < self._lanes or not evaluations_s:  # the first to come back are the quick ones
             return min(max(self._lanes, 3 * slots + 2), most)
         calling = slots * fmean(calls_s) / max(fmean(evaluations_s) * evaluations_a_draw, 1e-3)
-        return min(slots + math.ceil(calling + 1.5 * math.sqrt(calling) + 0.5), most)
+        return min(slots + math.ceil(calling + 1.6 * math.sqrt(calling)), most)
 
 
 class Purse:
