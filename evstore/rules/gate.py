@@ -212,7 +212,7 @@ class Gate:
         values = [one.value for one in own or [latest]]
         middle = median(each / 2 for each in values) * 2
         usual = [each for each in values if abs(each - middle) <= 4 * noise.at(middle)] or values
-        # A keep rests on measurements of both, taken in turn, unless it has other evidence or too few to spend.
+        # A keep rests on both being measured in turn, unless it has other evidence or too few to spend.
         age, in_turn = self.count - parent_latest.number, (own or [latest])[0].number < parent_latest.number
         may_skip = noise.is_plain and (self.repeats <= 3 or trial.earlier is not None)
         is_fresh = in_turn or (may_skip and age < _FRESH_TO_KEEP)

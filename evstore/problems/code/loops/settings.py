@@ -15,7 +15,7 @@ class LoopSettings(msgspec.Struct, frozen=True, kw_only=True):
     lockstep: bool = True
     """Whether a round waits for all its draws, so that the number of workers changes nothing."""
     briefed: bool = True
-    """Whether an agent's input lists earlier attempts. In games, a script gets its idea and feedback alone."""
+    """Whether an agent's input lists earlier attempts. In games, a script gets only idea and feedback."""
     offers: tuple[str, ...] = ()
     """The identity of each program that the user has handed to the running search."""
 

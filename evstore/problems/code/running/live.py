@@ -103,13 +103,16 @@ class LiveTask:
     def listed_ideas(self, parent: Program, seed: int, outside: Outside) -> Proposal:
         """A command that lists ideas has no way to report a cost, so it counts as free."""
         cost = None if self._settings.max_cost is None else 0.0
-        return Proposal(reply=self._patiently(outside, Rig.ideas, Job(parent, parent, seed)).text, cost=cost)
+        return Proposal(
+            reply=self._patiently(outside, Rig.ideas, Job(parent, parent, seed))[-1].text, cost=cost
+        )
 
     def from_agent(
         self, parent: Program, prompt: str, seed: int, attempts: Sequence[history.Attempt], outside: Outside
     ) -> Proposal:
         job = Job(parent, parent, seed, prompt, extra=history.as_files(attempts) if attempts else {})
-        return self.proposer.from_agent(parent, self._patiently(outside, Rig.propose, job))
+        *failed, outcome = self._patiently(outside, Rig.propose, job)
+        return self.proposer.from_agent(parent, outcome, failed)
 
     def offered(self, parent: Program, offer: str) -> Proposal:
         """The program that the user gave with --from."""
@@ -122,15 +125,17 @@ class LiveTask:
     def _took(self, step: Step, began: float) -> None:
         self._slowest_s[step] = max(self._slowest_s.get(step, 0.0), monotonic() - began)
 
-    def _patiently(self, outside: Outside, step: Step, job: Job) -> Outcome:
-        """A command that fails is most often rate-limited. One that takes minutes is given minutes."""
+    def _patiently(self, outside: Outside, step: Step, job: Job) -> list[Outcome]:
+        """Each try, of which the last worked. A command that fails is most often rate-limited."""
+        tries = []
         for wait in (*_WAITS, None):
             with _turn(self._agents, outside):
                 began = monotonic()
                 outcome = step(self.rig, job, outside.abandoned)
+            tries.append(outcome)
             if outcome.error is None or outcome.refused:
                 self._took(step, began)
-                return outcome
+                return tries
             if wait is not None:
                 usual_s = max(_LEAST_WAIT_S, self._slowest_s.get(step, 0.0))
                 wait_s = wait * (usual_s if self._task.retry_wait_s is None else self._task.retry_wait_s)
