@@ -12,7 +12,7 @@ from evstore.rules.gate import KEEP, PRUNE, STACK, Gate
 
 _EXACT_SHARE, _LEAST_TRIED = 0.25, 8
 """With an exact score, how many edits are tried: this share of the run's trials, or at least so many."""
-_NOISY_SHARE, _WHOLE_SHARE = 0.04, 0.25
+_NOISY_SHARE, _WHOLE_SHARE = 0.04, 0.245
 """Under noise, shares of the `repeats` of all trials: what pruning may spend, and the run up to its proof."""
 _MOST_FALLBACKS = 5
 
