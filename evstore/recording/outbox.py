@@ -11,7 +11,7 @@ from evstore.store.pace import Pace
 from evstore.store.reader import Reader
 from evstore.store.recorded.records import End, Opening
 from evstore.store.recorded.spool import RecordSpool
-from evstore.store.site import Site
+from evstore.store.site import Site, StoreGone
 from evstore.store.writer import Writer
 
 _CLOSING_WAIT_S = 120.0
@@ -46,6 +46,14 @@ class Outbox:
 
     def deliver(self) -> None:
         """After the end, wait until the store has it all."""
+        try:
+            self._wait_for_store()
+        except StoreGone as error:
+            warnings.warn(str(error), stacklevel=3)
+        finally:
+            self._site.leave()
+
+    def _wait_for_store(self) -> None:
         deadline = monotonic() + _CLOSING_WAIT_S
         while self._spool.is_waiting():
             # Whoever holds the store publishes this spool too, which ends the wait as well.
@@ -54,19 +62,22 @@ class Outbox:
                 break
             if monotonic() > deadline:
                 warnings.warn(
-                    f"{self._site.shown} is busy. The run is safe, and its next writer adds it.", stacklevel=3
+                    f"{self._site.shown} is busy. The run is safe, and its next writer adds it.", stacklevel=4
                 )
                 break
-        self._site.leave()
 
     def _last_segment(self, token: str) -> int:
         with Reader([self._site.path]) as reader:
-            for (segment,) in reader.query("recorded_segment", token=token):
+            for run, segment in reader.query("recorded_segment", token=token):
+                self._began -= reader.elapsed_s(run)
                 return int(segment)
         raise BadInput(f"{self._site.shown} no longer has the run that was to be resumed.")
 
     def _catch_up(self) -> None:
-        self._site.follow()
+        try:
+            self._site.follow()
+        except StoreGone:
+            return
         if self._pace.is_due(self._site.path, self._spool.saved_bytes - self._published_bytes):
             began = monotonic()
             self._spool.cut()

@@ -88,11 +88,16 @@ def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path])
     It returns what each lacks of today's format.
     """
     listed = connection.execute(sql_file("queries/plain_tables")).fetchall()
-    taken = {(alias, table) for alias, table, _ in listed}
-    found = {(alias, table): held for alias, table, text in listed if (held := _plain_columns(text))}
+    taken = {(alias, table) for alias, table, text in listed if not _plain_columns(text)}
+    found = {(alias, table): _plain_columns(text) or [] for alias, table, text in listed}
+    if any((alias, table_name(kind)) not in found for alias in stores for kind in TABLES):
+        taken |= view_names(connection)
     lacking: dict[str, Lacking] = {alias: {} for alias in stores}
     for alias, path in stores.items():
-        if found.get((alias, "evstore_format")) != [("version", "INTEGER")]:
+        if (
+            found.get((alias, "evstore_format")) != [("version", "INTEGER")]
+            or (alias, "evstore_format") in taken
+        ):
             raise BadInput(f"{path} is a DuckDB file, but not an evstore store.")
         with reading(path):
             (version,) = connection.execute(f"select max(version) from {alias}.evstore_format").fetchall()[0]
@@ -105,11 +110,16 @@ def check_tables(connection: duckdb.DuckDBPyConnection, stores: dict[str, Path])
         for kind in TABLES:
             table = alias, table_name(kind)
             added = missing(kind, found.get(table, ()))
-            if added is None or (table in taken and table not in found):
+            if added is None or table in taken:
                 raise Damaged(f"{path} is damaged: its table {table_name(kind)} is missing or was altered.")
             if added:
                 lacking[alias][kind] = added
     return lacking
+
+
+def view_names(connection: duckdb.DuckDBPyConnection) -> set[tuple[str, str]]:
+    """Each view of the attached stores, with its store's alias."""
+    return set(connection.execute(sql_file("queries/view_names")).fetchall())
 
 
 @cache

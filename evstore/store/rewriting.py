@@ -7,7 +7,7 @@ from pathlib import Path
 from evstore.events.base import table_name
 from evstore.store import files, views
 from evstore.store.appender import Rows, size_of
-from evstore.store.attach import attach, confine, connect
+from evstore.store.attach import attach, confine, connect, view_names
 from evstore.store.blank import blank_store
 from evstore.store.copying import rows_of
 from evstore.store.log import Log
@@ -42,7 +42,7 @@ def _carry_over(site: Site, new: Path) -> None:
         confine(connection, [], site.folder)
         attach(connection, old, "old", WRITING, site.shown)
         attach(connection, new, "new", WRITING, site.shown)
-        held = {name for (name,) in connection.execute(views.sql_file("queries/old_views")).fetchall()}
+        held = {name for alias, name in view_names(connection) if alias == "old"}
         drops += [f"drop view old.main.{name}" for name in held & {"evstore_live", *views.NAMES}]
         connection.execute(";".join(drops))
         connection.execute("set max_vacuum_tasks = 0; copy from database old to new; checkpoint new")

@@ -3,9 +3,9 @@
 import os
 import shutil
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -15,8 +15,14 @@ from evstore.store import files
 from evstore.store.blank import blank_store
 from evstore.store.header import check_header, identity_of
 from evstore.store.locks import Lock
+from evstore.store.pins import Pin
 
 _BIRTH_WAIT_S = 60.0
+_PUBLISHED = "published"
+
+
+class StoreGone(Halted):
+    """The store cannot be found, and its side folder waits for it."""
 
 
 class Site:
@@ -27,7 +33,8 @@ class Site:
 
     def __init__(self, path: Path, warn: Callable[[str], None] = lambda _: None) -> None:
         self.path, self.shown, self.warn = path.resolve(), path, warn
-        self._pin: int | None = None
+        self._pin, self._folder_pin = Pin(), Pin()
+        self.mode, self._inode = 0o600, 0
         if not self.path.parent.is_dir():
             raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")
         if self.path.is_dir():
@@ -47,15 +54,8 @@ class Site:
     def folder(self) -> Path:
         """The side folder, which is made if need be."""
         if not self._folder.is_dir():
-            self.follow()
-            self._folder = files.side_folder(self.path, self.identity)
-            with suppress(FileExistsError):
-                self._folder.mkdir(0o700)
-                with suppress(OSError):
-                    self._folder.chmod(
-                        self.mode | (self.mode & 0o444) >> 2 | self._folder.stat().st_mode & 0o2000
-                    )
-            files.note_folder(self.file, self._folder)
+            self._folder = self._folder_pin.where() or self._made_folder()
+            self._folder_pin.hold(self._folder)
         return self._folder
 
     def is_veiled(self) -> bool:
@@ -84,7 +84,7 @@ class Site:
 
     def unveil(self) -> None:
         """Give a new store its name."""
-        if not self._is_there():
+        if self.is_veiled():
             with self._birth():
                 if self.is_veiled():
                     files.sync(self._veiled)
@@ -105,29 +105,34 @@ class Site:
         self.pin()
 
     def pin(self) -> None:
-        """Hold on to the file as it is now, in a way that does not count as having it open."""
+        """Take the file as it is now for the one to follow."""
         with suppress(FileNotFoundError):
-            self.mode = stat.S_IMODE(self.file.stat().st_mode) & 0o666 | 0o600
-            if sys.platform == "linux":
-                pin = os.open(self.file, os.O_PATH)
-                self._unpin()
-                self._pin = pin
+            status = self.file.stat()
+            self.mode, self._inode = stat.S_IMODE(status.st_mode) & 0o666 | 0o600, status.st_ino
+        self._pin.hold(self.file)
+        self._folder_pin.hold(self._folder)
+
+    def note_publication(self) -> None:
+        """The pins of other processes are on a file that has been replaced, so tell them of the new one."""
+        self.pin()
+        with suppress(OSError), self.open(_PUBLISHED, "wb") as file:
+            file.write(b"%d %b" % (self.path.stat().st_ino, os.fsencode(self.path)))
 
     def leave(self) -> None:
         """Remove the locks that nobody holds, and the folder if nothing else is in it."""
-        for path in files.in_folder(self._folder):
+        folder = self._folder_pin.where() or self._folder
+        for path in files.in_folder(folder):
             with suppress(OSError):
                 if path.suffix == ".lock" and (lock := Lock(path, self.mode)).acquire():
                     lock.release()
         with suppress(OSError):
-            self._folder.rmdir()
+            if files.in_folder(folder) == [folder / _PUBLISHED]:
+                (folder / _PUBLISHED).unlink()
+            folder.rmdir()
             if self.is_veiled():
                 with self._birth():
                     self._veiled.unlink()
-        self._unpin()
-
-    def __del__(self) -> None:
-        self._unpin()
+        self._pin.release()
 
     def _is_there(self) -> bool:
         """An empty file, as `mktemp` makes, is no store yet."""
@@ -158,35 +163,48 @@ class Site:
         finally:
             lock.release()
 
+    def _made_folder(self) -> Path:
+        self.follow()
+        folder = files.side_folder(self.path, self.identity)
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+            with suppress(OSError):
+                # Whoever may read the store may enter it, and a group that it inherits is passed on.
+                folder.chmod(self.mode | (self.mode & 0o444) >> 2 | folder.stat().st_mode & stat.S_ISGID)
+        files.note_folder(self.file, folder)
+        return folder
+
+    def _published(self) -> tuple[int, Path]:
+        """The store's inode and path as they were last known."""
+        with suppress(OSError, ValueError):
+            inode, path = (
+                ((self._folder_pin.where() or self._folder) / _PUBLISHED).read_bytes().split(b" ", 1)
+            )
+            return int(inode), Path(os.fsdecode(path))
+        return self._inode, self.path
+
     def _moved(self) -> Path | None:
-        with suppress(OSError):
-            if self._pin is not None and identity_of(path := self._pinned().readlink()) == self.identity:
-                return path
-        # The pin is of no use once another process has published. A copy is told by its lack of the note.
-        near = (path for path in files.in_folder(self.path.parent) if identity_of(path) == self.identity)
-        return next((p for p in near if self._pin is None or files.noted_folder(p) == self._folder), None)
+        """A copy has the store's identity too, but another inode."""
+        inode, last = self._published()
+        parents = {self.path.parent, last.parent, (self._folder_pin.where() or self._folder).parent}
+        near = (path for parent in parents for path in files.in_folder(parent))
+        found = chain([self._pin.where()], (path for path in near if (files.stamp(path) or (0,))[0] == inode))
+        return next((path for path in found if path and identity_of(path) == self.identity), None)
 
     def _restored(self) -> Path:
-        if self._pin is None or not self.path.parent.is_dir():
-            raise Halted(
-                f"{self.shown} was removed while it was written. Its newest events wait in {self._folder}."
-                f" Put the store back, and then: evstore resume {self.shown}"
+        pinned = self._pin.handle()
+        if not (pinned and pinned.stat().st_ino == self._published()[0] and self.path.parent.is_dir()):
+            raise StoreGone(
+                f"{self.shown} was moved or removed while it was written. Its newest events are safe in"
+                f" {self._folder}. Run `evstore resume` on the store, wherever it is now, to add them."
             )
         path = files.free_name(self.path, "restored") if os.path.lexists(self.path) else self.path
         unfinished = files.beside(path, "unfinished")
         unfinished.touch(self.mode)
-        shutil.copyfile(self._pinned(), unfinished)
+        shutil.copyfile(pinned, unfinished)
         unfinished.replace(path)
         self.warn(f"{self.shown} was removed while it was written, so the job goes on in {path}.")
         return path
-
-    def _pinned(self) -> Path:
-        return Path(f"/proc/self/fd/{self._pin}")
-
-    def _unpin(self) -> None:
-        pin, self._pin = self._pin, None
-        if pin is not None:
-            os.close(pin)
 
 
 def cannot_write(store: Path, error: Exception) -> Halted:

@@ -9,12 +9,16 @@ from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.resources import files
+from itertools import islice
 
 import duckdb
 
 from evstore.events import KINDS, Drawn
 from evstore.events.base import table_name
 from evstore.store.schema import identifier, literal
+
+_COMMENTED_COLUMNS = 64
+"""Each comment makes DuckDB copy the whole view, which is slow with many measures."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ def live_runs(runs: Iterable[str]) -> str:
 def store_view(connection: duckdb.DuckDBPyConnection, stored: View) -> None:
     comments = (
         f"comment on column {stored.name}.{identifier(column)} is {literal(meaning)};"
-        for column, meaning in stored.columns.items()
+        for column, meaning in islice(stored.columns.items(), _COMMENTED_COLUMNS)
     )
     connection.execute(
         f"create or replace view {stored.name} as {stored.select}\n;"

@@ -94,7 +94,7 @@ class WorkingFile:
             with others.keeping_their_work(site, self._copied):
                 copy.replace(site.path)
             self.is_copy = False
-            site.pin()
+            site.note_publication()
 
     def detach(self) -> None:
         """Let go of the file, so that plain DuckDB can open it in any way."""
