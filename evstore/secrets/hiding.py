@@ -12,7 +12,7 @@ from evstore.secrets import files
 from evstore.secrets.assignments import HINTS, assignments_in, is_plain_secret
 from evstore.secrets.names import certainty, is_distinctive, is_random, is_secret, is_secret_name
 from evstore.secrets.settings import as_json
-from evstore.secrets.shapes import keys_in
+from evstore.secrets.shapes import between_blobs, keys_in
 
 HIDDEN = "[hidden]"
 """The same for every secret, so that no guess can be tested against it."""
@@ -158,12 +158,11 @@ class Secrets:
                 found += [(*match.span(), what) for match in re.finditer(re.escape(value), text)]
         if len(text) < _BRIEF and not _ANY_SIGN.search(text.lower()):
             return found
-        data = _ascii(text)
-        for start, end in keys_in(data):
-            found.append((start, end, "a key of a known shape"))
-        for name, start, end, plain, _ in assignments_in(data):
-            if plain or text[start:end] in self._short:
-                found.append((start, end, name))
+        for at, part in between_blobs(_ascii(text)):
+            found += [(at + start, at + end, "a key of a known shape") for start, end in keys_in(part)]
+            for name, start, end, plain, _ in assignments_in(part):
+                if plain or text[at + start : at + end] in self._short:
+                    found.append((at + start, at + end, name))
         return found
 
     def _hidden(self, what: str) -> str:

@@ -1,9 +1,12 @@
 """Both loops with a model as the proposer, behind a scripted server."""
 
+import ast
 import json
 import re
 import threading
 from collections import Counter
+
+import pytest
 
 import evstore
 from tests.code.tasks import game_task, killed, log, one, rows, run, score_task, wait_for
@@ -25,6 +28,10 @@ def by_seed(request):
 
 def with_model(task, server, **options):
     return run(task, models=("m",), base_url=server.url, **options)
+
+
+def evaluated(task):
+    return {text for text in map(ast.literal_eval, log(task, "evaluations")) if text.startswith("X")}
 
 
 def everything(db):
@@ -57,21 +64,22 @@ def test_each_fault_is_stored_fed_back_and_survived(tmp_path, monkeypatch):
     assert "no semantic change" in calls[7][4]
     assert calls[8][4].startswith("Go.")
     assert "NameError: name 'missing' is not defined" in calls[8][4]
-    assert len(log(task, "evaluations")) == 3 + 2
+    assert evaluated(task) == {PROGRAM, "X = missing\n", "X = len('aaaaa')\n"}
     stored = everything(db)
     assert "Your key is [hidden]." in stored
     assert KEY not in stored
     assert server.url not in stored
 
 
-def test_artifacts_reach_the_next_prompt_and_timings_do_not(tmp_path):
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_artifacts_reach_the_next_prompt_and_other_metrics_do_unless_in_lockstep(tmp_path, lockstep):
     evaluator = (
         "def evaluate(path): return {'combined_score': 1, 'time_ms': 4242, 'artifacts': {'tip': 'go left'}}"
     )
     with ModelServer(by_seed) as server:
-        with_model(score_task(tmp_path, PROGRAM, evaluator), server, lanes=1, draws=1)
+        with_model(score_task(tmp_path, PROGRAM, evaluator), server, lanes=1, draws=1, lockstep=lockstep)
     assert "tip: go left" in server.requests[0].text
-    assert "4242" not in server.requests[0].text
+    assert ("time_ms: 4242" in server.requests[0].text) != lockstep
 
 
 def test_the_screen_spares_the_evaluations_of_null_diffs(tmp_path):
@@ -85,7 +93,7 @@ def test_the_screen_spares_the_evaluations_of_null_diffs(tmp_path):
         ("after", 0),
         ("before", 2),
     ]
-    assert len(log(task, "evaluations")) == 3 + 2 + 3
+    assert sum("# better" in text for text in log(task, "evaluations")) == 2
 
 
 def test_the_cap_holds_and_a_rounds_calls_are_in_flight_together(tmp_path):
@@ -134,7 +142,8 @@ def test_a_kill_with_calls_in_flight_repeats_none_that_had_returned(tmp_path, cl
         return answers.HANG if request.number in held else by_seed(request)
 
     with ModelServer(script) as server:
-        with killed("run", task, "--db", db, "--model", "m", "--base-url", server.url, "--draws", 24):
+        model = ("--model", "m", "--base-url", server.url)
+        with killed("run", task, "--db", db, *model, "--draws", 24, "--lockstep"):
             wait_for(lambda: len(server.requests) == 16 and one(db, "select count(*) from model_calls") == 13)
             assert one(db, "select count(*) from model_calls where pending") == 5
         assert "TASK" in cli("resume", db, status=2).stderr
@@ -144,5 +153,43 @@ def test_a_kill_with_calls_in_flight_repeats_none_that_had_returned(tmp_path, cl
         assert {body for body, count in Counter(asked).items() if count > 1} == {asked[n] for n in held}
         cli("fork", db, task, "--at", 1, "--base-url", server.url)
         assert len(server.requests) == len(asked)
-        with_model(task, server, draws=24, workers=1)
+        with_model(task, server, draws=24, workers=1, lockstep=True)
     assert rows(db, "select count(*), count(distinct digest) from runs") == [(3, 1)]
+
+
+def test_a_model_is_told_what_worked_and_what_did_not(tmp_path):
+    script = [
+        f"Pad it.\n{whole(5)}",
+        f"Trim it.\n{whole(0)}",
+        "Risk it.\n```python\nX = nothing\n```",
+        whole(6),
+    ]
+    with ModelServer.saying(*script) as server:
+        db = with_model(score_task(tmp_path, PROGRAM), server, lanes=1, draws=4)
+    worked, _, failed = server.requests[-1].text.partition("# Edits that did not help")
+    assert "kept, better by 4\nPad it." in worked
+    assert "+X = len('aaaaa')" in worked
+    assert "Trim it." in failed
+    assert "Risk it." in failed
+    assert "NameError" in failed
+    assert one(db, "select list(summary) from model_calls") == ["Pad it.", "Trim it.", "Risk it.", None]
+
+
+@pytest.mark.parametrize(("usage", "calls", "why"), [({"cost": 0.1}, 5, "$0.5 of"), ({}, 1, "no cost")])
+def test_the_cap_on_cost_holds_with_calls_in_flight(tmp_path, usage, calls, why):
+    with ModelServer(lambda request: answers.says(by_seed(request), **usage)) as server:
+        db = with_model(score_task(tmp_path, PROGRAM), server, draws=100, max_cost=0.55)
+    assert len(server.requests) == calls
+    assert rows(db, "select cost from model_calls") == [(usage.get("cost"),)] * calls
+    assert why in one(db, "select reason from runs")
+    assert len(evstore.replay(db)) == 1
+
+
+def test_an_outage_inside_a_200_evicts_no_idea(tmp_path):
+    outage = answers.Answer(
+        {"error": {"code": 502, "message": "No provider."}}, headers={"retry-after-ms": 1}
+    )
+    task = game_task(tmp_path, ["win", "dither"], propose=None, games=1)
+    with ModelServer.saying(outage) as server, pytest.raises(evstore.errors.Halted, match="No provider"):
+        with_model(task, server)
+    assert one(tmp_path / "run.duckdb", "select count(*) from improvements where status = 'evicted'") == 0

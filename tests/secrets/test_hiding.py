@@ -1,12 +1,14 @@
 """What is a secret and what is none. Every key here is made up."""
 
+import base64
+import json
 import math
 import pickle
 import random
 import string
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evstore
@@ -156,7 +158,7 @@ def test_a_key_in_a_file_of_the_task_is_hidden_wherever_it_stands(tmp_path, name
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "given_settings",
     [
         {"llm": [{"auth": {"apiKey": "hunter2"}}]},
         {"api_keys": {"openai": VALUE}},
@@ -168,8 +170,8 @@ def test_a_key_in_a_file_of_the_task_is_hidden_wherever_it_stands(tmp_path, name
         {"url": "http://me:hunter2@host"},
     ],
 )
-def test_secrets_in_settings(settings):
-    stored = repr(secrets().hide_settings(settings))
+def test_secrets_in_settings(given_settings):
+    stored = repr(secrets().hide_settings(given_settings))
     assert HIDDEN in stored
     assert "hunter2" not in stored and VALUE not in stored
 
@@ -218,10 +220,10 @@ PLAIN = st.recursive(
 
 
 @given(st.dictionaries(NAMES, PLAIN) | st.dictionaries(st.text(max_size=2), st.text(max_size=30)))
-def test_all_that_is_no_secret_comes_back_exactly(settings):
+def test_all_that_is_no_secret_comes_back_exactly(values):
     hider = Secrets(warn=pytest.fail)
-    assert hider.hide_settings(settings) == settings
-    assert hider.hide_value(settings) is settings
+    assert hider.hide_settings(values) == values
+    assert hider.hide_value(values) is values
 
 
 @given(st.text(), st.text(), st.binary())
@@ -231,9 +233,30 @@ def test_a_secret_goes_and_all_around_it_stays(before, after, data):
     assert hider.hide_bytes(data + VALUE.encode()) == data + HIDDEN.encode()
 
 
-def test_recorded_contents_come_back_but_for_their_secrets(tmp_path):
-    contents = [{"token": "word", "key": made_up(32)}, "STOP = '<|endoftext|>'", f"API_KEY = '{VALUE}'"]
-    with pytest.warns(UserWarning, match="API_KEY"), evstore.record(tmp_path / "run.duckdb") as run:
-        ids = [run.draw(measures={"loss": 1}, content=content).id for content in contents]
-    with evstore.open(tmp_path / "run.duckdb") as store:
-        assert [store.content(id) for id in ids] == [*contents[:2], f"API_KEY = '{HIDDEN}'"]
+@pytest.mark.parametrize("inner", ["+AIza", "/AKIA", "+ABSK", "/LTAI", "-sk-", "_hf_"])
+def test_encoded_data_that_holds_a_prefix_by_chance_stays(inner):
+    text = made_up(30) + inner + made_up(16, string.ascii_uppercase) + "+" + made_up(200)
+    assert secrets().hide(text) is text
+
+
+def test_a_secret_beside_a_blob_is_still_found():
+    blob = base64.b64encode(random.Random(0).randbytes(30_000)).decode()
+    text = f"{blob} API_KEY={{0}} {blob}\ntoken: {{0}}"
+    assert secrets().hide(text.format(VALUE)) == text.format(HIDDEN)
+
+
+@settings(max_examples=5)
+@given(
+    st.dictionaries(NAMES, PLAIN), st.lists(st.dictionaries(NAMES, PLAIN) | WORDS | st.text(), min_size=20)
+)
+def test_a_recorded_run_comes_back_but_for_its_secrets(tmp_path_factory, values, contents):
+    db = tmp_path_factory.mktemp("recorded") / "run.duckdb"
+    with (
+        pytest.warns(UserWarning, match="secret"),
+        evstore.record(db, settings=values | {"api_key": VALUE}) as run,
+    ):
+        ids = [run.draw(measures={"loss": 1}, content=one).id for one in (*contents, f"f('{VALUE}')")]
+    with evstore.open(db) as store:
+        assert [store.content(id) for id in ids] == [*contents, f"f('{HIDDEN}')"]
+        stored = json.loads(store.runs["settings"].item())
+    assert {name: stored[name] for name in (*values, "api_key")} == values | {"api_key": HIDDEN}

@@ -10,7 +10,7 @@ from evstore.problems.code.program import Files
 
 CHARS_PER_TOKEN = 4
 ATTEMPTS_TOKENS, RIVALS_TOKENS, METRICS_TOKENS = 2500, 2000, 1000
-_DETAIL_CHARS = 1200
+_HEADING_CHARS, _DETAIL_CHARS = 20, 1200
 _MOST_COMPARED_BYTES = 200_000
 
 
@@ -74,7 +74,7 @@ def recounted(attempts: Sequence[Attempt], *, outputs: bool) -> list[tuple[Attem
     texts: dict[int, str] = {}
     for _, (place, attempt) in sorted((turn for group in groups for turn in enumerate(group)), key=_turn):
         line = attempt.title or _changed_lines(attempt.diff) or "No edit was made."
-        if (left := left - len(line) - len(attempt.effect)) < 0:
+        if (left := left - len(line) - len(attempt.effect) - _HEADING_CHARS) < 0:
             break
         texts[place] = line
     left += ATTEMPTS_TOKENS * CHARS_PER_TOKEN // 2
