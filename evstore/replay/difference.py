@@ -13,6 +13,8 @@ _SHOWN_CHARACTERS = 200
 
 
 class Difference(EvstoreError):
+    """A log is not what its seals and rules give. `details` has the run, `seq`, field and both values."""
+
     exit_status = 1
 
     def __init__(self, run: str | None, seq: int | None, field: str, logged: Any, derived: Any) -> None:

@@ -48,8 +48,11 @@ class Verified:
     """What `replay` found true of one run."""
 
     run: str
+    """The run's name."""
     events: int
+    """How many events were checked."""
     digest: str
+    """The hash that names its history."""
     derived: list[str]
     """What replay worked out again and found the same."""
     taken: list[str]

@@ -11,6 +11,7 @@ from evstore.events import KINDS
 from evstore.events.base import columns, table_name
 from evstore.store import views
 from evstore_cli.main import COMMANDS, main
+from tests.project.docstrings import markdown, public
 
 DOCS = Path(__file__).parents[2] / "docs"
 paragraph = partial(fill, width=116, break_on_hyphens=False)
@@ -24,7 +25,8 @@ def commands_page():
         NOTICE,
         paragraph(
             "Results go to stdout, and progress to stderr. The exit status is 0 when done, 1 when "
-            "`replay` finds a difference or damage, and 2 for bad input or a run that had to halt. Output "
+            "`replay` finds a difference or damage, 2 for bad input or a run that had to halt, and 70 for a "
+            "fault in evstore itself. Output "
             "is plain when piped or under `NO_COLOR`. A `DB...` may be a glob. "
         ),
         "For completion, add this to `~/.bashrc` (or `zsh_source` to `~/.zshrc`):",
@@ -72,8 +74,21 @@ def events_page():
     return lines
 
 
+def python_page():
+    lines = [
+        "# Python",
+        NOTICE,
+        paragraph(
+            "These are the public names of `evstore` and `evstore_analysis`. The [glossary](glossary.md) explains "
+            "their words. An example that starts with `>>>` runs as it stands, and the others are fragments. "
+        ),
+    ]
+    return lines + [part for name, found in public() for part in markdown(name, found) if part]
+
+
 def pages():
     made = {"commands.md": commands_page(), "views.md": views_page(), "events.md": events_page()}
+    made["python.md"] = python_page()
     return {DOCS / name: "\n\n".join(lines) + "\n" for name, lines in made.items()}
 
 
