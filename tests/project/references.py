@@ -79,8 +79,9 @@ def python_page():
         "# Python",
         NOTICE,
         paragraph(
-            "These are the public names of `evstore` and `evstore_analysis`. The [glossary](glossary.md) explains "
-            "their words. An example that starts with `>>>` runs as it stands, and the others are fragments. "
+            "These are the public names of `evstore` and `evstore_analysis`. The [glossary](glossary.md) "
+            "explains their words. An example that starts with `>>>` runs as it stands, and the others are "
+            "fragments. "
         ),
     ]
     return lines + [part for name, found in public() for part in markdown(name, found) if part]
