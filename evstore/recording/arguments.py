@@ -1,7 +1,7 @@
 """Ids, parents, operators and rounds, from the forms in which a recorder is given them."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import index
 from typing import Any
 
@@ -59,7 +59,7 @@ def known_ids(ids: Any, count: int) -> list[int]:
 
 def sized(values: Any) -> Any:
     """As a list, if it can be gone through only once."""
-    return list(values) if isinstance(values, Iterator) else values
+    return list(values) if hasattr(values, "__next__") else values
 
 
 def parent_table(parents: Any, count: int, first_id: int) -> Ids:
@@ -119,7 +119,7 @@ def round_number(round: Any) -> int:
 def row_count(**columns: Any) -> int:
     """The one length of all that have one."""
     lengths = {name: len(values) for name, values in columns.items() if _is_many(values)}
-    if len(set(lengths.values())) > 1:
+    if len({*lengths.values()}) > 1:
         told = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise BadInput(f"draw_many needs one item of each for every candidate, but {told}.")
     if not lengths:
@@ -128,9 +128,11 @@ def row_count(**columns: Any) -> int:
 
 
 def _is_many(value: Any) -> bool:
-    if isinstance(value, str | bytes) or getattr(value, "ndim", None) == 0:
-        return False
-    return isinstance(value, Iterable | Candidates)
+    if (dimensions := getattr(value, "ndim", None)) is not None:
+        return bool(dimensions)
+    return (
+        value is not None and not isinstance(value, str | bytes) and isinstance(value, Iterable | Candidates)
+    )
 
 
 def _whole(value: Any) -> int | None:

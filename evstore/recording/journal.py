@@ -1,5 +1,6 @@
 """A recorded run as it grows: each call is judged, saved and counted, or else leaves no trace."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,14 +9,15 @@ from numpy.typing import NDArray
 
 from evstore.events.recording import Inherited
 from evstore.events.spec import Spec
-from evstore.recording.arguments import SEED_OPERATOR, operator_codes
+from evstore.recording.arguments import SEED_OPERATOR, Candidate, operator_codes
+from evstore.recording.measures import Packer
 from evstore.recording.outbox import Outbox
 from evstore.recording.tally import Tally
 from evstore.rules.front import Ids
 from evstore.rules.history import NO_MARK, NO_PARENT, SEED, History
 from evstore.rules.objectives import Floats, Goal
 from evstore.store.recorded import columns, records
-from evstore.store.recorded.columns import NONE, pack_head
+from evstore.store.recorded.columns import NONE, pack_head, pack_rest
 
 _CHANGED = columns.VERDICTS.index("changed")
 
@@ -29,11 +31,50 @@ class Journal:
         self.count = self.draws = self.latest_round = self.checks = 0
         self._round_draws, self._plain = round_draws, goal.is_plain
         self._encoded: dict[str | None, tuple[bytes, int]] = {None: (b"", NONE)}
+        self._usual: dict[str | None, tuple[bytes, bytes]] = {}
+        """The fixed parts of a row, for each operator that `add` has seen with `_usual_bytes` of measures."""
+        self._usual_bytes = 0
 
     @property
     def round(self) -> int:
         """That of the next draw, unless it is told one."""
         return max(self.latest_round, self.draws // self._round_draws)
+
+    def add_usual(self, parent: Any, operator: Any, measures: Any, packer: Packer) -> bool:
+        """Add a draw that is like an earlier one but for its numbers, and is plainly a change, or else not.
+
+        Most calls end here, so it is written for speed. Its arguments are unchecked.
+        """
+        id = self.count
+        try:
+            rest, name = self._usual[operator]
+            values = packer.in_order(measures)
+            packed = packer.pack_values(*values)
+        except (KeyError, IndexError, TypeError, ValueError, struct.error):
+            return False
+        if parent is None:
+            parent = NO_PARENT
+        elif type(parent) is Candidate:
+            parent = parent.id
+        elif type(parent) is not int or parent < 0:
+            return False
+        if parent >= id or len(measures) != len(values) or len(packed) != self._usual_bytes:
+            return False
+        history, tally, first = self.history, self.tally, float(values[0])
+        if (round := self.draws // self._round_draws) < self.latest_round:
+            round = self.latest_round
+        try:
+            if (gain := history.add_if_clear(parent, first, packed)) is None:
+                return False
+            tally.operators.append(operator)
+            tally.rounds.append(round)
+            self.outbox.put(pack_head(id, parent, first * history.sign, gain, round, rest) + packed + name)
+        except BaseException:
+            self._forget(id)
+            raise
+        self.count, self.latest_round = id + 1, round
+        self.draws += 1
+        return True
 
     def add(
         self,
@@ -44,7 +85,7 @@ class Journal:
         others: Sequence[int] = (),
         details: records.Details | None = None,
     ) -> int:
-        """One candidate, and its verdict. This is the path of most calls, so it is written for speed."""
+        """One candidate, and its verdict."""
         if len(others) > 1 or not self._plain:
             parents, measures = np.array([[parent, *others]]), np.frombuffer(packed)[None]
             return int(self.extend(parents, operator, measures, round, [details] if details else ())[0])
@@ -58,11 +99,16 @@ class Journal:
             tally.operators.append(operator if is_draw else None)
             tally.rounds.append(round)
             donor, logged = others[0] if others else NONE, verdict if is_draw else SEED
-            row = pack_head(id, parent, donor, loss, gain, round, length, len(packed), logged) + packed + name
+            rest = pack_rest(donor, length, len(packed), logged)
+            row = pack_head(id, parent, loss, gain, round, rest) + packed + name
             self.outbox.put(row if details is None else records.Draws(row, 1, (details,)))
         except BaseException:
             self._forget(id)
             raise
+        if len(packed) != self._usual_bytes:
+            self._usual, self._usual_bytes = {}, len(packed)
+        if operator not in self._usual and operator not in (None, SEED_OPERATOR):
+            self._usual[operator] = pack_rest(NONE, length, len(packed), _CHANGED), name
         self.count = id + 1
         self.draws += is_draw
         if round > self.latest_round:
@@ -81,20 +127,21 @@ class Journal:
             round = np.maximum(earlier // self._round_draws, self.latest_round)
         rounds, ids = np.full(count, round, np.int32), np.arange(first, first + count)
         texts, lengths = zip(*(self._encoded.get(name) or self._encode(name) for name in names), strict=True)
+        picks = codes if len(names) > 1 else codes[:1]
         try:
             marks = [each.fingerprint for each in details] or None
             judgement = self.history.extend(parents[:, 0], is_draw, measures, marks)
             self.tally.extend(names, np.where(is_draw, codes, len(names)), rounds)
             rows = columns.packed(
                 measures,
-                np.array(texts)[codes],
+                np.array(texts)[picks],
                 id=ids,
                 parent=parents[:, 0],
                 donor=parents[:, 1] if parents.shape[1] > 1 else NONE,
                 loss=judgement.losses,
                 gain=judgement.gains,
                 round=rounds,
-                operator_bytes=np.array(lengths)[codes],
+                operator_bytes=np.array(lengths)[picks],
                 verdict=judgement.verdicts,
             )
             beside = judgement.standings | _inherited(ids, parents)

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,20 +27,23 @@ class Packer:
     def restore(self, names: Sequence[str]) -> None:
         """Take these as the names so far."""
         self.names = tuple(names)
-        self._order = self.names or None
-        self._pack = struct.Struct(f"{len(names)}d").pack
+        self.pack_values = struct.Struct(f"{len(names)}d").pack
+        self.in_order: Callable[[Any], Sequence[Any]] = (
+            itemgetter(*names) if len(names) > 1 else lambda measures: (measures[names[0]],)
+        )
+        """From a dict that has every name, their values."""
 
     def pack(self, measures: Any) -> bytes:
-        """One candidate's. It is quickest when each call gives the same names in the same order."""
+        """One candidate's. It is quickest when each call gives the same names."""
         try:
-            if tuple(measures) == self._order:
-                return self._pack(*measures.values())
-        except (struct.error, TypeError, ValueError, AttributeError):
+            if type(measures) is dict and len(measures) == len(self.names):
+                return self.pack_values(*self.in_order(measures))
+        except (KeyError, IndexError, TypeError, ValueError, struct.error):
             pass
         given = measures if hasattr(measures, "items") else self._by_objective(measures)
         values = {name: number(value, f"The measure {name!r}") for name, value in given.items()}
         self._learn(values)
-        return self._pack(*[values.get(name, math.nan) for name in self.names])
+        return self.pack_values(*[values.get(name, math.nan) for name in self.names])
 
     def columns(self, measures: Any) -> dict[str, Floats]:
         """Many candidates', from a dict of arrays, a frame, or an array with a column for each objective."""
@@ -105,7 +109,9 @@ def _column(values: Any, what: str) -> Floats:
 
 
 def _floats(values: Any, what: str) -> Floats:
-    if isinstance(values, np.ma.MaskedArray):
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
+    if hasattr(values, "filled"):  # A masked array
         values = values.astype(float).filled(np.nan)
     try:
         given = np.asarray(values)

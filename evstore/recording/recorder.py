@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any, NoReturn, Self, SupportsIndex
 
 import numpy as np
@@ -24,7 +24,7 @@ from evstore.recording.attaching import attachment
 from evstore.recording.journal import Journal
 from evstore.recording.measures import Packer
 from evstore.rules.history import NO_PARENT
-from evstore.rules.screen import VERDICTS
+from evstore.rules.screen import CHANGED, VERDICTS
 from evstore.secrets import Secrets
 from evstore.store.recorded import records
 
@@ -41,7 +41,7 @@ class Recorder:
     def __init__(self, journal: Journal, packer: Packer, secrets: Secrets) -> None:
         self._journal, self._packer, self._secrets = journal, packer, secrets
         self._operators: set[str] = set()
-        self._mutex = Lock()
+        self._mutex = RLock()
         _open.add(self)
 
     @property
@@ -85,6 +85,13 @@ class Recorder:
             child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
         journal, details = self._journal, None
+        if content is parents is donor is element is edit is round is None and type(measures) is dict:
+            try:
+                self._mutex.acquire()  # `with` takes twice as long
+                if journal.add_usual(parent, operator, measures, self._packer):
+                    return Candidate(journal.count - 1, CHANGED)
+            finally:
+                self._mutex.release()
         others: Sequence[int] = ()
         if parents is not None or donor is not None:
             parent, others = self._parents(parent, donor, parents)
@@ -144,7 +151,8 @@ class Recorder:
     def is_no_op(self, parent: SupportsIndex, content: Any) -> bool:
         """Whether `content` is that of `parent`, so that you need not pay to measure it."""
         mark = self._details(content).fingerprint
-        return mark is not None and self._journal.history.same_content(known_id(parent, self.count), mark)
+        with self._mutex:
+            return mark is not None and self._journal.history.same_content(known_id(parent, self.count), mark)
 
     def admit(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
         """Say that a candidate, or each of many, lives on. Its operator earns its gain, once."""
@@ -245,7 +253,7 @@ def _close_all() -> None:
 
 def _disown() -> None:
     for recorder in _open:
-        recorder._mutex = Lock()
+        recorder._mutex = RLock()
         recorder._journal.outbox.shut(
             "This recorder belongs to the parent process. Call evstore.record here, on the same path."
         )

@@ -45,9 +45,10 @@ class History:
             goal, add = Goal(), self.add
             self.add = lambda p, d, m: (VERDICTS[add(-1 if p is None else p, d, m or 0)[0]], 0)  # type: ignore
         self.goal = goal
-        self._sign = -1.0 if goal.higher_is_better else 1.0
+        self.sign = -1.0 if goal.higher_is_better else 1.0
         self._parents, self._marks, self._firsts = array("q"), array("q"), array("d")
         self._packed, self._ends = bytearray(), array("q", [0])
+        self._clear_bytes = 0
         self._front = Front()
         self._earlier = (0, self._front)
 
@@ -58,6 +59,7 @@ class History:
         self, parents: Ids, is_draw: Any, measures: Floats, marks: Sequence[int | None] | Ids | None = None
     ) -> Judgement:
         """Add a candidate for each row of `measures`. A parent may be an earlier one of the same rows."""
+        self._catch_up()
         first, count, goal = len(self), len(measures), self.goal
         measures = finite(_widened(measures, len(goal.names)))
         if not isinstance(marks, np.ndarray):
@@ -83,9 +85,10 @@ class History:
 
     def add(self, parent: int, packed: bytes, mark: int) -> tuple[int, float, float]:
         """A draw's verdict, loss and gain, as `extend` gives them but quicker. Only for a plain goal."""
+        self._catch_up()
         first = _first_double(packed)[0] if packed else math.nan
-        loss = first * self._sign
-        gain = math.nan if parent < 0 else self._firsts[parent] * self._sign - loss
+        loss = first * self.sign
+        gain = math.nan if parent < 0 else self._firsts[parent] * self.sign - loss
         if mark and parent >= 0 and self._marks[parent]:
             verdict = _NO_OP if self._marks[parent] == mark else _CHANGED
         elif (gain and gain - gain == 0) or (parent < 0 and first - first == 0):
@@ -103,10 +106,24 @@ class History:
         self._ends.append(len(self._packed))
         return verdict, loss, gain
 
+    def add_if_clear(self, parent: int, first: float, packed: bytes) -> float | None:
+        """Quicker still, for a draw with no content whose `first` measure alone shows that it is a change.
+
+        It returns the gain, or None if it added nothing. Draws in a row must have as many measures.
+        """
+        gain = math.nan if parent < 0 else (self._firsts[parent] - first) * self.sign
+        if not ((gain and gain - gain == 0.0) or (parent < 0 and first - first == 0.0)):
+            return None
+        self._clear_bytes = len(packed)
+        self._firsts.append(first)
+        self._parents.append(parent)
+        self._packed += packed
+        return gain
+
     def truncate(self, count: int) -> None:
         """Forget the candidates of the last call, which could not be saved."""
-        del self._parents[count:], self._marks[count:], self._firsts[count:]
-        del self._ends[count + 1 :], self._packed[self._ends[count] :]
+        del self._parents[count:], self._marks[count:], self._firsts[count:], self._ends[count + 1 :]
+        del self._packed[self._ends[-1] + (count - len(self._marks)) * self._clear_bytes :]
         if self._earlier[0] == count:
             self._front = self._earlier[1]
 
@@ -119,12 +136,13 @@ class History:
         """As `rewards` gives it, but quicker."""
         if not self.goal.is_plain:
             return int(self.rewards(np.array([id]))[0])
-        before = math.nan if self._parents[id] < 0 else self._firsts[self._parents[id]] * self._sign
-        gain = before - self._firsts[id] * self._sign
+        before = math.nan if self._parents[id] < 0 else self._firsts[self._parents[id]] * self.sign
+        gain = before - self._firsts[id] * self.sign
         return math.ceil(gain / max(abs(before), gain) * FULL_REWARD) if 0 < gain < math.inf else 0
 
     def same_content(self, parent: int, mark: int) -> bool:
         """Whether `parent` has content with this mark."""
+        self._catch_up()
         return self._marks[parent] == mark
 
     def unmeasured(self) -> list[int]:
@@ -135,6 +153,13 @@ class History:
             if not (lacking := lacking & np.isnan(self._measures(ids, width)).all(axis=0)).any():
                 break
         return [int(place) for place in np.flatnonzero(lacking)]
+
+    def _catch_up(self) -> None:
+        """Fill in what `add_if_clear` leaves out."""
+        if lag := len(self._firsts) - len(self._marks):
+            step = self._clear_bytes
+            self._marks.frombytes(bytes(8 * lag))
+            self._ends.extend(range(self._ends[-1] + step, len(self._packed) + 1, step))
 
     def _screened(self, parents: Ids, measures: Floats, marks: Ids) -> NDArray[Any]:
         known, parent_marks = ~np.isnan(measures), np.where(parents < 0, NO_MARK, _at(self._marks, parents))

@@ -71,7 +71,7 @@ def race(count):
         for way, given in ((one_call_a_row, [rows]), (by_populations, arrays)):
             ratios.append(theirs / timed(way, path := Path(folder, f"{way.__name__}.duckdb"), *given))
             with duckdb.connect(path, read_only=True) as connection:
-                assert connection.sql("select count(*) from candidates").fetchone() == (count + 1,)
+                assert connection.sql("select count(*) from candidates").fetchall() == [(count + 1,)]
         return *ratios, path.stat().st_size / count
 
 

@@ -180,3 +180,36 @@ def test_infinity_is_a_change_and_the_order_of_keys_is_none(db):
         assert not run.is_no_op(seed, {"clip": -math.inf, 1: (2, 3)})
         assert run.is_no_op(run.draw(content={"a": 1, "b": 2}), {"b": 2, "a": 1})
     assert json.loads(plain.exported(plain.encode([(1, math.inf)]))) == [[1, math.inf]]
+
+
+def test_the_quickest_path_gives_the_same_history(db):
+    random = np.random.default_rng(1)
+    losses, late = random.choice([*range(9), math.nan, math.inf], 600), np.arange(600) % 200 >= 150
+    parents = [int(random.integers(n)) if n % 7 else None for n in range(600)]
+    with evstore.record(db, higher_is_better=True) as run:
+        for n, loss in enumerate(losses):
+            child = run.draw(
+                parents[n], "ab"[n % 2], {"size": 1, "loss": loss} | ({"late": 1} if late[n] else {})
+            )
+            if n % 50 == 9:
+                run.admit(child)
+    rows = evstore.open(db).candidates.sort("id")
+    assert rows["parent"].to_list() == parents and rows["late"].is_not_null().to_list() == late.tolist()
+    assert rows["round"].to_list() == [n // 100 for n in range(600)]
+    assert set(rows["verdict"]) == {"changed", "no-op"} and evstore.replay(db)
+
+
+def test_an_interrupted_call_leaves_no_trace(db, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    for goal in ({}, {"objectives": ["loss", "size"]}):
+        with evstore.record(db, **goal) as run:
+            for loss in (9.0, 8.0, 7.0):
+                run.draw(None, "a", {"loss": loss, "size": 1})
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+                patch.setattr(run._journal.outbox, "put", interrupt)
+                run.draw(2, "a", {"loss": 1.0, "size": 1})
+            assert run.draw(2, "a", {"loss": 7.0, "size": 1}) == evstore.Candidate(3, "no-op")
+            run.draw(3, "a", {"loss": 2.0, "size": 1})
+    assert len(evstore.replay(db)) == 2

@@ -4,6 +4,7 @@ A row is a head, the measures as doubles, and the operator's name, perhaps follo
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from struct import Struct
 from typing import Any
 
@@ -17,16 +18,18 @@ NONE = -1
 _FIELDS = {
     "id": "q",
     "parent": "q",
-    "donor": "q",
     "loss": "d",
     "gain": "d",
     "round": "i",
+    "donor": "q",
     "operator_bytes": "i",
-    "measure_bytes": "i",
-    "verdict": "i",
+    "measure_bytes": "h",
+    "verdict": "h",
 }
-_HEAD = np.dtype([(name, f"<{code}") for name, code in _FIELDS.items()])
-pack_head = Struct("<" + "".join(_FIELDS.values())).pack
+_HEAD = np.dtype(list(_FIELDS.items()))
+pack_head = Struct("qqddi16s").pack
+"""Takes the fields up to `round`, and the rest from `pack_rest`, as those seldom change."""
+pack_rest = Struct("qihh").pack
 
 VERDICTS = ("changed", "no-op", "invalid")
 """A head's `verdict` is a position in these."""
@@ -35,7 +38,7 @@ VERDICTS = ("changed", "no-op", "invalid")
 def packed(measures: NDArray[np.float64], operators: NDArray[np.bytes_], **head: Any) -> bytes:
     """Many rows of one length. `head` has the fields that do not follow from the other two."""
     count, width = measures.shape
-    rows = np.empty(count, [*_HEAD.descr, ("measures", "<f8", (width,)), ("operator", operators.dtype)])
+    rows = np.empty(count, _row(width, operators.dtype))
     for name, values in (
         head | {"measure_bytes": 8 * width, "measures": measures, "operator": operators}
     ).items():
@@ -53,7 +56,7 @@ def unpacked(parts: Sequence[bytes], counts: Sequence[int] | None = None) -> dic
     starts += _HEAD.itemsize
     ends = starts + heads["measure_bytes"]
     offsets = np.concatenate([[0], np.cumsum(heads["measure_bytes"] // 8)])
-    values = np.frombuffer(_slices(data, starts, ends).buffers()[2], "<f8", offsets[-1])
+    values = np.frombuffer(_slices(data, starts, ends).buffers()[2], float, offsets[-1])
     named = heads["operator_bytes"]
     return {
         "id": np.ascontiguousarray(heads["id"]),
@@ -81,6 +84,11 @@ def judged(verdicts: NDArray[Any], losses: NDArray[Any], gains: NDArray[Any]) ->
 def nullable(values: NDArray[Any]) -> pa.Array:
     """With NULL for NaN and infinity."""
     return _masked(values, ~np.isfinite(values))
+
+
+@lru_cache(maxsize=64)
+def _row(width: int, operator: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([*_FIELDS.items(), ("measures", float, (width,)), ("operator", operator)])
 
 
 def _masked(values: NDArray[Any], missing: NDArray[np.bool_]) -> pa.Array:
