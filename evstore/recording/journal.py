@@ -40,7 +40,7 @@ class Journal:
         """That of the next draw, unless it is told one."""
         return max(self.latest_round, self.draws // self._round_draws)
 
-    def add_usual(self, parent: Any, operator: Any, measures: Any, packer: Packer) -> bool:
+    def add_usual(self, parent: Any, operator: Any, measures: Any, round: Any, packer: Packer) -> bool:
         """Add a draw that is like an earlier one but for its numbers, and is plainly a change, or else not.
 
         Most calls end here, so it is written for speed. Its arguments are unchecked.
@@ -60,9 +60,12 @@ class Journal:
             return False
         if parent >= id or len(measures) != len(values) or len(packed) != self._usual_bytes:
             return False
+        if round is None:
+            if (round := self.draws // self._round_draws) < self.latest_round:
+                round = self.latest_round
+        elif type(round) is not int or not self.latest_round <= round < 2**31:
+            return False
         history, tally, first = self.history, self.tally, float(values[0])
-        if (round := self.draws // self._round_draws) < self.latest_round:
-            round = self.latest_round
         try:
             if (gain := history.add_if_clear(parent, first, packed)) is None:
                 return False

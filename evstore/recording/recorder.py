@@ -85,10 +85,10 @@ class Recorder:
             child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
         journal, details = self._journal, None
-        if content is parents is donor is element is edit is round is None and type(measures) is dict:
+        if content is parents is donor is element is edit is None and type(measures) is dict:
             try:
                 self._mutex.acquire()  # `with` takes twice as long
-                if journal.add_usual(parent, operator, measures, self._packer):
+                if journal.add_usual(parent, operator, measures, round, self._packer):
                     return Candidate(journal.count - 1, CHANGED)
             finally:
                 self._mutex.release()
@@ -155,18 +155,18 @@ class Recorder:
             return mark is not None and self._journal.history.same_content(known_id(parent, self.count), mark)
 
     def admit(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
-        """Say that a candidate, or each of many, lives on. Its operator earns its gain, once."""
+        """Say that the candidate `id`, or each of many, lives on. Its operator earns its gain, once."""
         with self._mutex:
             self._journal.admit(known_ids(id, self.count))
 
     def evict(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
-        """Say that a candidate, or each of many, no longer lives on."""
+        """Say that the candidate `id`, or each of many, no longer lives on."""
         with self._mutex:
             if ids := known_ids(id, self.count):
                 self._journal.outbox.put(records.Evictions(self._journal.latest_round, ids))
 
     def score(self, id: SupportsIndex, score: float | None) -> None:
-        """Record what a slower, truer evaluator made of a candidate. The best mean score wins."""
+        """Record the `score` that a slower, truer evaluator gave to `id`. The best mean score wins."""
         journal, value = self._journal, number(score, "A score")
         finite = value if math.isfinite(value) else None
         with self._mutex:

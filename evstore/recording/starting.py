@@ -61,9 +61,10 @@ def record(
         suffix: That of the files which `export` writes.
 
     Example:
-        with evstore.record("run.duckdb", name="hill", settings={"step": 0.5}) as run:
-            seed = run.draw(measures={"loss": 81.0})
-            run.admit(run.draw(seed, "nudge", {"loss": 72.3}))
+        >>> with evstore.record("hill.duckdb", name="hill", settings={"step": 0.5}) as run:
+        ...     seed = run.draw(measures={"loss": 81.0})
+        ...     run.draw(seed, "nudge", {"loss": 72.3})
+        Candidate(id=1, verdict='changed')
     """
     check_run_name(name)
     if round_draws < 1:

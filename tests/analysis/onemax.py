@@ -12,17 +12,11 @@ creator.create("Genome", list, fitness=creator.Ones)
 
 def evolve(db, rate, seed):
     random.seed(seed)
-    run = evstore.record(db, "onemax", seed, {"rate": rate}, higher_is_better=True)  # +
     toolbox = base.Toolbox()
+    toolbox.register("evaluate", lambda genome: (sum(genome),))
     toolbox.register("mate", tools.cxTwoPoint)
     toolbox.register("mutate", tools.mutFlipBit, indpb=rate)
-    offspring = [creator.Genome(random.choices((0, 1), k=60)) for _ in range(10)]
-    for _ in range(10):
-        for one in (one for one in offspring if not one.fitness.valid):
-            one.fitness.values = (sum(one),)
-            one.id = run.draw(getattr(one, "id", None), "vary", {"ones": sum(one)}, list(one)).id  # +
-        chosen = tools.selTournament(offspring, len(offspring), tournsize=3)
-        for one in chosen:
-            run.admit(one.id)  # +
-        offspring = algorithms.varAnd(chosen, toolbox, cxpb=0.5, mutpb=0.8)
-    run.close()  # +
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    population = [creator.Genome(random.choices((0, 1), k=60)) for _ in range(10)]
+    with evstore.record_deap(toolbox, db, random_seed=seed, settings={"rate": rate}):  # +
+        algorithms.eaSimple(population, toolbox, cxpb=0.5, mutpb=0.8, ngen=12, verbose=False)

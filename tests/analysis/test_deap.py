@@ -10,7 +10,7 @@ RATES = (0.002, 0.03, 0.4)
 
 def test_sixty_deap_runs_from_a_pool_are_compared_and_audited(tmp_path, cli):
     marked = [line for line in Path(onemax.__file__).read_text().splitlines() if line.endswith("# +")]
-    assert len(marked) == 5
+    assert len(marked) == 2
     db = tmp_path / "onemax.duckdb"
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         for future in [pool.submit(onemax.evolve, db, rate, seed) for rate in RATES for seed in range(20)]:
@@ -19,7 +19,7 @@ def test_sixty_deap_runs_from_a_pool_are_compared_and_audited(tmp_path, cli):
     compared = json.loads(cli("compare", db, "--json").stdout)
     timid, sound, wild = compared["groups"]
     assert [(g["group"], len(g["runs"])) for g in compared["groups"]] == [(f"rate={r}", 20) for r in RATES]
-    assert (compared["headline"], compared["differing"]) == ("best ones", ["rate"])
+    assert (compared["headline"], compared["differing"]) == ("best fitness", ["rate"])
     assert sound["against_baseline"]["verdict"] == "better"
 
     found = json.loads(cli("audit", db, "--json").stdout)

@@ -55,13 +55,16 @@ class Problem(Protocol[G]):
         """The names that `mutate` is given."""
 
     def seed(self, random: Random) -> G:
-        """A candidate to start from."""
+        """A candidate to start from, made with `random`."""
 
     def mutate(self, parent: G, operator: str, random: Random) -> G | None:
-        """None when the operator has nothing to do. `parent` is a copy, and may be changed in place."""
+        """What `operator` makes of `parent` with `random`, or None if it has nothing to do.
+
+        `parent` is a copy, and may be changed in place.
+        """
 
     def measure(self, candidate: G) -> Mapping[str, float] | float:
-        """Its measures by name, or its one number."""
+        """The measures of `candidate` by name, or its one number."""
 
 
 def prepare(options: ProblemOptions) -> Spec:
