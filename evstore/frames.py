@@ -33,7 +33,13 @@ class Drawing(str):
 
 
 class Store:
-    """A snapshot of one or many stores. It never blocks a run: open it again to see newer rounds."""
+    """A snapshot of one or many stores, from `evstore.open`. Each view is an attribute: a polars frame.
+
+    It never blocks a run. Open it again to see newer events.
+
+    Args:
+        reader: What it reads from.
+    """
 
     views = views.NAMES
 
@@ -49,29 +55,53 @@ class Store:
         return [*super().__dir__(), *views.NAMES]
 
     def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
-        """Pass values as `parameters`: a list for `?`, or a dict for `$name`."""
+        """The rows of a query over the views.
+
+        Args:
+            query: SQL in DuckDB's dialect. It can read no file.
+            parameters: Its values: a list for `?`, or a dict for `$name`.
+        """
         table = self.reader.sql(query, parameters)
         frame = pl.DataFrame(table.rename_columns(distinct_names(table.column_names)))
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
         return pl.DataFrame([_as_integers(column) for column in frame])
 
     def content(self, id: int | None = None, run: str | None = None) -> Any:
-        """A candidate of a run, by default the best of the newest: a `Drawing`, files, or your own."""
+        """A candidate's content: a `Drawing`, code as a dict of files, or your own value.
+
+        Args:
+            id: The candidate. By default it is the run's best.
+            run: The run's name. By default it is the newest.
+        """
         exporter = Exporter(self.reader, run)
         content = exporter.content(exporter.best() if id is None else id)
         return _shown(exporter, exporter.contents.value(content))
 
     def contents(self, ids: Iterable[int], run: str | None = None) -> dict[int, Any]:
-        """Many at once, which is far quicker. Those without content are left out."""
+        """Many contents by id, which is far quicker than one at a time.
+
+        Args:
+            ids: The candidates. Those without content are left out.
+            run: The run's name. By default it is the newest.
+        """
         exporter = Exporter(self.reader, run)
         return {id: _shown(exporter, value) for id, value in exporter.values(map(int, ids)).items()}
 
     def inputs(self, run: str | None = None) -> dict[str, bytes]:
-        """What a run started from, such as its `target`."""
+        """What a run started from, by name, such as its `target`.
+
+        Args:
+            run: The run's name. By default it is the newest.
+        """
         return {item.name: item.data for item in self.reader.spec(self.reader.run_named(run)).inputs}
 
     def at(self, round: int, run: str | None = None) -> "Store":
-        """One run as it stood before `round`."""
+        """A store that shows one run as it stood earlier.
+
+        Args:
+            round: The first round to leave out.
+            run: The run's name. By default it is the newest.
+        """
         return Store(
             open_reader(
                 self.reader.paths, warnings.warn, self.reader.run_named(None) if run is None else run, round
@@ -79,6 +109,7 @@ class Store:
         )
 
     def close(self) -> None:
+        """Let go of the files and the memory. A `with` block does it for you."""
         self.reader.close()
 
     def __enter__(self) -> Self:
@@ -98,7 +129,19 @@ class Store:
 
 
 def open_store(path: Where | Sequence[Where], *, run: str | None = None, at: int | None = None) -> Store:
-    """A path, a glob or a list of them. `run` shows one run alone, and `at` as it stood before that round."""
+    """Open one or many stores as one set of runs, even while they are written.
+
+    Args:
+        path: A path, a glob or a list of them.
+        run: Show this run alone.
+        at: Show that run, by default the newest, as it stood before this round.
+
+    Example:
+        >>> with evstore.record("walk.duckdb", name="walk") as run:
+        ...     seed = run.draw(measures={"loss": 3.0})
+        >>> evstore.open("walk.duckdb").candidates.select("run", "loss").rows()
+        [('walk', 3.0)]
+    """
     return Store(open_reader(path, warnings.warn, run, at))
 
 

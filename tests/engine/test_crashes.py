@@ -103,13 +103,13 @@ def test_any_order_of_run_kill_resume_fork_and_read_keeps_the_one_history(bits_s
     )
 
 
-def test_ctrl_c_ends_cleanly_with_a_result(tmp_path):
+def test_ctrl_c_saves_a_result_and_then_raises(tmp_path):
     with victim(db := tmp_path / "run.duckdb", 10**9) as process:
         wait_until(lambda: rounds_in(db) > 2)
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == ""
     store = evstore.open(db)
-    assert (process.returncode, store.runs["status"].item()) == (0, "interrupted")
+    assert (process.returncode, store.runs["status"].item()) == (130, "interrupted")
     assert sum(store.content()) == store.runs["best_score"].item() == store.stats["best_loss"].min()
     assert list(tmp_path.iterdir()) == [db]
 

@@ -24,3 +24,5 @@ if __name__ == "__main__":
             evstore.run(problem, db, draws=draws, random_seed=7, workers=2, name="after")
     except evstore.EvstoreError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -156,3 +156,13 @@ def test_a_slow_run_on_a_large_store_is_seldom_published(tmp_path, monkeypatch):
     with file.open("rb"):
         assert not pace.is_due(file, 10**7)
         assert pace.is_due(file, 2 * 10**8)
+
+
+def test_a_resumed_recorder_publishes_what_its_killed_self_left_before_its_own_calls(killed, monkeypatch):
+    monkeypatch.setattr("evstore.store.recorded.spool._LOOK_INTERVAL_S", 0)
+    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: True)
+    with evstore.record(killed, name="job", resume=True) as run:
+        for parent in (20, 21):
+            run.draw(parent, "step", {"loss": 0})
+        assert plain(killed, "select draws, status from runs") == [(21, "running")]
+    assert plain(killed) == [("job", 22)] and names_in(killed.parent) == [killed.name]

@@ -72,8 +72,8 @@ class Spool:
     segments: list[Segment] = field(default_factory=list)
 
     def settled(self) -> list[Segment]:
-        """The segments that will not grow."""
-        return [segment for segment in self.segments if segment.is_finished or not self.is_live]
+        """The segments that will not grow. Only the last can, even if a kill left others unfinished."""
+        return self.segments[:-1] if self.is_live and not self.segments[-1].is_finished else self.segments
 
 
 def spools_in(folder: Path, load: bool = False) -> list[Spool]:
