@@ -50,7 +50,7 @@ class Recording:
     def progress(self):
         return int.from_bytes(self.tally.read_bytes(), sys.byteorder)
 
-    def lost(self):
+    def lost(self, stops):
         returned = self.progress()
         return max(0, returned - seen(self.db, "select count(*) from candidates")[0][0]) if returned else 0
 
@@ -84,10 +84,10 @@ class CodeSearch:
     def progress(self):
         return self.calls.stat().st_size
 
-    def lost(self):
-        """Evaluations that left no answer, beyond the one that the stop cut short."""
+    def lost(self, stops):
+        """Evaluations that left no answer, beyond the one that each of these stops cut short."""
         if not self.db.exists():
             return 0
         (saved,) = seen(self.db, "select count(*) from answers where kind = 'score'")[0]
         before, self.unsaved = self.unsaved, self.progress() - saved
-        return max(0, self.unsaved - before - 1)
+        return max(0, self.unsaved - before - stops)

@@ -36,6 +36,7 @@ def live_through(job, context, dice, stops):
     lost, in_place = 0, dice.random() < 0.5
     while True:
         (process := context.Process(target=job.work, args=(in_place,))).start()
+        earlier = stops.total()
         while True:
             wanted = job.progress() + dice.randrange(job.stride)
             while process.is_alive() and job.progress() < wanted:
@@ -58,7 +59,7 @@ def live_through(job, context, dice, stops):
             send(everyone, signal.SIGCONT)
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL, -signal.SIGTERM, 143), process.exitcode
-        lost += job.lost()
+        lost += job.lost(stops.total() - earlier)
         if process.exitcode == 0:
             return lost
 
