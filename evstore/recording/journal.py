@@ -93,8 +93,7 @@ class Journal:
             parents, measures = np.array([[parent, *others]]), np.frombuffer(packed)[None]
             return int(self.extend(parents, operator, measures, round, [details] if details else ())[0])
         id, history, tally = self.count, self.history, self.tally
-        if round is None and (round := self.draws // self._round_draws) < self.latest_round:
-            round = self.latest_round
+        round = self.round if round is None else round
         is_draw = parent >= 0 or operator != SEED_OPERATOR
         name, length = self._encoded.get(operator) or self._encode(operator)
         try:

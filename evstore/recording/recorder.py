@@ -85,7 +85,8 @@ class Recorder:
             child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
         journal, details = self._journal, None
-        if content is parents is donor is element is edit is None and type(measures) is dict:
+        is_bare = content is None and element is None and edit is None
+        if is_bare and parents is None and donor is None and type(measures) is dict:
             try:
                 self._mutex.acquire()  # `with` takes twice as long
                 if journal.add_usual(parent, operator, measures, round, self._packer):
@@ -101,7 +102,7 @@ class Recorder:
             parent = known_id(parent, journal.count)
         if not (type(operator) is str and operator in self._operators):
             operator = self._operator(operator, parent)
-        if content is not None or element is not None or edit is not None:
+        if not is_bare:
             details = self._details(content, element, edit)
         if round is not None and not (type(round) is int and 0 <= round < 2**31):
             round = arguments.round_number(round)

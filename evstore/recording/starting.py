@@ -133,8 +133,8 @@ def _goal(objective: str | None, objectives: Any, constraints: Any, higher_is_be
 
 def _random_seed(given: Any) -> int | None:
     try:
-        if given is None or abs(given := index(given)) < 2**63:
-            return given
+        if (seed := None if given is None else index(given)) is None or abs(seed) < 2**63:
+            return seed
     except TypeError:
         pass
     raise BadInput(

@@ -21,7 +21,7 @@ def number(value: Any, what: str) -> float:
     if found is None or type(found).__name__ == "NAType":
         return math.nan
     try:
-        return array("d", [found])[0]
+        return float(array("d", [found])[0])
     except OverflowError:
         return math.inf if found > 0 else -math.inf
     except (TypeError, ValueError):

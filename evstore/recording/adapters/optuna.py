@@ -77,7 +77,9 @@ class _OptunaTap(Tap):
         prefix = (
             "pruned_" if state == "PRUNED" else "infeasible_" if violation and not self._constrained else ""
         )
-        measures = {name: value for name, value in trial.user_attrs.items() if isinstance(value, Real)}
+        measures: dict[str, Any] = {
+            name: value for name, value in trial.user_attrs.items() if isinstance(value, Real)
+        }
         measures = {
             f"user_{n}" if n in (*self._objectives, _VIOLATION, "trial") else n: v
             for n, v in measures.items()

@@ -43,7 +43,7 @@ class _PymooTap(Tap):
         self._ids: dict[Any, int] = {}
         self._living: set[int] = set()
         self._offspring: dict[Any, list[int]] = {}
-        self._bounds = {
+        self._bounds: dict[str, Any] = {
             "G": {f"g{n + 1}": (None, 0) for n in range(problem.n_ieq_constr)},
             "H": {
                 f"h{n + 1}": (-_EQUALITY_TOLERANCE, _EQUALITY_TOLERANCE) for n in range(problem.n_eq_constr)
@@ -56,7 +56,8 @@ class _PymooTap(Tap):
         """`minimize` runs a copy of the algorithm, which is first seen here."""
         algorithm = keywords.get("algorithm")
         if algorithm is not None and algorithm is not self._algorithm:
-            self._algorithm, mating = algorithm, getattr(algorithm, "mating", None)
+            self._algorithm = algorithm
+            mating: Any = getattr(algorithm, "mating", None)
             if hasattr(mating, "do") and not isinstance(mating.do, Hook):
                 self._hook(mating, "do", self._mate)
                 if hasattr(getattr(mating, "crossover", None), "n_parents"):
@@ -101,7 +102,7 @@ class _PymooTap(Tap):
         if generation != self._generation:
             self._finish()
             self._generation = generation
-        measures = {}
+        measures: dict[str, Any] = {}
         for part, names in ({"F": self._objectives} | self._bounds).items():
             if names and out.get(part) is not None:
                 measures |= dict(zip(names, np.reshape(out[part], (len(keys), -1)).T, strict=True))

@@ -137,9 +137,8 @@ def as_batch(records: Sequence[AnyRecord]) -> Batch:
     for record in [record for record in records if type(record) is not bytes]:
         kinds[type(record)].append(record)
     if Draws in kinds:
-        _add_draws(
-            batch, [r if type(r) is Draws else Draws(r, 1) for r in records if type(r) in (bytes, Draws)]
-        )
+        wrapped = (Draws(record, 1) if type(record) is bytes else record for record in records)
+        _add_draws(batch, [record for record in wrapped if type(record) is Draws])
     elif rows := [record for record in records if type(record) is bytes]:
         batch.add_columns(events.Drawn, **columns.unpacked(rows))
     if admitted := kinds[Admissions]:
