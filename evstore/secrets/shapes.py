@@ -53,8 +53,7 @@ _PRIVATE_KEY = re.compile(
 def _pattern() -> re.Pattern[bytes]:
     shapes = "|".join(f"(?:{start})({rest}{{{least},}}+)" for start, (rest, least) in _SHAPES.items())
     exact = "|".join(f"(?:{start})({rest}{{{size}}})" for start, (rest, size) in _EXACT_SHAPES.items())
-    # In JSON a key may follow an escaped line end, whose `n` is no part of a word.
-    return re.compile(rf"(?:(?<![\w+-])|(?<=\\[nt]))(?:{shapes}|(?<!/)(?:{exact})(?![\w+/-]))".encode())
+    return re.compile(rf"[ ./=~](?:{shapes}|(?<!/)(?:{exact})(?![\w+/-]))".encode())
 
 
 def between_blobs(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -74,10 +73,11 @@ def keys_in(data: bytes) -> Iterator[tuple[int, int]]:
     while (start := runs.find(_SHORTEST, end)) >= 0:
         end = runs.find(b" ", start)
         end = len(runs) if end < 0 else end
-        for match in _pattern().finditer(data, start, end):
+        start += data[start - 1 : start + 1] in (b"\\n", b"\\t")  # an escape in JSON is no part of a word
+        for match in _pattern().finditer(b" " + data[start:end]):
             rest = match[match.lastindex or 0].decode()
             is_code = rest.isupper() and rest.isalnum() and len(set(rest)) > 4
             if (is_code or is_random(rest)) and "EXAMPLE" not in rest:
-                yield match.span()
+                yield start + match.start(), start + match.end() - 1
     if b"PRIVATE KEY" in data:
         yield from (match.span() for match in _PRIVATE_KEY.finditer(data))

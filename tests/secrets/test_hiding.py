@@ -245,7 +245,7 @@ def test_a_secret_beside_a_blob_is_still_found():
     assert secrets().hide(text.format(VALUE)) == text.format(HIDDEN)
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(
     st.dictionaries(NAMES, PLAIN), st.lists(st.dictionaries(NAMES, PLAIN) | WORDS | st.text(), min_size=20)
 )

@@ -5,10 +5,10 @@ that cannot matter. Whatever is in doubt stays in, so a real change is never tak
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from evstore.rules.fingerprints import examine, verbatim
 
@@ -109,7 +109,8 @@ def _tokens(language: Language, text: str) -> Iterator[tuple[Kind, str]]:
     from pygments.token import Comment, Error, String
 
     comment = ""  # some lexers give one in pieces
-    for _, token, value in _lexer(language.lexer).get_tokens_unprocessed(text):
+    lexed: Iterable[tuple[int, Any, str]] = _lexer(language.lexer).get_tokens_unprocessed(text)
+    for _, token, value in lexed:
         is_comment = token in Comment and token not in Comment.Preproc
         if comment and (not is_comment or comment.endswith("\n" if comment[1] == "/" else "*/")):
             yield "comment", comment

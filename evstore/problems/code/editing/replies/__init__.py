@@ -13,6 +13,8 @@ from evstore.problems.code.program import Files
 
 __all__ = ["BadReply", "apply_reply", "summary_of"]
 
+MAX_LINES = 100_000
+
 _LEAD_IN = re.compile(
     r"\W*[\w./-]+\.\w+\W*|(sure|certainly|here|below)\b.{0,80}[:!]|#+ .{0,40}", re.IGNORECASE
 )
@@ -20,6 +22,8 @@ _LEAD_IN = re.compile(
 
 def apply_reply(files: Files, reply: str) -> Files:
     """The files that the reply rewrites, in their own line ends, changed only inside any EVOLVE-BLOCKs."""
+    if reply.count("\n") > MAX_LINES:
+        raise BadReply(f"The reply has more than {MAX_LINES:,} lines.")
     old = {path: lines_of(data.decode("utf-8-sig", "surrogateescape")) for path, data in files.items()}
     changed = {}
     for path, lines in _read(old, without_thinking(reply)).items():
@@ -34,6 +38,8 @@ def apply_reply(files: Files, reply: str) -> Files:
 
 def summary_of(reply: str) -> str:
     """What the model says of its edit: the prose of its reply, less headings and lead-ins."""
+    if reply.count("\n") > MAX_LINES:
+        return ""
     lines = (line.strip() for line in prose(without_hunks(without_thinking(reply))))
     return " ".join(line for line in lines if line and not _LEAD_IN.fullmatch(line[:200]))
 

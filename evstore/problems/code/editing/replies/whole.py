@@ -75,8 +75,8 @@ def _chosen(path: str, old: list[str], blocks: list[Fenced]) -> list[str]:
             try:
                 lines, inside_until = _reading(path, old, block)
                 readings.append((block, lines))
-            except BadReply as refusal:
-                refusals.append((len(block.text), refusal))
+            except BadReply as error:
+                refusals.append((len(block.text), error))
     # What only quotes the program is no edit, unless the reply has nothing else.
     text = "\n".join(old)
     edits = [(block, lines) for block, lines in readings if lines != old and block.text.strip() not in text]
