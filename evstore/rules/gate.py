@@ -42,10 +42,10 @@ DEFAULT_REPEATS = 16
 _WINDOW, _REPEATS_REMEMBERED, _GAPS_REMEMBERED = 64, 120, 150
 _FRESH_TO_KEEP, _FRESH_TO_DISCARD = 16, 32
 """A verdict needs a measurement of the parent among this many of the latest."""
-_PENALTY = 0.2
+_PENALTY = 0.215
 """What keeping an edit that does not help is taken to cost, in usual gains."""
-_PRICES = {FITNESS: 0.24, STACK: 0.8, PRUNE: 0.3}
-"""An evaluation must be worth this many usual gains, divided by the square of `repeats`."""
+_PRICES = {FITNESS: 0.105, STACK: 0.5, PRUNE: 0.13}
+"""An evaluation must be worth this many usual gains, divided by `repeats` to the power 1.7."""
 _SPENDING = 0.205
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
 _PARENT_SHARE = 0.7
@@ -225,7 +225,7 @@ class Gate:
         unit = gap.unit
         prior = _learnt(tuple(self._known.gaps), 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
-        penalty = _PENALTY * stake
+        penalty = _PENALTY * stake * max(1 - 1.45 / self.repeats, 0.5)  # few repeats can never be sure
         if trial.earlier is not None:
             sign = -1 if trial.phase == PRUNE else 1
             prior = prior.carried(*_scaled(sign * trial.earlier, trial.earlier_error or 0.0, unit))
@@ -236,7 +236,7 @@ class Gate:
         left = self.repeats - trial.evaluations
         allowed = (1 + _SPENDING * (self.repeats - 1)) * (self._known.trials + 4)
         excess = 0 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
-        price = _PRICES[trial.phase] * stake / self.repeats**2 * math.exp(excess)
+        price = _PRICES[trial.phase] * stake / self.repeats**1.7 * math.exp(excess)
         keeps, unclear = decision(belief, penalty, price, left)
         parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
         verdict = KEEP if keeps else DISCARD

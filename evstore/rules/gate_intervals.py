@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evstore.events.code import Proved
 from evstore.rules.gate import finite, mean, rounded
 
+_LENT_PAIRS = 3
 _OUTLYING = 8.0
 """A pair is left out if it is this many median distances from the median pair. Few of a normal noise are."""
 
@@ -54,8 +55,13 @@ class Fresh:
         return replace(proved, confirmed=(holdout.low or 0.0) > 0, **figures(holdout, "holdout_"))
 
 
-def fresh_gain(source: Sequence[float | None], result: Sequence[float | None], *, exact: bool) -> Fresh:
-    """From pairs that were measured one after the other, by Student's t. None is a failed evaluation."""
+def fresh_gain(
+    source: Sequence[float | None], result: Sequence[float | None], *, exact: bool, noise: float = 0.0
+) -> Fresh:
+    """From pairs that were measured one after the other, by Student's t. None is a failed evaluation.
+
+    `noise` is the standard deviation of one measurement, if the run has learnt it. It steadies that of a few pairs.
+    """
     evaluations = len(source) + len(result)
     pairs = [(a, b) for a, b in zip(source, result, strict=True) if a is not None and b is not None]
     # One failure in many is the machine's: the gate has measured this program too.
@@ -77,8 +83,10 @@ def fresh_gain(source: Sequence[float | None], result: Sequence[float | None], *
         return Fresh(before, after, evaluations, gain, gain, gain, 0.0, is_exact=True)
     if len(pairs) < 2:
         return Fresh(before, after, evaluations, gain)
-    error = finite(4 * stdev(gaps) / math.sqrt(len(gaps)))
-    reach = error * round(float(import_module("scipy.special").stdtrit(len(gaps) - 1, 0.975)), 4)
+    own, lent = len(gaps) - 1, _LENT_PAIRS if noise else 0
+    spread = math.hypot(4 * stdev(gaps) * math.sqrt(own), noise * math.sqrt(2 * lent)) / math.sqrt(own + lent)
+    error = finite(spread / math.sqrt(len(gaps)))
+    reach = error * round(float(import_module("scipy.special").stdtrit(own + lent, 0.975)), 4)
     return Fresh(
         before, after, evaluations, gain, rounded(gain - reach, error), rounded(gain + reach, error), error
     )

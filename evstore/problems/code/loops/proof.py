@@ -17,7 +17,7 @@ from evstore.rules.gate import HOLDOUT, PROOF, Gate
 from evstore.rules.gate_intervals import Fresh, fresh_gain
 from evstore.search.outside import Outside
 
-_LEAST_PAIRS, _MOST_PAIRS = 3, 8
+_LEAST_PAIRS, _MOST_PAIRS = 2, 8
 
 
 def prove(
@@ -61,7 +61,7 @@ class _Prover:
     def __init__(self, asker: Asker, gate: Gate, programs: dict[int, Program], events: Batch) -> None:
         self._asker, self._gate, self._programs, self._events = asker, gate, programs, events
         self._search, self._shown = asker.search, asker.search.settings.as_metric
-        self._pairs = min(max(gate.repeats, _LEAST_PAIRS), _MOST_PAIRS)
+        self._pairs = min(max(gate.repeats - 1, _LEAST_PAIRS), _MOST_PAIRS)
 
     def first_that_holds(self, contenders: Iterable[int], source_score: float) -> Proved:
         """The first that neither fails nor is refuted by the holdout, if it beats the source."""
@@ -109,18 +109,27 @@ class _Prover:
         gate, taken = self._gate, list[Measured]()
         known = [[gate.latest(one)] if phase == PROOF else [] for one in (SOURCE, id)]
 
+        # The noise of a holdout, or one with outliers, is not that which the gate has learnt.
+        levels = (gate.latest(SOURCE) or 0.0, gate.latest(id) or 0.0)
+        noise = (
+            max(map(gate.noise.at, levels)) if gate.noise and gate.noise.is_plain and phase == PROOF else 0.0
+        )
+        pairs = self._pairs if noise else max(self._pairs, 4)
+
         def measure(pairs: int) -> Fresh:
             numbers = range(len(taken) // 2, pairs)
             ids = [one for number in numbers for one in ((SOURCE, id), (id, SOURCE))[number % 2]]
             taken.extend(measure_all(self._asker, ids, self._programs, phase))
             scores = [[_score(one) for one in taken if one.id == which] for which in (SOURCE, id)]
             repeats = (set(old + new) - {None} for old, new in zip(known, scores, strict=True))
-            return fresh_gain(*scores, exact=gate.noise is None and all(len(each) <= 1 for each in repeats))
+            return fresh_gain(
+                *scores, exact=gate.noise is None and all(len(each) <= 1 for each in repeats), noise=noise
+            )
 
         # A score that seems exact is measured only often enough to see it come out the same again.
-        fresh = measure(self._pairs if gate.noise else 1 if phase == PROOF else 2)
-        if not fresh.is_exact and fresh.evaluations < 2 * self._pairs:
-            fresh = measure(self._pairs if fresh.gain is not None else 4)
+        fresh = measure(pairs if gate.noise else 1 if phase == PROOF else 2)
+        if not fresh.is_exact and fresh.evaluations < 2 * pairs:
+            fresh = measure(pairs if fresh.gain is not None else 4)
         self._events.add(*taken)
         if phase == PROOF and not fresh.is_exact:
             place = {"round": self._asker.outside.round, "epoch": 0, "check_number": 1}
