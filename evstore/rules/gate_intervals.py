@@ -60,7 +60,7 @@ def fresh_gain(
 ) -> Fresh:
     """From pairs that were measured one after the other, by Student's t. None is a failed evaluation.
 
-    `noise` is the standard deviation of one measurement, if the run has learnt it. It steadies that of a few pairs.
+    `noise` is the standard deviation of one measurement, if it is known. It steadies a few pairs.
     """
     evaluations = len(source) + len(result)
     pairs = [(a, b) for a, b in zip(source, result, strict=True) if a is not None and b is not None]
