@@ -31,7 +31,8 @@ _CURRENT = re.compile(r"# (?:The )?current program\n.*?```\w*\n(.*?)```", re.I |
 def knob_task(folder, effects, median_s=0.0, hang=None, config="max_iterations: 10000\n"):
     """The evaluator logs beside the task. It hangs once on line `hang`, until `evaluations.go` exists."""
     world = {"effects": effects, "median_s": median_s, "hang": hang, "log": str(folder / "evaluations")}
-    program = "".join(f"k{k} = 'off'\n" for k in range(len(effects)))
+    # In one text, thousands of lines cost no more to parse than a real program's few hundred.
+    program = 'KNOBS = """\n' + "".join(f"k{k} = 'off'\n" for k in range(len(effects))) + '"""\n'
     files = {"initial_program.py": program, "evaluator.py": EVALUATOR, "config.yaml": config}
     return write(folder / "task", files | {"world.json": json.dumps(world)})
 
