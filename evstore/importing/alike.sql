@@ -1,8 +1,8 @@
 -- The imported runs that hold some of these candidates, and contradict none of them.
 with probes as (
     select
-        unnest($source_id::varchar[]) as source_id, unnest($loss::double[]) as loss,
-        unnest($fingerprint::bigint[]) as fingerprint, unnest($measures::double[][]) as measures
+        unnest($source_id::varchar[]) as source_id, unnest($fingerprint::bigint[]) as fingerprint,
+        unnest($measures::double[][]) as measures
 ),
 begun_alike as (
     select run from log_started
@@ -13,7 +13,7 @@ select run
 from log_drawn as d join probes as p using (source_id) semi join begun_alike using (run)
 group by run
 having bool_and(
-    d.loss is not distinct from p.loss and d.fingerprint is not distinct from p.fingerprint
+    d.fingerprint is not distinct from p.fingerprint
     and list_sort([value for value in d.measures if value is not null]) = p.measures
 )
 order by count(*) desc, run

@@ -1,6 +1,7 @@
 """A source told as events."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,28 @@ from numpy.typing import NDArray
 from evstore import events
 from evstore.errors import BadInput
 from evstore.events.base import Event, schema
+from evstore.events.code import Judged
 from evstore.events.spec import Spec
-from evstore.importing.judging import fingerprints, judged, suffix_of
+from evstore.importing.contents import hidden, stored, suffix_of
+from evstore.importing.judging import judged
 from evstore.importing.numbering import numbered
-from evstore.importing.source import COLUMNS, Source
-from evstore.problems import plain
-from evstore.recording.hiding import Hider
+from evstore.importing.source import COLUMNS, SourceRun
 from evstore.recording.measures import MOST_MEASURES
-from evstore.store.recorded.records import rewards
+from evstore.rules.objectives import Constraint, Goal, Objective
+from evstore.secrets import Secrets
 
 Tables = dict[type[Event], pl.DataFrame]
 _PROBES = 32
-_SHORTEST_KEY_BYTES = 8
+_DETAIL_CHARS = 4000
 
 
 class Telling:
     """It holds what does not depend on the order of the candidates, which a run already held may fix."""
 
-    def __init__(self, source: Source) -> None:
-        self.source, hider = source, Hider(source.secrets)
+    def __init__(self, source: SourceRun, warn: Callable[[str], None]) -> None:
+        self.source, secrets = source, Secrets(source.secrets, warn=warn)
+        for text in source.configs:
+            secrets.learn(text)
         if source.measures.width > MOST_MEASURES:
             raise BadInput(f"A run can have {MOST_MEASURES} measures, and this has {source.measures.width}.")
         given = source.candidates.select(
@@ -39,25 +43,33 @@ class Telling:
         if given["source_id"].n_unique() < len(given):
             twice = given.filter(pl.col("source_id").is_duplicated())["source_id"][0]
             raise BadInput(f"Several candidates have the id {twice!r}. Give each its own.")
-        given = given.with_columns(_hidden(texts, hider) for texts in given.select(pl.col(pl.String)))
+        given = given.with_columns(
+            hidden(texts, secrets) for texts in given.drop("files").select(pl.col(pl.String))
+        )
         finite = (values.cast(pl.Float64) for values in source.measures)
         self._measures = {values.name: values.set(~values.is_finite(), None) for values in finite}
-        self._shown = {name: _printable(hider.text(name)) for name in self._measures}
-        objective = self._measures.get(source.objective or "", pl.lit(None, pl.Float64))
-        self.rows = given.with_columns(
-            pl.col("failed", "called").fill_null(False),
-            row=pl.int_range(pl.len()),
-            fingerprint=fingerprints(given["content"]),
-            objective=objective,
-        ).with_columns(loss=pl.col("objective") * (-1 if source.higher_is_better else 1))
+        self._shown = {name: _printable(secrets.hide(name)) for name in self._measures}
+        self._aims = [str(name) for name in source.goal.names] if source.goal else []
+        self.rows = stored(given, secrets, source.suffix).with_columns(
+            pl.col("failed", "called").fill_null(False), row=pl.int_range(pl.len())
+        )
+        goal = self._shown_goal()
         self.spec = Spec(
             kind="imported",
             random_seed=source.random_seed,
-            settings=hider.settings(source.settings | {"objective": self._shown.get(source.objective or "")}),
+            settings=secrets.hide_settings(source.settings | {"objective": goal.names[0]}) | goal.settings(),
             operators=(),
             measures=None,
-            higher_is_better=source.higher_is_better,
+            higher_is_better=goal.higher_is_better,
             about={"format": source.format, "suffix": source.suffix or suffix_of(given["content"])},
+        )
+
+    def _shown_goal(self) -> Goal:
+        if (goal := self.source.goal) is None:
+            return Goal()
+        return Goal(
+            tuple(Objective(self._shown[str(aim.name)], aim.higher_is_better) for aim in goal.objectives),
+            tuple(Constraint(self._shown[limit.name], limit.low, limit.high) for limit in goal.constraints),
         )
 
     def probes(self) -> pl.DataFrame:
@@ -65,9 +77,7 @@ class Telling:
         few = self.rows.filter((pl.col("row") < _PROBES) | (pl.col("row") % (pl.len() // _PROBES + 1) == 0))
         columns = [values.gather(few["row"]).to_list() for values in self._measures.values()]
         values = [sorted(c[row] for c in columns if c[row] is not None) for row in range(len(few))]
-        return few.select(
-            "source_id", "loss", "fingerprint", measures=pl.Series(values, dtype=pl.List(float))
-        )
+        return few.select("source_id", "fingerprint", measures=pl.Series(values, dtype=pl.List(float)))
 
     def told(self, held: pl.Series | None = None) -> tuple[Tables, Counter[str]]:
         """Every event after the opening and before the end, and counts of what the source lacks."""
@@ -75,17 +85,19 @@ class Telling:
         measures = {name: values.gather(rows["row"]) for name, values in self._measures.items()}
         # In order of first use, so that a source that has grown names its measures as it did before.
         firsts = {name: values.is_not_null().arg_true().first() for name, values in measures.items()}
-        names = sorted(
-            (name for name, first in firsts.items() if first is not None),
-            key=lambda name: (name != self.source.objective, firsts[name], name),
-        )
+        others = (name for name, first in firsts.items() if first is not None and name not in self._aims)
+        names = [*self._aims, *sorted(others, key=lambda name: (firsts[name], name))]
         values = np.empty((len(rows), len(names)))
         for place, name in enumerate(names):
             values[:, place] = measures[name].to_numpy()
-        rows = judged(self.source, rows, values[:, [name not in self.source.uncompared for name in names]])
+        compared = values[:, [name not in self.source.uncompared for name in names]]
+        rows, standings = judged(self.source, rows, compared)
         named = pl.DataFrame({"position": range(1, len(names) + 1), "name": [self._shown[n] for n in names]})
         tables: Tables = {events.Named: named}
-        tables |= _candidates(rows, values) | _calls(rows) | _outcomes(rows)
+        tables |= _candidates(rows, values) | _calls(rows) | _outcomes(self.source, rows)
+        tables |= {kind: pl.DataFrame(columns, nan_to_null=True) for kind, columns in standings.items()}
+        if {"idea", "outcome", "detail"} & set(self.source.candidates.columns):
+            tables[Judged] = _results(rows)
         return {kind: typed(kind, table) for kind, table in tables.items()}, _missing(self.source, rows)
 
 
@@ -104,11 +116,9 @@ def _candidates(rows: pl.DataFrame, values: NDArray[np.float64]) -> Tables:
             pl.when(pl.col("origin").is_in(["seed", "copy"])).then("origin")
         ),
         measures=pl.Series(_lists(values)),
-        size=pl.col("content").str.len_bytes(),
         charged=pl.col("origin") == "draw",
     )
-    data = (pl.lit(plain.encode("").decode()) + pl.col("content")).cast(pl.Binary)
-    return {events.Drawn: drawn, events.Kept: rows.select("id", data=data).drop_nulls()}
+    return {events.Drawn: drawn, events.Kept: rows.select("id", "data").drop_nulls()}
 
 
 def _lists(values: NDArray[np.float64]) -> Any:
@@ -127,33 +137,52 @@ def _calls(rows: pl.DataFrame) -> Tables:
         kind=pl.lit("model"),
         key="source_id",
         request=pl.struct("model", "prompt").struct.json_encode(),
-        answer=pl.struct("reply", "tokens", "error").struct.json_encode(),
+        answer=pl.when(pl.col("cost").is_finite())
+        .then(pl.struct("reply", "tokens", "error", "cost").struct.json_encode())
+        .otherwise(pl.struct("reply", "tokens", "error").struct.json_encode()),
         seconds="call_s",
     )
     return {events.Answered: calls, events.Called: calls}
 
 
-def _outcomes(rows: pl.DataFrame) -> Tables:
-    admitted = rows.select("round", "id", "gain", "parent_loss", "admitted").filter("admitted")
-    parents = admitted["parent_loss"].to_numpy()
-    paid = rewards(parents - admitted["gain"].to_numpy(), parents)
+def _results(rows: pl.DataFrame) -> pl.DataFrame:
+    made_nothing = pl.col("error").is_not_null() & pl.col("data").is_null()
+    outcome = pl.when(made_nothing).then(pl.lit("no-reply")).when("failed").then(pl.lit("crash"))
+    return rows.filter(pl.col("origin") != "copy").with_columns(
+        improvement="idea",
+        phase=pl.when(pl.col("origin") == "seed").then("origin").otherwise(pl.lit("fitness")),
+        outcome=pl.coalesce("outcome", outcome, pl.lit("scored")),
+        detail=pl.coalesce("detail", "error").str.tail(_DETAIL_CHARS),
+        **dict.fromkeys(("games", "wins", "losses"), 0),
+    )
+
+
+def _outcomes(source: SourceRun, rows: pl.DataFrame) -> Tables:
     epoch = pl.col("epoch").fill_null(0)
     scored = rows.select("round", epoch, "id", score="evaluator").filter(pl.col("score").is_finite())
-    at_worst = pl.col("loss") + (0.5 / pl.lit(10.0).pow("decimals")).fill_null(0)
-    leads = at_worst < at_worst.cum_min().forward_fill().shift().fill_null(np.inf)
-    # Where there is an evaluator, the views choose by its scores.
-    chosen = rows.select("round", "id", score="objective", leads=leads & scored.is_empty()).filter("leads")
     rounds = rows.group_by("round").agg(epoch.max(), pl.col("elapsed_s").max()).sort("round")
     return {
-        events.Admitted: admitted.with_columns(reward=paid),
+        events.Admitted: rows.select("round", "id", "reward", "admitted").filter("admitted"),
         events.Evicted: rows.select("id", round="evicted_round").drop_nulls(),
         events.Scored: scored.with_row_index("check_number"),
-        events.Chosen: chosen,
+        # Where there is an evaluator, the views choose by its scores.
+        events.Chosen: _chosen(source, rows).filter(scored.is_empty()),
         events.Folded: rounds.with_columns(pl.col("elapsed_s").cum_max()),
     }
 
 
-def _missing(source: Source, rows: pl.DataFrame) -> Counter[str]:
+def _chosen(source: SourceRun, rows: pl.DataFrame) -> pl.DataFrame:
+    """Each new best in turn, and last the source's own if that has lost its score."""
+    loss = pl.when(pl.col("admitted") | (not source.best_is_admitted)).then("loss")
+    at_worst = loss + (0.5 / pl.lit(10.0).pow("decimals")).fill_null(0)
+    leads = at_worst < at_worst.cum_min().forward_fill().shift().fill_null(np.inf)
+    is_own = (pl.col("source_id") == pl.lit(source.best, pl.String)) & pl.col("loss").is_null()
+    sign = -1 if source.goal and source.goal.higher_is_better else 1
+    scores = rows.select("round", "id", score=pl.col("loss") * sign, leads=leads, own=is_own)
+    return pl.concat([scores.filter("leads"), scores.filter("own")])
+
+
+def _missing(source: SourceRun, rows: pl.DataFrame) -> Counter[str]:
     is_draw, made = pl.col("origin") == "draw", ~pl.col("failed")
     lacks = {
         "draws with no known parent": is_draw & pl.col("parent_id").is_null(),
@@ -161,22 +190,15 @@ def _missing(source: Source, rows: pl.DataFrame) -> Counter[str]:
         "draws that cannot be screened": is_draw & pl.col("verdict").is_null(),
         "draws with no operator": is_draw & pl.col("operator").is_null(),
         "draws with no word on admission": is_draw & pl.col("admitted").is_null(),
-        "candidates with no content": made & pl.col("content").is_null(),
+        "candidates with no content": made & pl.col("data").is_null(),
         "candidates with only rounded measures": pl.col("decimals").is_not_null(),
     }
-    if source.objective is not None:
-        lacks[f"candidates with no {source.objective}"] = pl.col("loss").is_null()
+    if source.goal is not None:
+        name = str(source.goal.names[0])
+        lacks[f"candidates with no {name}"] = ~pl.lit(source.measures[name].is_finite().fill_null(False))
     return source.missing + Counter(
         rows.select(test.sum().alias(w) for w, test in lacks.items()).row(0, named=True)
     )
-
-
-def _hidden(texts: pl.Series, hider: Hider) -> pl.Series:
-    distinct = texts.filter(texts.str.len_bytes() >= _SHORTEST_KEY_BYTES).unique()
-    # Nearly always there is nothing to hide, which one pass over all the text shows.
-    if hider.text(whole := distinct.str.join("\n").item()) == whole:
-        return texts
-    return texts.replace(distinct, pl.Series([hider.text(text) for text in distinct]))
 
 
 def _printable(name: str) -> str:

@@ -14,7 +14,7 @@ from evstore.events.base import schema
 from evstore.events.batch import Batch
 from evstore.importing.conversion import Tables, Telling
 from evstore.importing.recognising import continued
-from evstore.importing.source import Source
+from evstore.importing.source import SourceRun
 from evstore.store.appender import Appender
 from evstore.store.hashes import RECORDED
 from evstore.store.opening import Where, open_reader
@@ -42,13 +42,13 @@ class Destination:
         self._writer, self._warn = writer, warn
         self._births: dict[str, object] = {}
 
-    def add(self, source: Source) -> Imported:
+    def add(self, source: SourceRun) -> Imported:
         """Add a run. If the store holds it as it was earlier, add just what is new."""
         if not (source.name.strip() and source.name.isprintable()):
             raise BadInput(f"A run needs a printable name, not {source.name!r}. Give it one with --name.")
         if source.candidates.is_empty():
             raise BadInput("It holds no candidate, so there is nothing to import.")
-        writer, telling, notes = self._writer, Telling(source), list(source.notes)
+        writer, telling, notes = self._writer, Telling(source, self._warn), list(source.notes)
         if found := continued(writer.log, telling):
             run, tables, missing = found
             appender = writer.appender(run)

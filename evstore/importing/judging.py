@@ -1,68 +1,52 @@
-"""Verdicts, losses and gains for imported candidates, by the screen that recorded ones pass through."""
-
-from functools import cache
+"""Verdicts, losses and gains for imported candidates: the rules' own, less what the source leaves open."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from evstore.importing.source import Source
-from evstore.problems import plain
-from evstore.rules.history import History, is_python, mark_of
-from evstore.rules.screen import INVALID, NO_OP
-
-
-def fingerprints(contents: pl.Series) -> pl.Series:
-    @cache
-    def mark(text: str) -> int:
-        return mark_of(text, plain.encode(text))
-
-    if contents.null_count() == len(contents):
-        return contents.cast(pl.Int64)
-    return pl.Series([None if text is None else mark(text) for text in contents.to_list()], dtype=pl.Int64)
+from evstore.importing.source import SourceRun
+from evstore.rules.front import Standings
+from evstore.rules.history import NO_MARK, NO_PARENT, History
+from evstore.rules.objectives import Floats, Goal
+from evstore.rules.screen import INVALID, NO_OP, VERDICTS
 
 
-def suffix_of(contents: pl.Series) -> str:
-    """What the first content looks like."""
-    text = next(iter(contents.drop_nulls().head(1)), "")
-    if plain.is_svg(text):
-        return ".svg"
-    return ".py" if is_python(text) else ".txt"
+def judged(source: SourceRun, rows: pl.DataFrame, compared: Floats) -> tuple[pl.DataFrame, Standings]:
+    """Numbered rows with `verdict`, `same_as_parent`, `loss`, `gain` and `reward`, and what a goal adds.
 
-
-def judged(source: Source, rows: pl.DataFrame, compared: NDArray[np.float64]) -> pl.DataFrame:
-    """Numbered rows with `verdict`, `same_as_parent`, `parent_loss` and `gain`."""
-    is_draw, has_mark = pl.col("origin") == "draw", pl.col("fingerprint").is_not_null()
+    `compared` has the measures that the screen looks at, those of the goal first.
+    """
+    history, is_draw = History(source.goal or Goal()), pl.col("origin") == "draw"
+    marks = None if source.no_op == "measures" else rows["fingerprint"].fill_null(NO_MARK).to_numpy()
+    judgement = history.extend(rows["parent_id"].fill_null(NO_PARENT).to_numpy(), True, compared, marks)
+    said = pl.lit(pl.Series(VERDICTS).gather(judgement.verdicts))
     is_known = is_draw & pl.col("parent_id").is_not_null()
+    is_invalid = pl.col("failed")
     if source.no_op == "content":
+        has_mark = pl.col("fingerprint").is_not_null()
         is_known &= has_mark & _parents(has_mark)
-    is_empty = (
-        pl.lit(pl.Series(np.isfinite(compared).sum(axis=1) == 0)) & ~has_mark & (source.no_op != "content")
+    else:
+        is_invalid |= said == INVALID
+    screened = pl.when(is_known).then(said)
+    is_invalid &= is_draw & screened.ne_missing(NO_OP)
+    figures = {"loss": judgement.losses, "gain": judgement.gains}
+    rows = rows.with_columns(
+        verdict=pl.when(is_invalid).then(pl.lit(INVALID)).otherwise(screened),
+        same_as_parent=screened == NO_OP,
+        **{name: pl.Series(values, nan_to_null=True) for name, values in figures.items()},
     )
-    said = pl.when(is_known).then(pl.lit(_screened(source, rows, compared)))
-    is_invalid = is_draw & (pl.col("failed") | is_empty) & said.ne_missing(NO_OP)
+    if source.goal is None:
+        return rows.with_columns(loss=pl.lit(None, float), gain=pl.lit(None, float), reward=0), {}
+    rows = rows.with_columns(gain=pl.when(is_draw).then(_gain_as_precise_as_both()))
+    paid = pl.lit(pl.Series(history.rewards(np.arange(len(rows)))))
+    return rows.with_columns(reward=pl.when(pl.col("gain") > 0).then(paid).otherwise(0)), judgement.standings
 
-    # A rounded loss differs from an exact one even where nothing changed, so both are rounded alike.
+
+def _gain_as_precise_as_both() -> pl.Expr:
+    """A rounded loss differs from an exact one even where nothing changed, so both are rounded alike."""
     scale = pl.lit(10.0).pow(pl.min_horizontal("decimals", _parents(pl.col("decimals"))))
-    loss, parent_loss = pl.col("loss"), _parents(pl.col("loss"))
-    gain = pl.coalesce(((parent_loss * scale).round() - (loss * scale).round()) / scale, parent_loss - loss)
-    return rows.with_columns(
-        verdict=pl.when(is_invalid).then(pl.lit(INVALID)).otherwise(said),
-        same_as_parent=said == NO_OP,
-        parent_loss=parent_loss,
-        gain=pl.when(is_draw & gain.is_finite()).then(gain),
-    )
+    rounded = ((_parents(pl.col("loss")) * scale).round() - (pl.col("loss") * scale).round()) / scale
+    return pl.when(rounded.is_finite()).then(rounded).otherwise("gain")
 
 
 def _parents(column: pl.Expr) -> pl.Expr:
     return column.gather(pl.col("parent_id"))
-
-
-def _screened(source: Source, rows: pl.DataFrame, compared: NDArray[np.float64]) -> pl.Series:
-    if rows["parent_id"].null_count() == len(rows):
-        return pl.repeat(None, len(rows), dtype=pl.String, eager=True)
-    packed, width = compared.tobytes(), 8 * compared.shape[1]
-    each = (packed[width * row : width * (row + 1)] for row in range(len(rows)))
-    marks = [None] * len(rows) if source.no_op == "measures" else rows["fingerprint"].to_list()
-    judging = map(History(False).add, rows["parent_id"].to_list(), each, marks)
-    return pl.Series([verdict for verdict, _ in judging], dtype=pl.String)

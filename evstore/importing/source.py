@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import polars as pl
 
+from evstore.rules.objectives import Goal
+
 COLUMNS: dict[str, Any] = {
     "source_id": pl.String,
     "parent": pl.String,  # a source_id, as is the donor
@@ -20,6 +22,10 @@ COLUMNS: dict[str, Any] = {
     "element": pl.String,
     "edit": pl.String,
     "content": pl.String,
+    "files": pl.String,  # in place of a content: a JSON object of texts by their names
+    "idea": pl.String,
+    "outcome": pl.String,  # as in the view `results`
+    "detail": pl.String,  # what its evaluation said, with any error last
     "failed": pl.Boolean,
     "admitted": pl.Boolean,
     "evicted_round": pl.Int32,
@@ -32,21 +38,27 @@ COLUMNS: dict[str, Any] = {
     "reply": pl.String,
     "error": pl.String,
     "tokens": pl.Int64,
+    "cost": pl.Float64,  # in dollars
     "call_s": pl.Float64,
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class SourceRun:
+    """One run of another program. Only `name`, `format`, `candidates`, `measures` and `goal` are needed."""
+
     name: str
     format: str
     candidates: pl.DataFrame
     """Any of `COLUMNS`, in the order of making. `source_id` and `origin` are needed."""
     measures: pl.DataFrame
     """A column for each measure, and a row for each candidate. NaN and infinity count as missing."""
-    objective: str | None
-    """The measure that losses and gains are in. Without one they stay NULL."""
-    higher_is_better: bool = False
+    goal: Goal | None
+    """Its objectives and constraints, each a measure by name. Without one, losses and gains stay NULL."""
+    best_is_admitted: bool = False
+    """Only an admitted candidate can be the result, as in a loop that undoes the others."""
+    best: str | None = None
+    """The source's own result. It counts only if its score is lost, and so cannot compete."""
     no_op: Literal["content", "measures", "either"] = "either"
     """What a no-op shares with its parent. `either` is the content if both have one, else the measures."""
     uncompared: Sequence[str] = ()
@@ -62,6 +74,8 @@ class Source:
     elapsed_s: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
     """Keys that the source gives away. They are hidden wherever they appear."""
+    configs: Sequence[str] = field(default=(), repr=False)
+    """The texts of its configs and logs. They are not stored, but the keys that they name are hidden too."""
     missing: Counter[str] = field(default_factory=Counter)
     """Counts of what only the importer can see to be missing, each under a plural phrase."""
     notes: Sequence[str] = ()

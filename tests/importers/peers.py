@@ -66,7 +66,7 @@ def run_openevolve(python, folder, iterations, *more, **config):
         }
         (folder / "config.yaml").write_text(json.dumps(settings | config))
         words = f"initial.py evaluator.py --config config.yaml --output out --iterations {iterations}"
-        _run(Path(python).with_name("openevolve-run"), [*words.split(), *more], folder, server)
+        run_program(Path(python).with_name("openevolve-run"), [*words.split(), *more], folder, server)
     return folder / "out"
 
 
@@ -82,11 +82,11 @@ def run_vectrify(python, folder, tasks):
             "target.png -o out.svg --seeds 3 --llm-rate 0.3 --scorer simple --provider openai --no-dashboard"
             f" --workers 1 --pool-size 5 --no-save-raster --max-total-tasks {tasks} --max-wall-seconds 20"
         )
-        _run(Path(python).with_name("vectrify"), words.split(), folder, server)
+        run_program(Path(python).with_name("vectrify"), words.split(), folder, server)
     return folder / "out"
 
 
-def _run(program, words, folder, server):
+def run_program(program, words, folder, server):
     environment = {"PATH": os.environ["PATH"], "OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": server.url}
     subprocess.run([program, *words], cwd=folder, env=environment, check=True, capture_output=True)
 

@@ -1,12 +1,13 @@
 import json
 import re
 import shutil
+from datetime import date
 
 import pytest
 
 import evstore
 from evstore_analysis import audit
-from evstore_analysis.importers import import_runs
+from evstore_analysis.importers import import_runs, openevolve
 from tests.importers.peers import FIXTURES, KEY
 
 OUTPUT = FIXTURES / "openevolve"
@@ -89,7 +90,8 @@ def test_the_best_is_openevolves_own(store):
 
 def test_a_run_killed_before_its_first_checkpoint_is_read_from_its_log(bench):
     (bench.folder / "out/logs").mkdir(parents=True)
-    bench.write("out/logs/openevolve_1.log", LOG[: LOG.index("Iteration 5: ") + 30])
+    today = re.sub(r"(?m)^\d{4}-\d\d-\d\d", str(date.today()), LOG)
+    bench.write("out/logs/openevolve_1.log", today[: today.index("Iteration 5: ") + 30])
     (done,) = bench.add(bench.folder / "out")
     assert bench.rows("select draws, status from runs") == [(4, "running")]
     assert done.missing["candidates with only rounded measures"] == 5
@@ -182,3 +184,33 @@ def test_code_is_never_run_and_metrics_may_be_odd(bench):
         ("mean_of_metrics", 2),
     ]
     assert not (bench.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("metadata.json", '{"feature_stats": {"length": {}}}'),
+        ("config.yaml", "database:\n  feature_dimensions: [length]\n"),
+    ],
+)
+def test_a_feature_dimension_is_no_part_of_the_score(bench, name, text):
+    (bench.folder / "programs").mkdir()
+    for id, metrics in {
+        "good": {"accuracy": 0.9, "length": 10},
+        "long": {"accuracy": 0.1, "length": 90},
+    }.items():
+        bench.write(f"programs/{id}.json", json.dumps({"id": id, "code": id, "metrics": metrics}))
+    bench.write(name, text)
+    (source,) = openevolve.read(bench.folder, "openevolve")
+    assert source.measures["mean_of_metrics"].to_list() == [0.9, 0.1]
+
+
+def test_an_old_run_is_not_running(bench):
+    folder = bench.fixture("openevolve")
+    old = re.sub(r"(?m)^\d{4}-", "2024-", LOG)
+    for log, status in (
+        (re.sub(".*Evolution completed.*\n", "", old), "finished"),
+        (old[:9000], "interrupted"),
+    ):
+        log_of(folder).write_text(log, encoding="utf-8")
+        assert openevolve.read(folder, "openevolve")[0].status == status

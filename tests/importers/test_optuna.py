@@ -73,3 +73,33 @@ def test_several_objectives(bench):
         tuple(t.values) for t in study.trials
     ]
     assert bench.column("select best from runs") == [3]
+
+
+def front_of(bench):
+    return sorted(map(int, bench.column("select source_id from front join candidates using (run, id)")))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("by_sampler", [False, True])
+@pytest.mark.parametrize("directions", [["minimize"], ["minimize", "maximize"]])
+def test_the_best_and_the_front_are_the_studys_own(bench, by_sampler, directions):
+    def constrained(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        trial.set_user_attr("run", trial.number % 3)
+        trial.set_user_attr("id", 1)
+        if not by_sampler:
+            trial.set_constraint("floor", 0.4 - x)
+        return [x, x * y][: len(directions)]
+
+    limits = (lambda trial: (0.4 - trial.params["x"], -1)) if by_sampler else None
+    sampler = optuna.samplers.NSGAIISampler(seed=1, constraints_func=limits)
+    study = optuna.create_study(directions=directions, sampler=sampler)
+    study.optimize(constrained, 20)
+    ways = {"minimize": "value"} if len(directions) == 1 else {"minimize": "values_0", "maximize": "values_1"}
+    bench.add(bench.write("trials.csv", study.trials_dataframe().to_csv()), **ways)
+    assert front_of(bench) == sorted(trial.number for trial in study.best_trials)
+    assert bench.column("select best from runs")[0] in front_of(bench)
+    assert bench.column("select count(*) from candidates where not feasible") == [
+        sum(trial.params["x"] < 0.4 for trial in study.trials)
+    ]
+    assert "feasibility" in evstore.replay(bench.db)[0].derived

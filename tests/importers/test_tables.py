@@ -73,7 +73,7 @@ REFUSED = [
 def told(path, **options):
     """The events, without the cost of a store."""
     (source,) = tables.read(path, TableOptions(**options))
-    return Telling(source).told()[0]
+    return Telling(source, print).told()[0]
 
 
 def drawn(path, *fields, **options):
@@ -167,7 +167,7 @@ def test_nothing_is_claimed_of_a_table_that_has_only_results(bench):
     assert any("--column setting=" in note for note in done.notes)
     with evstore.open(bench.db) as store:
         assert compare(store).figures == ["best accuracy", "draws"]
-        assert "No-ops cannot be seen in 1 run" in audit(store).summary()
+        assert "paid-no-ops" in {gap.finding for gap in audit(store).unexamined}
         assert charts.draw_fates(store).data["fate"].to_list() == ["not known"]
 
 
@@ -218,3 +218,19 @@ def test_the_command_keeps_nothing_after_an_error(bench):
     done = CliRunner().invoke(main, ["import", str(good), "--db", str(bench.db), "--name", "mine"])
     assert done.stdout.startswith("mine (table): added 5 candidates\n")
     assert "candidates with no loss: 1" in done.stdout
+
+
+def test_objectives_and_constraints_of_a_table(bench):
+    path = bench.write("rows.csv", "id,price,speed,mass\n0,5,5,1\n1,4,6,1\n2,1,9,99\n3,6,8,1\n")
+    bench.add(path, minimize="price", maximize=["speed"], constraints=["mass <= 10"])
+    assert bench.column("select id from front order by id") == [1, 3]
+
+
+def test_a_long_row_never_costs_the_rows_above_it(bench):
+    with pytest.raises(evstore.BadInput, match="Row 4 has 4 cells"):
+        told(bench.write("rows.csv", "id,note,loss\na,x,2\nb,y,3\nc,z,w,4\n"))
+
+
+def test_an_apostrophe_or_a_hash_is_text(bench):
+    path = bench.write("rows.csv", "id,loss,edit\na,2,'tis\nb,3,dogs'\n#c,4,#fff\n")
+    assert drawn(path, "source_id", "edit") == [("a", "'tis"), ("b", "dogs'"), ("#c", "#fff")]

@@ -1,4 +1,4 @@
-"""`evstore import`: other stores, OpenEvolve and vectrify folders, and tables of candidates."""
+"""`evstore import`: other stores, other programs' runs, and tables of candidates."""
 
 import warnings
 from collections import Counter
@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from evstore import BadInput, Difference
-from evstore.importing import Imported, Source, importing, is_store
+from evstore.importing import Imported, SourceRun, importing, is_store
 from evstore.store.opening import Where, expand_paths
-from evstore_analysis.importers import openevolve, tables, vectrify
+from evstore_analysis.importers.attempts import Attempt, run_of
+from evstore_analysis.importers.registry import IMPORTERS, Importer, readable
 from evstore_analysis.importers.roles import TableOptions
 from evstore_analysis.wording import counted
 
-__all__ = ["Imported", "TableOptions", "describe", "import_runs"]
+__all__ = [
+    "IMPORTERS", "Attempt", "Imported", "Importer", "TableOptions", "describe", "import_runs", "run_of",
+]  # fmt: skip
 
 
 def import_runs(
@@ -25,20 +28,36 @@ def import_runs(
     options: TableOptions | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Imported]:
-    """Add every run at these paths to a store, or if one cannot be read, none."""
+    """Add every run at these paths to a store, or if one cannot be read, none.
+
+    Args:
+        paths: Files, folders or globs.
+        db: The store, which is made if need be.
+        name: A name for the run. With several runs at one path, it goes before the name of each.
+        options: How to read tables, where their columns' names do not say.
+        warn: Takes each warning.
+
+    Example:
+        (done,) = import_runs("results.tsv", "run.duckdb")
+    """
     given = expand_paths(paths)
     options, done = options or TableOptions(), []
+    unused = options.given()
     with importing(db, warn) as store:
         for path in given:
             with _blaming(path):
                 if is_store(path) or path.suffix.lower() == ".duckdb":
                     done += store.copy(path)
                 else:
-                    done += map(store.add, _sources(path, options, name))
-        formats = {imported.format for imported in done}
-        if options != TableOptions() and not formats & {"table", "optuna"}:
-            raise BadInput("The options for columns, direction and encoding are for tables. Leave them out.")
-        if name is not None and formats <= {"evstore"}:
+                    found = readable(path)
+                    unused -= {option for _, importer in found for option in importer.options}
+                    done += map(store.add, _named(_sources(path, found, options), name))
+        if unused:
+            flags = " and ".join(f"--{option.removesuffix('s')}" for option in sorted(unused))
+            raise BadInput(
+                f"Only a table is read with {flags}, and these sources say it all. Leave that out."
+            )
+        if name is not None and {imported.format for imported in done} <= {"evstore"}:
             raise BadInput("The runs of a store keep their names. Leave out --name.")
     return done
 
@@ -59,27 +78,23 @@ def describe(done: Sequence[Imported]) -> Iterator[str]:
         yield from (f"  {what}: {count:,}" for what, count in missing.items())
 
 
-def _sources(path: Path, options: TableOptions, name: str | None) -> Iterator[Source]:
-    if not path.exists():
-        raise BadInput("There is no such file or folder.")
-    if not (path.is_dir() or path.is_file()):
-        raise BadInput("It is not a plain file. Save it as one first.")
-    if folders := vectrify.run_folders(path):
-        sources = [vectrify.read(folder) for folder in folders]
-    elif not path.is_dir():
-        sources = tables.read(path, options)
-    elif folder := openevolve.output_folder(path):
-        sources = openevolve.read(folder)
-    else:
-        raise BadInput(
-            "It is neither an OpenEvolve output folder (with checkpoints/ or logs/) nor a vectrify run folder"
-            " (with lineage.csv). For stores or tables in it, name the files."
-        )
-    for source in sources:
-        if name is None:
-            yield source
-        else:
-            yield replace(source, name=name if len(sources) == 1 else f"{name}-{source.name}")
+def _sources(top: Path, found: list[tuple[Path, Importer]], options: TableOptions) -> list[SourceRun]:
+    """Runs in folders of one name, such as `a/out` and `b/out`, are told apart by their paths."""
+    names, sources = Counter(path.name for path, _ in found), []
+    for path, importer in found:
+        above = path.relative_to(top).parts[:-1] if names[path.name] > 1 else ()
+        for source in importer.read(path, options):
+            parts = dict.fromkeys([*above, source.name])
+            sources.append(replace(source, name="-".join(parts)))
+    return sources
+
+
+def _named(sources: list[SourceRun], name: str | None) -> list[SourceRun]:
+    if name is None:
+        return sources
+    return [
+        replace(source, name=name if len(sources) == 1 else f"{name}-{source.name}") for source in sources
+    ]
 
 
 @contextmanager

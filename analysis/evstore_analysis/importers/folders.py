@@ -1,16 +1,20 @@
 """Reading in a folder that may be a stranger's."""
 
-import re
-from collections.abc import Iterable
+import json
 from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from evstore.errors import BadInput
 
+T = TypeVar("T")
 MOST_FILE_BYTES = 2**30
-_SECRET = re.compile(
-    r"""(?:api[_-]?key|secret|password|token|bearer)(?: provided)?["']?\s*[:= ]\s*["']?([\w+/~.-]{7,}\w)""",
-    re.I,
-)
+UNREADABLE = (ValueError, RecursionError, msgspec.ValidationError)
+"""What `decoded` raises."""
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31 - 1)]
+Timestamp = Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
 
 
 class Folder:
@@ -28,6 +32,18 @@ class Folder:
     def texts(self, pattern: str) -> list[str]:
         return [read_text(path) for path in self.files(pattern)]
 
+    def text(self, pattern: str) -> str | None:
+        return next(map(read_text, self.files(pattern)), None)
+
+    def document(self, pattern: str, kind: type[T]) -> T | None:
+        """The first of these JSON files, if there is one."""
+        for path in self.files(pattern):
+            try:
+                return decoded(read_text(path), kind)
+            except UNREADABLE as error:
+                raise BadInput(f"{path} is damaged: {error}. Mend it, or move it away.") from None
+        return None
+
 
 def read_text(path: Path) -> str:
     if path.stat().st_size > MOST_FILE_BYTES:
@@ -35,6 +51,9 @@ def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def secrets_in(texts: Iterable[str]) -> list[str]:
-    """The values that a config or a log gives as keys."""
-    return sorted({value for text in texts for value in _SECRET.findall(text)})
+def decoded(text: str, kind: type[T]) -> T:
+    """By the standard library's reader, as Python writes NaN. Half a surrogate pair cannot be stored."""
+    value: Any = json.loads(text)
+    if "\\ud" in text:
+        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return msgspec.convert(value, kind, strict=False)

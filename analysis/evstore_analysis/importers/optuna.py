@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -10,7 +11,22 @@ from evstore_analysis.importers import cells
 from evstore_analysis.importers.roles import plain
 
 _PARAMETER = "params_"
-_GROUP = re.compile(r"(params|user.attrs|values?)[_ ]", re.I)
+_CONSTRAINTS = "system_attrs_constraints"
+_OWN = {"state", "datetime_start", "datetime_complete", "duration"}
+_GROUP = re.compile(r"(params|user.attrs|system.attrs|values?)[_ ]", re.I)
+
+
+@dataclass(frozen=True)
+class Study:
+    table: pl.DataFrame
+    """What is left to read as any other table."""
+    known: pl.DataFrame
+    """The columns that are already as a source wants them."""
+    values: list[str]
+    constraints: list[str]
+    """Columns of `table` that must be at most 0."""
+    unread: list[str]
+    missing: Counter[str]
 
 
 def as_trials(frame: pl.DataFrame) -> pl.DataFrame | None:
@@ -27,8 +43,7 @@ def _usual_name(name: str) -> str:
     return f"{plain(group[1])}_{name[group.end() :]}" if group else plain(name)
 
 
-def as_candidates(trials: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, Counter[str]]:
-    """The table to read, the columns that are already as a source wants them, and what is left out."""
+def as_study(trials: pl.DataFrame) -> Study:
     states = cells.words(trials["state"]).str.to_uppercase().str.strip_prefix("TRIALSTATE.").fill_null("")
     ended = ~states.is_in(["RUNNING", "WAITING"])
     if not ended.any():
@@ -42,21 +57,46 @@ def as_candidates(trials: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, Cou
             [_parameter(trials[name]).alias(name.removeprefix(_PARAMETER)) for name in parameters]
         )
         known = known.with_columns(content=cells.text(chosen.to_struct())).with_columns(edit="content")
+    system = [name for name in trials.columns if name.startswith("system_attrs_")]
+    others = set(trials.columns) - {*values, *parameters, *system, *_OWN, "unnamed_0", "index_level_0"}
+    constraints = [column for name in system for column in _constraints(trials[name], states == "COMPLETE")]
     # A pruned trial's value is from part of the way, and cannot compete with a whole one's.
     is_pruned = pl.lit(states == "PRUNED")
     table = trials.select(
-        *(name for name in trials.columns if name == "number" or name.startswith("user_attrs_")),
+        *(pl.nth(place) for place, name in enumerate(trials.columns) if name in others),
+        *constraints,
         *(pl.when(~is_pruned).then(pl.nth(trials.columns.index(name))) for name in values),
         *(
             pl.when(is_pruned).then(pl.nth(trials.columns.index(name))).alias(f"pruned_{name}")
             for name in values
         ),
     )
-    return (
+    return Study(
         table,
         known,
+        values,
+        [column.name for column in constraints],
+        [name for name in system if not name.startswith(_CONSTRAINTS)],
         Counter({"unfinished trials, left for a later import": int((~ended).sum())}),
     )
+
+
+def _constraints(given: pl.Series, complete: pl.Series) -> list[pl.Series]:
+    """`set_constraint` gives each a column, and a sampler's `constraints_func` gives all in one cell."""
+    if given.name.startswith(f"{_CONSTRAINTS}:"):
+        values = cells.numbers(given, cells.has_decimal_commas(given))
+        # For Optuna, a constraint that a trial never set is one that it does not break.
+        return [
+            values.set(complete & values.is_null(), 0).alias(f"constraint_{given.name.partition(':')[2]}")
+        ]
+    if given.name != _CONSTRAINTS:
+        return []
+    parts = cells.text(given).str.replace_all(r"np\.float\d+", "").str.extract_all(r"[^\[\](),\s]+")
+    count = max(parts.list.len().drop_nulls(), default=0)
+    return [
+        cells.numbers(parts.list.get(place, null_on_oob=True)).alias(f"constraint_{place}")
+        for place in range(count)
+    ]
 
 
 def _parameter(values: pl.Series) -> pl.Series:

@@ -1,118 +1,61 @@
 """A CSV, JSONL or Parquet file as a frame. The cells of a CSV stay text."""
 
-import csv
 import io
 import re
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
 import polars as pl
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
 from evstore.errors import BadInput
 from evstore.importing import connect
 
-_SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 50
-_NO_ROW = re.compile(rf"[\s{_SEPARATORS}]*|```\s*")
+_HEAD_ROWS = 50
+_SNIFFED = """
+    select Delimiter, Quote, len(Columns)
+    from sniff_csv($path, header = false, all_varchar = true, null_padding = true, comment = '',
+        parallel = false, max_line_size = $longest)
+"""
+# An empty cell stays empty, so NULL is a cell that its row lacks.
+_CSV_ROWS = """
+    from read_csv($path, delim = $delimiter, quote = $quote, escape = $quote, header = false,
+        auto_detect = false, columns = $columns, null_padding = true, parallel = false,
+        max_line_size = $longest, nullstr = e'\\x01')
+"""
 _JSON_ROWS = """
     from read_json($path, records = true, sample_size = -1, map_inference_threshold = -1,
         field_appearance_threshold = 0, maximum_depth = 8)
 """
+_LONGEST_ROW_BYTES = 2**23
+_NUMBER = r"^\s*[-+.\deE]*\d\s*$"
 
 
-def read_frame(path: Path, encoding: str, is_column: Callable[[str], bool]) -> pl.DataFrame:
-    """`is_column` knows the header from any lines above it."""
+def stem(path: Path) -> str:
+    """A file's name without its endings, as the name of a run."""
+    return re.sub(r"\.\w+(\.gz)?$", "", path.name, flags=re.I) or path.name
+
+
+def read_frame(path: Path, encoding: str) -> pl.DataFrame:
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
         if kind in (".parquet", ".pq"):
             with path.open("rb") as file:
                 return pl.DataFrame(pyarrow.parquet.ParquetFile(file).read())
         if kind in (".jsonl", ".ndjson", ".json"):
-            return _parse_json(_text(path, encoding))
+            return _parse_json(file_text(path, encoding))
         if kind in (".csv", ".tsv", ".txt"):
-            return parse_csv(_text(path, encoding), is_column)
+            return parse_csv(file_text(path, encoding))
     except (pa.ArrowException, pl.exceptions.PolarsError) as error:
         raise BadInput(f"It is damaged, or no {kind} file: {str(error).splitlines()[0]}") from None
     raise BadInput("A table's name ends in .csv, .tsv, .jsonl, .json or .parquet. Save it as one of those.")
 
 
-def parse_csv(text: str, is_column: Callable[[str], bool]) -> pl.DataFrame:
-    lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), _MOST_TITLE_LINES)]
-    start = _header_line(lines, is_column)
-    header, body = lines[start], text[sum(map(len, lines[: start + 1])) :]
-    try:
-        separator = max(
-            _SEPARATORS, key=lambda separator: len(next(csv.reader([header], delimiter=separator), ()))
-        )
-        names = next(csv.reader([header], delimiter=separator, skipinitialspace=True), [])
-        if f'{separator} "' in body and f"{separator} " in header:
-            # Arrow takes a quote after a space as text.
-            rows = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
-            csv.writer(plain := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(rows)
-            body = plain.getvalue()
-    except csv.Error as error:
-        raise BadInput(f"It is no CSV file: {error}.") from None
-    if all(re.fullmatch(r"[-+.\deE\s]*\d\s*|\s*", name) for name in names):
-        raise BadInput("Its first row holds only numbers. Put a row of column names above it.")
-    table = _rows(body.encode(), separator, len(names), start + 1)
-    columns: dict[str, pl.Series] = {}
-    for place, name in enumerate(name.strip() for name in names):
-        if name and name in columns:
-            raise BadInput(f"Two columns are called {name!r}. Rename one.")
-        columns[name or f"Unnamed: {place}"] = pl.Series(table.column(place), dtype=pl.String)
-    return pl.DataFrame(columns)
-
-
-def _header_line(lines: list[str], is_column: Callable[[str], bool]) -> int:
-    """The first line with several cells and a known one. Failing that, the first with any."""
-    cells = [[cell for cell in re.split(f"[{_SEPARATORS}]", line) if cell.strip()] for line in lines]
-    known = (
-        at for at, row in enumerate(cells) if len(row) > 1 and any(is_column(c.strip('" \n')) for c in row)
-    )
-    filled = (at for at, row in enumerate(cells) if row and not re.match(r"#|```|sep=", row[0]))
-    first, found = next(filled, None), next(known, None)
-    if first is None:
-        raise BadInput("It is empty.")
-    # A line of as many cells above it is a header of names that we do not know, and this one is data.
-    return first if found is None or len(cells[first]) >= len(cells[found]) else found
-
-
-def _rows(body: bytes, separator: str, width: int, above: int) -> Any:
-    ragged = []
-
-    def on_ragged(row: Any) -> str:
-        if _NO_ROW.fullmatch(row.text):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    names = [str(place) for place in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        for row in ragged:
-            raise BadInput(
-                f"Row {row.number + above} has {row.actual_columns} cells, and the header has {width}."
-                f" Mend or delete it, and put quotes around any cell that holds {separator!r}."
-            ) from None
-        raise
-
-
-def _text(path: Path, encoding: str) -> str:
+def file_text(path: Path, encoding: str) -> str:
     try:
         with pa.input_stream(path) as stream:
             return io.TextIOWrapper(io.BytesIO(stream.read()), encoding).read().removeprefix("\ufeff")
@@ -124,20 +67,80 @@ def _text(path: Path, encoding: str) -> str:
         raise BadInput(f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
 
 
+def parse_csv(text: str) -> pl.DataFrame:
+    """DuckDB finds the dialect. Left to itself it would also drop any rows above a ragged one in silence."""
+    with _querying(text, "It cannot be read as CSV.") as (connection, path):
+        given: dict[str, object] = {"path": path, "longest": _LONGEST_ROW_BYTES}
+        ((delimiter, quote, width),) = connection.execute(_SNIFFED, given).fetchall()
+        # Between tabs, people write quotes as they come.
+        given |= {"delimiter": delimiter, "quote": "" if delimiter == "\t" and quote != '"' else '"'}
+        # One more than it saw, for a row that is too long.
+        given["columns"] = {f"c{place}": "VARCHAR" for place in range(width + 1)}
+        rows = connection.sql(_CSV_ROWS, params=given).pl()
+    widths = rows.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    start = _header_row(rows.head(_HEAD_ROWS), widths.head(_HEAD_ROWS))
+    names = [name.strip() for name in rows.row(start) if name is not None]
+    if all(not name or re.match(_NUMBER, name) for name in names):
+        raise BadInput("Its first row holds only numbers. Put a row of column names above it.")
+    columns: dict[str, pl.Series] = {}
+    for name, cells in zip(names, _body(rows, widths, start, delimiter), strict=False):
+        if name and name in columns:
+            raise BadInput(f"Two columns are called {name!r}. Rename one.")
+        columns[name or f"Unnamed: {len(columns)}"] = cells
+    return pl.DataFrame(columns)
+
+
+def _header_row(head: pl.DataFrame, widths: pl.Series) -> int:
+    """Titles above it are mostly empty, or not as wide as the table."""
+    filled = head.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series().to_list()
+    has_number = head.select(pl.any_horizontal(pl.all().str.contains(_NUMBER))).to_series()
+    full = [row for row, count in enumerate(filled) if count and 2 * count >= max(filled)]
+    if not full:
+        raise BadInput("It is empty.")
+    usual = widths.gather(full).mode().to_list()
+    place = next(place for place, row in enumerate(full) if widths[row] in usual)
+    # If that is a row of data, then the header is ragged, and the error should say so.
+    return full[place - 1] if place and has_number[full[place]] else full[place]
+
+
+def _body(rows: pl.DataFrame, widths: pl.Series, start: int, delimiter: str) -> pl.DataFrame:
+    """The rows below the header, less those that are blank, or a remark on a line of its own."""
+    is_below, width = pl.int_range(pl.len()) > start, widths[start]
+    ragged = rows.with_columns(row=pl.int_range(pl.len()) + 1, width=widths).filter(is_below, widths != width)
+    said = pl.concat_str(pl.exclude("row", "width"), ignore_nulls=True)
+    for *cells, row, count in ragged.filter(~said.str.contains(r"^\s*(#|```|$)")).head(1).rows():
+        raise BadInput(
+            f"Row {row} has {count} cells, and the header has {width}. It begins {cells[0][:40]!r}."
+            f" Mend or delete it, and put quotes around any cell that holds {delimiter!r}."
+        )
+    return rows.filter(is_below, widths == width)
+
+
 def _parse_json(text: str) -> pl.DataFrame:
     """DuckDB takes NaN, as Python writes it, and values of several types under one key."""
-    if not text.strip():
-        raise BadInput("It is empty.")
-    # From a copy, as DuckDB would take brackets in a path for a pattern.
-    with TemporaryDirectory() as scratch, connect() as connection:
-        (copy := Path(scratch, "rows")).write_text(text, encoding="utf-8")
-        try:
-            rows = connection.sql(_JSON_ROWS, params={"path": str(copy)})
-            mixed = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "JSON"]
-            frame: pl.DataFrame = rows.pl()
-        except duckdb.Error as error:
-            said = re.sub(r' in file "[^"]*"|^[\w ]+ Error: ', "", str(error).splitlines()[0]).strip()
-            raise BadInput(f"It must hold one JSON object a line, or one array of objects. {said}") from None
+    with _querying(text, "It must hold one JSON object a line, or one array of objects.") as (
+        connection,
+        path,
+    ):
+        rows = connection.sql(_JSON_ROWS, params={"path": path})
+        mixed = [name for name, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "JSON"]
+        frame: pl.DataFrame = rows.pl()
     if len(frame) == 1 and all(c.dtype == pl.Struct and c.struct.fields[0].isdecimal() for c in frame):
         raise BadInput('It holds a table column by column. Save it with to_json(orient="records").')
     return frame.with_columns(pl.nth(frame.columns.index(name)).str.json_path_match("$") for name in mixed)
+
+
+@contextmanager
+def _querying(text: str, fault: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """A connection and a copy of the text, as DuckDB would take brackets in the real path for a pattern."""
+    if not text.strip():
+        raise BadInput("It is empty.")
+    with TemporaryDirectory() as scratch, connect() as connection:
+        (copy := Path(scratch, "rows")).write_text(text, encoding="utf-8", newline="")
+        try:
+            yield connection, str(copy)
+        except duckdb.Error as error:
+            lines = str(error).splitlines()
+            said = " ".join(lines[:3] if "CSV Error on Line" in lines[0] else lines[:1])
+            said = re.sub(r'( in| when sniffing) file "[^"]*"|^[\w ]+ Error: ', "", said).strip()
+            raise BadInput(f"{fault} {said[:300]}") from None

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from difflib import get_close_matches
 
 from evstore.errors import BadInput
-from evstore.importing import RISING
+from evstore.importing import RISING, Constraint, Goal
 
 _NAMES = {
     "id": "id candidate_id program_id individual_id node_id trial_id child_id uuid number trial candidate",
@@ -18,6 +18,8 @@ _NAMES = {
     "content": "content code program genome genotype solution svg",
     "element": "element",
     "edit": "edit changes change diff",
+    "idea": "idea description",
+    "detail": "traceback stderr exception",
     "origin": "origin",
     "run": "run run_id run_name study study_name",
     "random_seed": "random_seed",
@@ -32,28 +34,51 @@ _QUALIFIED = re.compile(
     rf"(?:(?:values?|val|valid|validation|test|mean|total|final|eval)_)+({'|'.join(_DIRECTED)})"
 )
 _GROUP = re.compile(r"^(metrics|measures|scores)[./]|^user_attrs_", re.I)
-_BOOKKEEPING = re.compile(
-    r"(^|_)(time|timestamp|seconds?|secs?|ms|s|duration|elapsed|runtime|date|tokens|seed|lane|worker|island|pid"
+_SPENDING = re.compile(r"(^|_)(time|seconds?|secs?|ms|s|duration|elapsed|runtime|tokens|bytes)($|_)")
+_POSITION = re.compile(
+    r"(^|_)(timestamp|date|seed|lane|worker|island|pid"
     r"|epoch|step|index|idx|rank|depth|age|id|evals|evaluations|gain|delta|improvement|best|parent|fingerprint"
-    r"|bytes|unnamed|row|generation|iteration|round|number|trial|at)($|_)|^front_score$"
+    r"|unnamed|row|generation|iteration|round|number|trial|at)($|_)|^front_score$"
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    """What to do where the names of a table's columns do not say."""
+    """What to do where the names of a table's columns do not say.
+
+    Args:
+        columns: Each is `ROLE=COLUMN`.
+        minimize: An objective where lower is better, or several.
+        maximize: An objective where higher is better, or several.
+        constraints: Each is a column that must be at most 0, or such as `mass <= 10`.
+        encoding: That of a text file.
+
+    Example:
+        TableOptions(minimize=["price", "mass"], constraints=["stress <= 200"], columns=["id=design"])
+    """
 
     columns: Sequence[str] = ()
-    """Each is `ROLE=COLUMN`."""
-    minimize: str | None = None
-    maximize: str | None = None
+    minimize: str | Sequence[str] | None = None
+    maximize: str | Sequence[str] | None = None
+    constraints: Sequence[str] = ()
     encoding: str = "utf-8"
 
+    def given(self) -> set[str]:
+        """The options that are not at their defaults."""
+        return {f.name for f in fields(self) if (value := getattr(self, f.name)) and value != f.default}
+
+    def objectives(self) -> list[tuple[str, bool]]:
+        """Each column, and whether higher is better."""
+        ways = ((self.minimize, False), (self.maximize, True))
+        return [
+            (name, rises)
+            for names, rises in ways
+            for name in ([names] if isinstance(names, str) else names or ())
+        ]
+
     def named(self) -> list[tuple[str, str]]:
-        """Roles and columns, among them the `objective`."""
-        if self.minimize is not None and self.maximize is not None:
-            raise BadInput("Gains are in one objective. Give --minimize or --maximize, not both.")
-        pairs = [("objective", name) for name in (self.minimize, self.maximize) if name is not None]
+        """Roles and columns."""
+        pairs = []
         for given in self.columns:
             role, sign, name = given.partition("=")
             if not sign or role not in ROLES:
@@ -66,18 +91,23 @@ class TableOptions:
             pairs.append((role, name))
         return pairs
 
-    def is_column(self, name: str) -> bool:
-        known = {*" ".join(_NAMES.values()).split(), *_DIRECTED, *_UNDIRECTED}
-        return plain(name) in known | {plain(column) for _, column in self.named()}
-
     def is_content(self, name: str) -> bool:
         return plain(name) in _NAMES["content"].split() or ("content", name) in self.named()
 
 
 class Roles:
-    """Columns that were named, and then those that have a usual name."""
+    """Columns that were named, and then those that have a usual name. `unusual` ones must be named."""
 
-    def __init__(self, columns: Sequence[str], options: TableOptions) -> None:
+    def __init__(self, columns: Sequence[str], options: TableOptions, unusual: Sequence[str] = ()) -> None:
+        aims = [(_column(name, columns), rises) for name, rises in options.objectives()]
+        self.objectives = dict(sorted(aims, key=lambda aim: columns.index(aim[0])))
+        """Whether higher is better, for each column that was named as an objective."""
+        if len(self.objectives) < len(aims):
+            raise BadInput("A column is named twice as an objective. Name each once.")
+        self.constraints = [
+            Constraint(_column(limit.name, columns), limit.low, limit.high)
+            for limit in Goal.declared(None, options.constraints).constraints
+        ]
         self.one: dict[str, str] = {}
         self.many: dict[str, list[str]] = {role: [] for role in _MANY}
         named = [(role, _column(name, columns)) for role, name in options.named()]
@@ -86,12 +116,16 @@ class Roles:
                 self.many[role].append(column)
             else:
                 self.one[role] = column
-        self.rest = [column for column in columns if column not in {column for _, column in named}]
+        taken = {*self.goal_columns(), *(column for _, column in named)}
+        self.rest = [column for column in columns if column not in taken]
         for role, usual in _NAMES.items():
-            found = (column for name in usual.split() for column in self.rest if plain(column) == name)
+            found = (c for name in usual.split() for c in self.rest if plain(c) == name and c not in unusual)
             if role not in self.one and (match := next(found, None)) is not None:
                 self.one[role] = match
                 self.rest.remove(match)
+
+    def goal_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.objectives, *(limit.name for limit in self.constraints)]))
 
 
 def plain(column: str) -> str:
@@ -107,7 +141,16 @@ def measure_name(column: str) -> str:
 
 def is_bookkeeping(column: str) -> bool:
     """Whether a number says when or where a candidate was made, or how it ranks, rather than what it is."""
-    return bool(_BOOKKEEPING.search(plain(column)))
+    return is_spending(column) or is_position(column)
+
+
+def is_spending(column: str) -> bool:
+    """Whether a number is a time or a size. That is bookkeeping in most tables, and the objective in some."""
+    return bool(_SPENDING.search(plain(column)))
+
+
+def is_position(column: str) -> bool:
+    return bool(_POSITION.search(plain(column)))
 
 
 def usual_objective(columns: Sequence[str]) -> tuple[str, bool] | None:

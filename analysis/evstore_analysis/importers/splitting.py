@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 
 from evstore.errors import BadInput
-from evstore.importing import Source
+from evstore.importing import SourceRun
 from evstore_analysis.importers import cells
 from evstore_analysis.importers.roles import Roles
 
 MOST_RUNS = 1000
 
 
-def split(whole: Source, frame: pl.DataFrame, roles: Roles) -> list[Source]:
+def split(whole: SourceRun, frame: pl.DataFrame, roles: Roles) -> list[SourceRun]:
     """A source for each run, random seed and setting. What is said of the whole goes with the first."""
     keys = {"row": pl.int_range(len(frame), eager=True), "id": whole.candidates["source_id"]}
     splits = [roles.one[role] for role in ("run", "random_seed") if role in roles.one] + roles.many["setting"]
@@ -26,7 +26,7 @@ def split(whole: Source, frame: pl.DataFrame, roles: Roles) -> list[Source]:
             f"Its column {splits[0]!r} makes over {MOST_RUNS} runs. Pass --column ignore={splits[0]!r}."
         )
     parts = rows.partition_by(by, as_dict=True) if by else {(): rows}
-    sources: list[Source] = []
+    sources: list[SourceRun] = []
     names_suffice = len({values[:1] for values in parts}) == len(parts)
     for values, part in parts.items():
         said = dict(zip(splits, values, strict=True))

@@ -1,16 +1,17 @@
 """Any table with a row for each candidate."""
 
-import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from evstore.errors import BadInput
-from evstore.importing import Source
-from evstore_analysis.importers import cells, optuna
-from evstore_analysis.importers.reading import read_frame
+from evstore.importing import SourceRun
+from evstore.secrets import is_secret, is_secret_name
+from evstore_analysis.importers import autoresearch, cells, optuna
+from evstore_analysis.importers.goals import goal_notes, goal_of, usual_objectives
+from evstore_analysis.importers.reading import read_frame, stem
 from evstore_analysis.importers.roles import (
     Roles,
     TableOptions,
@@ -31,60 +32,89 @@ _READERS = {
     "content": cells.text,
     "element": cells.words,
     "edit": cells.text,
+    "idea": cells.text,
+    "detail": cells.text,
     "evaluator": cells.numbers,
 }
 _DERIVED = {"verdict", "same_as_parent", "charged", "reward", "gain", "fingerprint", "bytes", "lane"}
+_DERIVED |= {"feasible", "infeasibility"}
 
 
-def read(path: Path, options: TableOptions) -> list[Source]:
+OPTIONS = ("columns", "minimize", "maximize", "constraints", "encoding")
+
+
+def read(path: Path, options: TableOptions) -> list[SourceRun]:
     """A source for each run in the table."""
-    frame = tidy(read_frame(path, options.encoding, options.is_column), options)
-    secrets = [key for c in frame if _is_secret(c.name) for key in cells.text(c).drop_nulls().unique()]
-    trials, known, missing = optuna.as_trials(frame), pl.DataFrame(), Counter[str]()
-    is_optuna = trials is not None
-    if trials is not None:
-        frame, known, missing = optuna.as_candidates(trials)
+    frame = tidy(read_frame(path, options.encoding), options)
+    named = {plain(column) for role, column in options.named() if role != "ignore"}
+    keys = {c.name: found for c in frame if plain(c.name) not in named and (found := _secrets(c))}
+    about: dict[str, Any] = {"name": stem(path), "secrets": [key for found in keys.values() for key in found]}
+    frame, study = frame.drop(list(keys)), None
+    if (trials := optuna.as_trials(frame)) is not None:
+        study = optuna.as_study(trials)
+        frame = study.table
+    elif autoresearch.is_results(frame, options):
+        return [autoresearch.as_loop(frame, path, options, **about)]
     elif {"verdict", "same_as_parent", "charged"} <= set(frame.columns):
         # The `candidates` view of a store. What evstore derived is derived again.
         frame = frame.drop(_DERIVED, strict=False)
-    roles = _roles(frame, options)
-    candidates = _candidates(frame, roles).with_columns(known.get_columns())
-    if is_optuna and "round" not in candidates:
-        candidates = candidates.with_columns(round=cells.counts(frame["number"]))
+    roles = _roles(frame, options, study)
+    candidates = _candidates(frame, roles)
+    if study is not None:
+        candidates = candidates.with_columns(study.known.get_columns())
+        if "round" not in candidates:
+            candidates = candidates.with_columns(round=cells.counts(frame["number"]))
+        about |= {"suffix": ".json", "missing": study.missing}
     measures = _measures(frame, roles)
     if not measures and "content" not in candidates:
         raise BadInput(
             f"No column holds numbers or content. Its columns are: {', '.join(frame.columns[:20])}."
         )
-    objective, rises = _objective(roles, list(measures), options, is_optuna)
     names = {column: measure_name(column) for column in measures}
     if len(set(names.values())) < len(names):
         names = {column: column for column in measures}
-    compared = {*roles.many["measure"], objective}
-    whole = Source(
-        name=re.sub(r"\.\w+(\.gz)?$", "", path.name, flags=re.I) or path.name,
-        format="optuna" if is_optuna else "table",
+    objectives = roles.objectives or usual_objectives(list(measures), study.values if study else ())
+    if options.constraints and not objectives:
+        raise BadInput("A constraint needs an objective. Pass --minimize COLUMN or --maximize COLUMN too.")
+    compared = {*roles.many["measure"], *objectives, *roles.goal_columns()}
+    whole = SourceRun(
+        format="table" if study is None else "optuna",
         candidates=candidates,
         measures=pl.DataFrame({names[column]: values for column, values in measures.items()}),
-        objective=None if objective is None else names[objective],
-        higher_is_better=rises,
+        goal=goal_of(objectives, roles.constraints, names),
         uncompared=[
             names[column] for column in measures if column not in compared and is_bookkeeping(column)
         ],
-        suffix=".json" if is_optuna else None,
-        secrets=secrets,
-        missing=missing,
+        **about,
     )
-    whole = replace(whole, notes=_notes(whole, roles, [c for c in roles.rest if c not in measures]))
-    return split(whole, frame, roles)
+    unread = [
+        *keys,
+        *(column for column in roles.rest if column not in measures),
+        *(study.unread if study else ()),
+    ]
+    notes = [*_notes(whole, roles, unread), *goal_notes(whole, study.values if study else ())]
+    return split(replace(whole, notes=notes), frame, roles)
 
 
-def _is_secret(column: str) -> bool:
-    return bool(re.search(r"api_?key|secret|password|(^|_)token$", plain(column)))
+def read_results(folder: Path, options: TableOptions) -> list[SourceRun]:
+    """The `results.tsv` of a project, under the project's name."""
+    sources = read(folder / "results.tsv", options)
+    return [
+        replace(source, name=source.name.replace("results", folder.resolve().name, 1)) for source in sources
+    ]
 
 
-def _roles(frame: pl.DataFrame, options: TableOptions) -> Roles:
-    roles = Roles(frame.columns, options)
+def _secrets(column: pl.Series) -> list[str]:
+    if column.dtype != pl.String or not is_secret_name(column.name):
+        return []
+    return [value for value in column.drop_nulls().unique() if is_secret(column.name, value)]
+
+
+def _roles(frame: pl.DataFrame, options: TableOptions, study: optuna.Study | None) -> Roles:
+    # What a user notes on a trial is not what it is called elsewhere: a study is one run.
+    attributes = [column for column in frame.columns if study and column.startswith("user_attrs_")]
+    limits = [f"{column} <= 0" for column in (study.constraints if study else ())]
+    roles = Roles(frame.columns, replace(options, constraints=[*limits, *options.constraints]), attributes)
     # pandas writes its index with no name.
     for index in {"Unnamed: 0", "__index_level_0__"} & set(roles.rest):
         roles.rest.remove(index)
@@ -143,33 +173,19 @@ def _measures(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
     wanted = roles.many["measure"] or [
         column
         for column in roles.rest
-        if not _is_secret(column)
-        and (cells.is_numeric(frame[column]) or (usual_objective([column]) and plain(column) != "error"))
+        if cells.is_numeric(frame[column]) or (usual_objective([column]) and plain(column) != "error")
     ]
-    if "objective" in roles.one:
-        wanted = [roles.one["objective"], *wanted]
+    wanted = [*roles.goal_columns(), *wanted]
     given = [cells.alone(frame[column]) for column in wanted]
     decimal_commas = any(map(cells.has_decimal_commas, given))
     measures = {column.name: cells.numbers(column, decimal_commas) for column in given}
     return {
-        c: values
-        for c, values in measures.items()
-        if values.is_finite().any() or c == roles.one.get("objective")
+        c: values for c, values in measures.items() if values.is_finite().any() or c in roles.goal_columns()
     }
 
 
-def _objective(
-    roles: Roles, columns: list[str], options: TableOptions, is_optuna: bool
-) -> tuple[str | None, bool]:
-    if "objective" in roles.one:
-        return roles.one["objective"], options.maximize is not None
-    if is_optuna:
-        columns = [column for column in columns if column.startswith("value")]
-    return usual_objective(columns) or (None, False)
-
-
-def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
-    taken = [f"{role}={column}" for role, column in sorted(roles.one.items()) if role != "objective"]
+def _notes(source: SourceRun, roles: Roles, unread: list[str]) -> list[str]:
+    taken = [f"{role}={column}" for role, column in sorted(roles.one.items())]
     lists = {
         "Columns": taken,
         "Measures": sorted(set(source.measures.columns) - set(source.uncompared)),
@@ -180,12 +196,4 @@ def _notes(source: Source, roles: Roles, unread: list[str]) -> list[str]:
     may_hold_runs = unread or "seed" in source.uncompared
     if may_hold_runs and not (roles.one.keys() & {"id", "run", "random_seed"} or roles.many["setting"]):
         notes.append("All rows are one run. To split it, pass --column setting=COLUMN or random_seed=COLUMN.")
-    if source.objective is not None:
-        way = "higher" if source.higher_is_better else "lower"
-        notes.append(f"Objective: {source.objective}, {way} is better.")
-    elif source.measures.width:
-        notes.append(
-            "It does not say what is better, so it has no loss, gain or best."
-            " For those, pass --minimize COLUMN or --maximize COLUMN."
-        )
     return notes

@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from evstore.errors import BadInput
-from evstore.importing import Source
+from evstore.importing import Goal, SourceRun
 from evstore_analysis.importers import cells
-from evstore_analysis.importers.folders import Folder, read_text, secrets_in
+from evstore_analysis.importers.folders import Folder, read_text
 from evstore_analysis.importers.reading import parse_csv
 from evstore_analysis.importers.roles import plain
 
@@ -32,19 +32,16 @@ _INVALID = re.compile(r"\[LLM\S* INVALID\] task=(\d+)")
 _ROUND_NODES = 100
 
 
-def run_folders(path: Path) -> list[Path]:
-    """The runs that a path means: it is a run, its `lineage.csv`, or a folder of runs."""
-    if path.is_file():
-        with path.open("rb") as file:
-            return [path.parent] * (path.name == "lineage.csv" and file.read(len(_HEADER)) == _HEADER)
-    for pattern in ("lineage.csv", "runs/*/lineage.csv", "*/lineage.csv"):
-        if found := Folder(path).files(pattern):
-            return [file.parent for file in found]
-    return []
+def recognises(path: Path) -> bool:
+    """A run's folder, or its `lineage.csv`."""
+    if not path.is_file():
+        return bool(Folder(path).files("lineage.csv"))
+    with path.open("rb") as file:
+        return path.name == "lineage.csv" and file.read(len(_HEADER)) == _HEADER
 
 
-def read(path: Path) -> Source:
-    folder = Folder(path)
+def read(path: Path) -> SourceRun:
+    folder = Folder(path.parent if path.is_file() else path)
     rows = _lineage("".join(folder.texts("lineage.csv")))
     names = ["score", *(name for name in rows.columns if name not in {*_READERS, "round"})]
     evictions = (
@@ -83,17 +80,17 @@ def read(path: Path) -> Source:
     )
     totals = _totals(folder)
     unrecorded = int(totals.get("pool_rejected_count", 0) + totals.get("invalid_count", 0)) - len(dropped)
-    return Source(
+    return SourceRun(
         name=folder.path.name,
         format="vectrify",
         candidates=candidates.drop(names).with_columns(pl.col("epoch").forward_fill()),
         measures=candidates.select(names),
-        objective="score",
+        goal=Goal.declared("score"),
         no_op="measures",
         suffix=next((file.suffix for file in files.values()), ".svg"),
         status="finished" if "Shutting down workers" in log or "Search started" not in log else None,
         elapsed_s=totals.get("elapsed"),
-        secrets=secrets_in([log]),
+        configs=[log],
         missing=+Counter({"rejected or invalid draws that vectrify only counted": unrecorded}),
     )
 
@@ -103,7 +100,7 @@ def _lineage(text: str) -> pl.DataFrame:
     # A run that was killed may have left half a line.
     rest, _, last = text.rpartition("\n")
     whole = text if last.count(",") >= text.partition("\n")[0].count(",") else rest
-    given = {plain(column.name): column for column in parse_csv(whole, lambda name: plain(name) == "id")}
+    given = {plain(column.name): column for column in parse_csv(whole)}
     if lacking := sorted(_READERS.keys() - given.keys()):
         raise BadInput(f"Its lineage.csv has no column {lacking[0]}, so vectrify 0.1 did not write it.")
     rows = pl.DataFrame({name: reader(given.pop(name)) for name, reader in _READERS.items()})

@@ -1,0 +1,86 @@
+"""What both kinds of log share. An attempt is kept or undone, so the parent of each is the last keep."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from evstore.importing import SourceRun
+from evstore_analysis.importers.attempts import Attempt, numeric, run_of
+from evstore_analysis.importers.autoresearch.repository import add_code
+from evstore_analysis.importers.roles import plain
+from evstore_analysis.wording import listed
+
+KEEP, DISCARD, CRASH = OUTCOMES = ("keep", "discard", "crash")
+_WORDS = {
+    KEEP: r"keep|kept|baseline|accept(ed)?|improved|(new_)?best|promoted?",
+    DISCARD: r"discard(ed)?|revert(ed)?|reject(ed)?|no_op|worse|regress(ed|ion)",
+    CRASH: r"crash(ed)?|error|oom|time(d_)?out|(checks?_|tests?_|build_)?fail(ed|ure)?|invalid",
+}
+
+
+def outcome_of(status: str | None) -> str | None:
+    """Our word for a status, going by its first word, as in `keep (simpler)`. Any other stays as it is."""
+    said = plain(status or "")
+    return next((ours for ours, words in _WORDS.items() if re.match(f"({words})(_|$)", said)), said or None)
+
+
+def free_id(wanted: str, row: int, taken: set[str]) -> str:
+    """Logs name several attempts alike, and leave some unnamed."""
+    id = wanted if wanted and wanted not in taken else f"{wanted}#{row}"
+    taken.add(id)
+    return id
+
+
+def loop_run(
+    attempts: Sequence[Attempt],
+    commits: Sequence[str | None],
+    log: Path,
+    objective: str | None,
+    higher_is_better: bool,
+    notes: Sequence[str],
+    **about: Any,
+) -> SourceRun:
+    """`commits` holds, for each attempt, the commit that has its code, if the log names one."""
+    last_keep = None
+    unmeasured = _zeros_for_nothing(attempts, objective, higher_is_better)
+    for number, attempt in enumerate(attempts):
+        attempt.parent, attempt.round = last_keep, number
+        attempt.admitted = attempt.outcome == KEEP
+        attempt.failed = attempt.outcome == CRASH or attempt.source_id in unmeasured
+        attempt.origin = "seed" if attempt.admitted and last_keep is None else "draw"
+        attempt.operator = "agent" if attempt.origin == "draw" else None
+        last_keep = attempt.source_id if attempt.admitted else last_keep
+    counts = Counter(attempt.outcome or "no status" for attempt in attempts)
+    said = [f"Outcomes: {listed([f'{count:,} {word}' for word, count in counts.items()], most=12)}."]
+    if others := [word for word in counts if word not in OUTCOMES]:
+        said.append(f"Taken as not kept: {listed(others)}.")
+    if unmeasured:
+        said.append(f"Attempts that were not kept and whose 0 is taken for no score: {len(unmeasured):,}.")
+    return run_of(
+        attempts,
+        objective=objective,
+        higher_is_better=higher_is_better,
+        # A score that repeats does not show that the code does.
+        no_op="content",
+        best_is_admitted=True,
+        suffix=".json",
+        notes=[*said, *notes, add_code(attempts, commits, log)],
+        **about,
+    )
+
+
+def _zeros_for_nothing(attempts: Sequence[Attempt], objective: str | None, rises: bool) -> set[str]:
+    """Agents also write 0 for a run that they gave up. It shows by its other measures, which are 0 too, or
+    by being far better than every keep and yet undone."""
+    scores = [(attempt, numeric(attempt.metrics)) for attempt in attempts]
+    kept = [values[objective] for a, values in scores if a.outcome == KEEP and objective in values]
+    losses = [-value if rises else value for value in kept]
+    is_too_good = bool(losses) and min(losses) > (max(losses) - min(losses)) / 100
+    return {
+        attempt.source_id
+        for attempt, values in scores
+        if attempt.outcome not in (KEEP, CRASH) and objective is not None and values.get(objective) == 0
+        if is_too_good or (0 not in kept and len(values) > 1 and not any(values.values()))
+    }

@@ -1,0 +1,169 @@
+"""autoresearch's `results.tsv`: a row for each attempt, with its commit, measures, status and description.
+
+People rename and add columns freely. The file does not say which measure decides, or which way is better,
+but what the agent kept and undid does.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import polars as pl
+
+from evstore.errors import BadInput
+from evstore.importing import SourceRun
+from evstore_analysis.importers import cells
+from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.autoresearch.loop import (
+    DISCARD,
+    KEEP,
+    OUTCOMES,
+    free_id,
+    loop_run,
+    outcome_of,
+)
+from evstore_analysis.importers.folders import Folder
+from evstore_analysis.importers.goals import ADVICE, objective_note
+from evstore_analysis.importers.roles import (
+    Roles,
+    TableOptions,
+    is_position,
+    plain,
+    usual_objective,
+)
+from evstore_analysis.wording import listed
+
+_STATUS = ("status", "decision", "outcome", "result", "verdict")
+_COMMIT = ("commit", "commit_hash", "commit_sha", "git_commit", "sha", "hash", "git_hash", "git_sha")
+_IDEA = ("description", "idea", "change", "changes", "summary", "hypothesis", "notes", "note")
+_COUNTERS = ("exp", "experiment", "iter", "run", "n", "no", "num", "cycle", "attempt", "")
+_CLEAR_VOTES = 2
+
+
+def has_results(path: Path) -> bool:
+    """The folder of a project that has such a log. A file is known by its columns, once it is read."""
+    return path.is_dir() and bool(Folder(path).files("results.tsv"))
+
+
+def is_results(frame: pl.DataFrame, options: TableOptions) -> bool:
+    """Whether a table is the log of one loop, which says what was kept and names no parents."""
+    names_roles = any(role != "ignore" for role, _ in options.named())
+    names_roles |= bool(options.constraints) or len(options.objectives()) > 1
+    has_parents = "parent" in Roles(frame.columns, TableOptions()).one
+    return not names_roles and not has_parents and _status_column(frame) is not None
+
+
+def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any) -> SourceRun:
+    roles, status = Roles(frame.columns, options), str(_status_column(frame))
+    # An agent that starts again writes the header again.
+    frame = frame.filter(cells.words(frame[status]).ne_missing(status)).drop(roles.many["ignore"])
+    outcomes = [outcome_of(said) for said in cells.words(frame[status])]
+    commit, idea = _first(frame, _COMMIT), _first(frame, _IDEA)
+    rest = [column for column in frame.columns if column not in (status, commit, idea)]
+    measures = _measures(frame.select(rest), outcomes, next(iter(roles.objectives), None))
+    objective, rises, note = _objective(measures, outcomes, roles.objectives)
+    texts = {column: cells.words(frame[column]) for column in frame.columns if column not in measures}
+    commits = texts[commit].to_list() if commit else [None] * len(frame)
+    remarks, taken = [column for column in rest if column not in measures], set[str]()
+    attempts = [
+        Attempt(
+            free_id(commits[row] or "" if commit else str(row + 1), row + 1, taken),
+            idea=cells.text(frame[idea][row : row + 1]).str.strip_chars().item() if idea else None,
+            outcome=outcome,
+            detail=_detail({c: texts[c][row] for c in remarks}, texts[status][row]),
+            metrics={column.lower(): values[row] for column, values in measures.items()},
+        )
+        for row, outcome in enumerate(outcomes)
+    ]
+    notes = [note] + [f"Kept as text, in results.detail: {listed(remarks, most=12)}."] * bool(remarks)
+    objective = objective and objective.lower()
+    return loop_run(attempts, commits, log, objective, rises, notes, format="autoresearch", **about)
+
+
+def _first(frame: pl.DataFrame, usual: Sequence[str]) -> str | None:
+    return next((column for name in usual for column in frame.columns if plain(column) == name), None)
+
+
+def _status_column(frame: pl.DataFrame) -> str | None:
+    for column in (c for name in _STATUS for c in frame.columns if plain(c) == name):
+        outcomes = [outcome_of(said) for said in cells.words(frame[column].head(1000)).drop_nulls()]
+        if KEEP in outcomes and 2 * sum(outcome in OUTCOMES for outcome in outcomes) >= len(outcomes):
+            return column
+    return None
+
+
+def _detail(remarks: dict[str, str | None], status: str | None) -> str | None:
+    if outcome_of(status) != plain(status or ""):
+        remarks = remarks | {"status": status}
+    return "\n".join(f"{name}: {said}" for name, said in remarks.items() if said) or None
+
+
+def _measures(
+    frame: pl.DataFrame, outcomes: Sequence[str | None], named: str | None
+) -> dict[str, list[float | None]]:
+    """An attempt that was not kept may have a word, such as FAIL, where its number would be."""
+    unkept = pl.Series([outcome != KEEP for outcome in outcomes])
+    columns = [_bare(column, unkept) for column in frame]
+    columns = [column for column in columns if column.name == named or cells.is_numeric(column)]
+    if not columns:
+        raise BadInput(f"No column holds numbers. Its other columns are: {listed(frame.columns, most=20)}.")
+    # A fault in the objective must be mended. Any other column that is not all numbers is kept as text.
+    needed = named or next((column.name for column in columns if _may_decide(column.name)), None)
+    columns = [column for column in columns if column.name == needed or cells.are_numbers(column)]
+    decimal_commas = any(map(cells.has_decimal_commas, columns))
+    return {column.name: cells.numbers(column, decimal_commas).fill_nan(None).to_list() for column in columns}
+
+
+def _bare(column: pl.Series, unkept: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    bare = column.str.strip_chars()
+    # The sign of a percentage goes only where all have it, and so are on one scale.
+    if bare.filter(bare.str.contains("[1-9]")).str.ends_with("%").all():
+        bare = bare.str.strip_suffix("%")
+    return bare.set(unkept & ~bare.str.contains(r"\d").fill_null(False), None)
+
+
+def _may_decide(column: str) -> bool:
+    return not (is_position(column) or plain(column) in _COUNTERS)
+
+
+def _objective(
+    measures: dict[str, list[float | None]], outcomes: Sequence[str | None], named: dict[str, bool]
+) -> tuple[str | None, bool, str]:
+    """The column, whether higher is better, and a note on how that is known."""
+    for column, rises in named.items():
+        return column, rises, objective_note(column, rises)
+    hopefuls = [column for column in measures if _may_decide(column)]
+    votes = {column: _votes(measures[column], outcomes) for column in hopefuls}
+    # Keeps and discards weigh alike, or a measure that merely drifts would win on the many discards.
+    leanings = {column: sum(mean(cast) for cast in both if cast) for column, both in votes.items()}
+    strongest = max(map(abs, leanings.values()), default=0)
+    # By custom the objective comes first, and measures that follow it closely must not displace it.
+    for column in [column for column in hopefuls if abs(leanings[column]) >= 0.6 * strongest > 0][:1]:
+        rises, cast = leanings[column] > 0, [*votes[column][0], *votes[column][1]]
+        agree, disagree = cast.count(1 if rises else -1), cast.count(-1 if rises else 1)
+        if agree - disagree >= _CLEAR_VOTES or not (disagree or usual_objective([column])):
+            why = f", as {agree:,} of {len(cast):,} keeps and discards show. If not, {ADVICE}"
+            return column, rises, objective_note(column, rises, why)
+    if usual := usual_objective(hopefuls):
+        return *usual, objective_note(*usual, ", going by its name")
+    lacking = "Its keeps and discards do not show what is better, so it has no loss, gain or best."
+    return None, False, f"{lacking} For those, {ADVICE}."
+
+
+def _votes(values: Sequence[float | None], outcomes: Sequence[str | None]) -> tuple[list[int], list[int]]:
+    """For each keep and each discard: 1 if it suggests that higher is better, -1 if lower, 0 for a tie."""
+    keeps: list[int] = []
+    discards: list[int] = []
+    kept = None
+    for value, outcome in zip(values, outcomes, strict=True):
+        if value is None:
+            continue
+        if kept is not None and outcome == KEEP:
+            keeps.append((value > kept) - (value < kept))
+        elif kept is not None and outcome == DISCARD and value != 0:
+            discards.append((value < kept) - (value > kept))
+        kept = value if outcome == KEEP else kept
+    return keeps, discards
