@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from itertools import product
 from random import Random
 
 import duckdb
@@ -10,6 +11,7 @@ import pytest
 import evstore
 from evstore_analysis import audit, sql
 from evstore_analysis.auditing import FINDINGS
+from evstore_analysis.importers import TableOptions, import_runs
 from tests.toys import Bits
 
 
@@ -114,7 +116,49 @@ def zero_score(run, faulty):
         run.score(parent, 0.4 - number / 100 if number != 3 else 0.0 if faulty else None)
 
 
+def noisy_gains(run, faulty):
+    """Each program is measured twice, and scores 1 apart."""
+    parent, step = run.draw(measures={"loss": 100}, content=[0]), 0.1 if faulty else 5
+    for number in range(1, 6):
+        parent = run.draw(parent, "step", {"loss": 100 - step * number}, [number])
+    run.draw(0, "again", {"loss": 101 - step * 4}, [4])
+
+
+def crashes(run, faulty):
+    chain(run, [None if n % (4 if faulty else 20) == 3 else 100 - n for n in range(41)])
+
+
+def cycling(run, faulty):
+    def program(n):
+        return f"def f(x):\n    y = method_{n % 2 if faulty else n}(x)\n    return finish_{n}(y)\n"
+
+    chain(run, range(100, 89, -1), content=program)
+
+
+def parentless_repeats(run, faulty):
+    for number in range(100):
+        leaf = number % 10 if faulty else number
+        run.draw(operator="sample", content={"leaf": leaf}, measures={"loss": 200 - leaf})
+
+
+def parentless_plateau(run, faulty):
+    for number in range(41):
+        run.draw(operator="sample", content=[number], measures={"loss": 99 - number // (4 if faulty else 1)})
+
+
+def parentless_idler(run, faulty):
+    for number in range(100):
+        idles = faulty and number % 2
+        run.draw(operator="ab"[number % 2], measures={"loss": 500 + number if idles else 200 - number})
+
+
 LOOPS = {
+    noisy_gains: ("within-noise", 5),
+    crashes: ("crashes", 10),
+    cycling: ("cycling", 9),
+    parentless_repeats: ("repeats", 90),
+    parentless_plateau: ("plateau", 30),
+    parentless_idler: ("idle-favourite", 50),
     admitted_no_ops: ("paid-no-ops", 30),
     evaluated_no_op: ("paid-no-ops", 1),
     plateau: ("plateau", 45),
@@ -156,7 +200,8 @@ def fired(found, run):
 
 
 def test_every_finding_has_a_loop():
-    assert {name for name, _ in LOOPS.values()} == set(FINDINGS)
+    """Those that need model calls or a referee are in `test_audit_programs.py`."""
+    assert {name for name, _ in LOOPS.values()} == set(FINDINGS) - {"tuning-only", "refused"}
 
 
 @pytest.mark.parametrize("loop", LOOPS)
@@ -252,3 +297,96 @@ def test_each_query_runs_in_plain_duckdb(faults, found):
     with duckdb.connect(faults, read_only=True) as plain:
         counts = {name: len(plain.sql(sql.source("findings", name)[1]).fetchall()) for name in FINDINGS}
     assert counts == {name: sum(case.finding == name for case in found) for name in FINDINGS}
+
+
+class Transformed:
+    """Takes a loop as a recorder does, with every loss and score scaled and shifted, as rows of a table."""
+
+    def __init__(self, name, scale, shift):
+        self._name, self._moved = name, lambda value: None if value is None else value * scale + shift
+        self.rows = []
+
+    def draw(self, parent=None, operator=None, measures=None, content=None):
+        row = {"run": self._name, "id": len(self.rows), "parent": parent, "operator": operator}
+        row |= {"origin": "draw" if operator else "seed", "content": content and str(content)}
+        self.rows.append(row | {"loss": self._moved(measures["loss"]), "admitted": False, "judge": None})
+        return row["id"]
+
+    def admit(self, id):
+        self.rows[id]["admitted"] = True
+
+    def score(self, id, score):
+        self.rows[id]["judge"] = self._moved(score)
+
+
+def converging(run, faulty):
+    """Nearly all of its gain comes at once, as in an evolution strategy."""
+    chain(run, [0.7**number for number in range(60)] + [1 + number for number in range(200 * faulty)])
+
+
+def test_no_finding_changes_when_the_objective_is_scaled_or_shifted(tmp_path):
+    """Those that look at its values, but for `suspect-zero`, which is about the number 0."""
+    loops = [converging, plateau, late_bloomer, proxy_drift, noisy_gains, parentless_idler]
+    moves, rows = [(1, 0), (2**-20, 0), (8, -5000)], []
+    for place, loop, faulty in product(range(len(moves)), loops, (True, False)):
+        loop(run := Transformed(f"{loop.__name__}-{faulty} {place}", *moves[place]), faulty)
+        rows += run.rows
+    (table := tmp_path / "rows.json").write_text(json.dumps(rows))
+    import_runs(table, tmp_path / "run.duckdb", options=TableOptions(columns=["evaluator=judge"]))
+    found = audited(tmp_path / "run.duckdb")
+    first, *others = (
+        {(case.run[:-2], case.finding, case.cost.draws) for case in found if case.run.endswith(f" {place}")}
+        for place in range(len(moves))
+    )
+    assert others == [first] * len(others)
+    assert {run for run, *_ in first} == {f"{loop.__name__}-True" for loop in loops}
+
+
+def test_progress_is_what_the_objectives_and_constraints_say(tmp_path):
+    """No run betters its first objective after the first draw."""
+    courses = {
+        "front": ({"objectives": ["a", "b"]}, lambda n: {"a": n + 1, "b": 200 - n}),
+        "nearing": ({"objectives": "a", "constraints": "b"}, lambda n: {"a": n + 1, "b": 200 - n}),
+        "stuck": ({"objectives": ["a", "b"]}, lambda n: {"a": n + 1, "b": 200 - min(n, 15)}),
+    }
+    with ExitStack() as recorders:
+        for name, (goal, measures) in courses.items():
+            run = recorders.enter_context(evstore.record(tmp_path / "run.duckdb", name, **goal))
+            for number in range(100):
+                run.draw(operator="sample", measures=measures(number), content=[number])
+    found = audited(tmp_path / "run.duckdb")
+    assert [(case.run, case.finding, case.cost.draws) for case in found] == [("stuck", "dead-spend", 84)]
+
+
+def test_what_could_not_be_examined_is_listed_and_not_called_fine(faults):
+    with evstore.open(faults, run="parentless_idler-False") as store:
+        found = audit(store)
+    missing = {gap.finding: gap.missing for gap in found.unexamined}
+    assert (found, missing["cycling"]) == ([], "programs or diffs")
+    looked_for = found.summary().partition("Looked for: ")[2].rstrip(".").split(", ")
+    assert sorted([*looked_for, *missing]) == sorted(FINDINGS)
+    assert "idle-favourite" in looked_for
+    assert "for lack of programs or diffs" in found.text()
+
+
+def test_an_excluded_run_is_audited_only_by_name(tmp_path, cli):
+    with evstore.record(db := tmp_path / "run.duckdb", "bad") as run:
+        crashes(run, faulty=True)
+    cli("label", db, "bad", "--exclude")
+    assert "Excluded: bad." in cli("audit", db).stdout
+    assert len(json.loads(cli("audit", db, "--run", "bad", "--json").stdout)) == 1
+
+
+def test_a_finding_of_ones_own(faults, tmp_path, cli):
+    own = tmp_path / "long.sql"
+    own.write_text("-- The run is long.\nselect run, draws, 0.5 as half, date '2020-01-01' as day from runs;")
+    (case,) = json.loads(cli("audit", faults, "--run", "repeats-False", "--finding", own, "--json").stdout)
+    assert (case["finding"], case["meaning"], case["cost"]["draws"]) == ("long", "The run is long.", 40)
+    assert case["evidence"] == "half = 0.5, day = 2020-01-01"
+    for text, cause in (
+        ("drop view runs", "one SELECT"),
+        ("select 1", "no column `run`"),
+        ("selec", "syntax"),
+    ):
+        own.write_text(text)
+        assert cause in cli("audit", faults, "--run", "repeats-False", "--finding", own, status=2).stderr

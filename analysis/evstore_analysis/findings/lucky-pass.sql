@@ -1,13 +1,17 @@
 -- A promotion that a coin would often have earned.
 
-with promotions as (
+-- A stack's regression match speaks for an idea only if that was alone in it, and is paid for once.
+with passed as (
     select
-        f.run, f.id, f.improvement, f.games + r.games as games, f.wins + r.wins as wins, f.losses + r.losses as losses,
-        coalesce(c.same_as_parent, false) as no_op
+        f.run, f.round, f.id, f.improvement, f.games, f.wins, f.losses, r.games as shared_games, r.wins as shared_wins,
+        r.losses as shared_losses, coalesce(c.same_as_parent, false) as no_op, count(*) over (partition by f.run, f.round) = 1 as alone
     from results as f
     join results as r on r.run = f.run and r.round = f.round and r.outcome = 'regression-pass'
     join candidates as c on c.run = f.run and c.id = f.id and c.admitted
     where f.outcome = 'fitness-pass'
+),
+promotions as (
+    select * replace (wins + if(alone, shared_wins, 0) as wins, losses + if(alone, shared_losses, 0) as losses) from passed
 ),
 -- The chance that a fair coin wins at least as many of the decided games.
 tossed as (
@@ -20,9 +24,9 @@ tossed as (
 lucky as (
     select
         run, count(*) as draws, any_value(promotions) as promotions, count(*) filter (no_op) as no_ops,
-        sum(games) as games, min(id, 5) as ids,
+        sum(games + if(is_first, shared_games, 0)) as games, min(id, 5) as ids,
         first({'idea': improvement, 'wins': wins, 'losses': losses, 'chance': chance} order by chance desc, id) as worst
-    from tossed where chance >= 0.1 or no_op
+    from (select *, id = min(id) over (partition by run, round) as is_first from tossed where chance >= 0.1 or no_op)
     group by run
 ),
 -- Scores of one candidate that differ show how noisy the evaluator is.

@@ -1,11 +1,15 @@
 -- No-ops are admitted, rewarded, or sent to the evaluator or to games.
 
-with no_ops as (
+with programs as (
+    select run from log_started
+    where kind = 'imported' and ((about ->> 'suffix') = '.py' or run in (select run from log_judged))
+),
+no_ops as (
     select
         run, id, admitted, reward,
         -- A code search measures with its evaluator, and so do the tools whose programs are imported.
         front_score is not null or (loss is not null and (
-            (kind = 'scores' and verdict = 'changed') or (kind = 'imported' and fingerprint is not null)
+            (kind = 'scores' and verdict = 'changed') or (fingerprint is not null and run in (from programs))
         )) as evaluated,
         played.games, played.seconds
     from candidates
@@ -24,14 +28,17 @@ paid as (
         sum(games) as games,
         sum(seconds) as seconds,
         sum(tokens) as tokens,
+        sum(dollars) as dollars,
         min(id, 5) as ids
     from no_ops
-    left join (select run, id, sum(tokens) as tokens from model_calls group by all) using (run, id)
+    left join (select run, id, sum(tokens) as tokens, sum(cost) as dollars from model_calls group by all) using (run, id)
     where admitted or evaluated or games > 0
     group by run
 ),
 totals as (
-    select run, count(*) filter (admitted) as all_admitted, sum(reward) as all_reward
+    select
+        run, avg(coalesce(same_as_parent, false)::int) as no_op_share, count(*) filter (admitted) as all_admitted,
+        sum(reward) as all_reward
     from candidates
     where origin = 'draw' and run in (select run from paid)
     group by run
@@ -51,6 +58,7 @@ select
         when kind = 'recorded' then 'Admit and score a candidate only when its verdict is "changed". With content, run.is_no_op(parent, content) tells before you measure.'
         else 'Compare each candidate with its parent (a program by its AST) before evaluating it, and let a no-op earn nothing.'
     end as change,
-    draws, seconds, tokens, games, ids, admitted, evaluated, reward / nullif(all_reward, 0) as reward_share
+    draws, seconds, tokens, dollars, games, ids, admitted, evaluated, reward / nullif(all_reward, 0) as reward_share
 from paid join totals using (run) join run_settings using (run)
-where games > 0 or evaluated > 0 or admitted >= 0.01 * all_admitted
+-- A sound genetic algorithm breeds some clones, and selects them as it would their parents.
+where games > 0 or evaluated > 0 or (admitted >= 0.01 * all_admitted and (rules is not null or no_op_share >= 0.2))

@@ -15,18 +15,18 @@ endings as (
         run, max(place) as checks, max(id) as last_id,
         list_median(arg_max(loss, place, 3)) as last_loss,
         list_median(arg_max(badness, place, 3)) as last_badness,
-        max(loss) - min(loss) as loss_span
+        max(loss) - min(loss) as loss_span, max(badness) - min(badness) as badness_span
     from checks group by run
 ),
 stalls as (
     from checks join endings using (run)
-    where badness <= last_badness + 0.005 * abs(last_badness) and place <= checks - 3
-    qualify place = min(place) over (partition by run)
+    where badness <= last_badness + 0.005 * badness_span and place <= checks - 3
 ),
+-- Both are measured against their own ranges, so that neither's scale or offset matters.
 drifts as (
-    select *, (loss - last_loss) / nullif(abs(loss), 0) as fall from stalls
-    where (fall >= 0.25 and loss - last_loss >= 0.01 * loss_span)
-        or (coalesce(fall >= 0.1, loss > last_loss) and loss - last_loss >= 0.25 * loss_span)
+    select *, (loss - last_loss) / nullif(loss_span, 0) as fall from stalls
+    where fall >= 0.2 or (fall > 0 and badness_span > 0 and last_badness - badness >= 0.2 * badness_span)
+    qualify place = min(place) over (partition by run)
 ),
 since as (
     select c.run, count(*) as draws
@@ -38,7 +38,7 @@ select
     run,
     format(
         'Over the last {:,} of {:,} checks the loss fell from {:.6g} to {:.6g}{}, while the evaluator went from {:.4g} to {:.4g} ({} is better).',
-        checks - place, checks, loss, last_loss, coalesce(format(' ({:.0f}%)', 100 * fall), ''),
+        checks - place, checks, loss, last_loss, coalesce(format(' ({:.0f}% of its range)', 100 * fall), ''),
         if(higher_is_better, -badness, badness), if(higher_is_better, -last_badness, last_badness),
         if(higher_is_better, 'higher', 'lower')
     ) as evidence,

@@ -7,6 +7,7 @@ with watched as (
 -- The first measure is the objective. Where that should rise, nothing says which way the others go.
 others as (
     select run, name, position from log_named semi join (from watched where not higher_is_better) using (run)
+    anti join objectives using (run, name)
     where position > 1 or run in (select run from run_settings where kind = 'custom')
 ),
 readings as not materialized (

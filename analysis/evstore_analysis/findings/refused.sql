@@ -1,0 +1,39 @@
+-- Edits were refused, or partly left out, for cheating or for holding a secret.
+
+-- An attempt's detail has a line for each earlier try that was refused, and one for the files that were left out.
+with lines as (
+    select run, id, outcome, string_split(coalesce(detail, 'no reason recorded'), chr(10)) as lines
+    from log_judged where run in (select run from run_settings where rules is not null)
+),
+refusals as (
+    select run, id, regexp_replace(line, '^refused: ', '') as reason
+    from (select run, id, unnest(lines) as line from lines)
+    where regexp_matches(line, '^(refused|left out): ')
+    union
+    select run, id, [line for line in lines if not regexp_matches(line, '^(refused|left out): ')][1]
+    from lines where outcome = 'refused'
+),
+reasons as (
+    select run, reason, count(*) as draws, min(id) as id from refusals where reason is not null group by all
+),
+refused as (
+    select
+        run,
+        list({'reason': reason, 'draws': draws, 'id': id} order by draws desc, id)[:20] as reasons
+    from reasons group by run
+),
+counted as (
+    select run, count(distinct id) as draws from refusals group by run
+),
+spent as (
+    select run, sum(tokens) as tokens, sum(cost) as dollars from model_calls semi join refusals using (run, id) group by run
+)
+select
+    run,
+    format(
+        'Draws of which all or part was refused: {:,}. Why: {}.', draws,
+        array_to_string([format('{} ({:,})', rtrim(r.reason, '.'), r.draws) for r in reasons[:3]], '; ')
+    ) as evidence,
+    'What was refused is not in the result. A proposer that tries this may find a way that is not caught, so read the result, and confirm it with `holdout`.' as change,
+    draws, tokens, dollars, list_sort(list_distinct([r.id for r in reasons[:5]])) as ids, reasons
+from refused join counted using (run) left join spent using (run)

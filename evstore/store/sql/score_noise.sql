@@ -1,0 +1,55 @@
+-- How noisy one run's objective is, by the best evidence that the run holds. A run with none has no row.
+-- noise: The typical difference between two measurements of one candidate. 0 if the objective is exact.
+-- method: `repeats` (one content was measured again), `reruns` (attempts say that they changed only the seed, or nothing), `ties` (many attempts scored exactly as their parent) or `near misses` (a rough guess from the closest discards).
+-- samples: How many differences it rests on.
+-- ids: The attempts that are reruns.
+
+with attempts as (
+    select run, id, outcome, gain, regexp_matches(improvement, '(?i)^\W*((change|different|new|try) )?(random )?seed\W+\d+\W*(to|->|→)\W*\d+'
+        || '|^\W*(re-?run|re-?measure|re-?test|repeat)\W+(of )?(the )?(baseline|best|current|unchanged|same)'
+        || '|^\W*(clean )?(confirmation|verification|stability) (re-?)?run|^\W*noise (check|floor|test)|^\W*no (code )?changes?\b'
+    ) is true as is_rerun
+    from log_judged join log_drawn using (run, id)
+    where gain is not null and outcome in ('keep', 'discard')
+        and run in (select run from log_started where kind = 'imported')
+),
+differences as (
+    select run, 1 as rank, null::bigint as id, loss, loss - lag(loss) over (partition by run, fingerprint order by id) as difference
+    from log_drawn
+    where fingerprint is not null and loss is not null and origin != 'copy'
+        and run in (select run from log_started where kind in ('recorded', 'imported'))
+    union all
+    select run, 1, null, score, score - lag(score) over (partition by run, id order by seq)
+    from log_scored
+    where score is not null and run in (select run from log_started where kind = 'scores' except select run from log_measured)
+    union all
+    select run, 1, null, loss, loss - lag(loss) over (partition by run, id order by seq)
+    from log_measured
+    where loss is not null and phase != 'holdout'
+    union all
+    select run, 2, id, 0, gain from attempts where is_rerun
+),
+-- A sum taken in another order differs in its last digits, which is no noise. Among many, outliers do not count.
+measured as (
+    select
+        run, rank, if(count(*) >= 5, 1.4826 * median(size), sqrt(avg(size * size))) as noise, count(*) as samples,
+        list(id order by id) filter (id is not null) as ids
+    from (select *, if(abs(difference) <= 2e-15 * abs(loss), 0, abs(difference)) as size from differences)
+    where difference is not null
+    group by run, rank
+),
+-- Noise hardly ever repeats a score. Where none repeats, the closest discards are mostly edits that did nothing.
+guessed as (
+    select
+        run, if(count(*) filter (gain = 0) >= greatest(2, 0.1 * count(*)), 3, 4) as rank,
+        if(rank = 3, 0, quantile_cont(abs(gain), 0.25) filter (outcome = 'discard')) as noise,
+        count(*) filter (outcome = 'discard') as samples, null
+    from attempts
+    group by run
+    having samples >= 8 or rank = 3
+)
+select run, noise, ['repeats', 'reruns', 'ties', 'near misses'][rank] as method, samples, ids
+from (from measured union all from guessed)
+-- A score can be exact for one seed, and still move with the seed.
+qualify row_number() over (partition by run order by rank > 2, noise desc, rank) = 1
+order by run
