@@ -7,7 +7,7 @@ import pytest
 
 import evstore
 from evstore_analysis import audit
-from evstore_analysis.importers import IMPORTERS, Attempt, Importer, import_runs, run_of
+from evstore_analysis.importers import IMPORTERS, Importer, SourceAttempt, import_runs, run_of
 
 
 def keep_if_better(noise, seed):
@@ -25,11 +25,11 @@ def keep_if_better(noise, seed):
 
 
 def edits(name, program, **fields):
-    attempts = [Attempt("0", content=program(0), metrics={"loss": 99})]
+    attempts = [SourceAttempt("0", content=program(0), metrics={"loss": 99})]
     for n in range(1, 11):
         more = {field: value(n) for field, value in fields.items()}
         about = {"content": program(n), "metrics": {"loss": 99 - n}, "called": True, "cost": 0.5} | more
-        attempts.append(Attempt(str(n), str(n - 1), **about))
+        attempts.append(SourceAttempt(str(n), str(n - 1), **about))
     return run_of(attempts, objective="loss", name=name, format="scripted", no_op="content")
 
 

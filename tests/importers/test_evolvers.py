@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import evstore
-from evstore_analysis.importers import IMPORTERS, Attempt, Importer, gepa, openevolve, run_of, shinka
+from evstore_analysis.importers import IMPORTERS, Importer, SourceAttempt, gepa, openevolve, run_of, shinka
 from tests.importers.peers import FIXTURES
 
 PARENTS = (
@@ -155,8 +155,8 @@ def test_gepas_pickle_is_never_opened(bench):
 def test_an_importer_of_ones_own_is_found_in_folders_of_folders(bench, monkeypatch):
     def read(path, options):
         attempts = [
-            Attempt("a", metrics={"m": 1}),
-            Attempt("b", "a", metrics={"m": len(str(path))}, idea="up"),
+            SourceAttempt("a", metrics={"m": 1}),
+            SourceAttempt("b", "a", metrics={"m": len(str(path))}, idea="up"),
         ]
         return [run_of(attempts, objective="m", higher_is_better=True, name=path.name, format="mine")]
 

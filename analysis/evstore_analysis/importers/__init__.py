@@ -10,13 +10,20 @@ from pathlib import Path
 from evstore import BadInput, Difference
 from evstore.importing import Imported, SourceRun, importing, is_store
 from evstore.store.opening import Where, expand_paths
-from evstore_analysis.importers.attempts import Attempt, run_of
+from evstore_analysis.importers.attempts import SourceAttempt, run_of
 from evstore_analysis.importers.registry import IMPORTERS, Importer, readable
 from evstore_analysis.importers.roles import TableOptions
 from evstore_analysis.wording import counted
 
 __all__ = [
-    "IMPORTERS", "Attempt", "Imported", "Importer", "TableOptions", "describe", "import_runs", "run_of",
+    "IMPORTERS",
+    "Imported",
+    "Importer",
+    "SourceAttempt",
+    "TableOptions",
+    "describe",
+    "import_runs",
+    "run_of",
 ]  # fmt: skip
 
 

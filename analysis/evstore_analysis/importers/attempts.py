@@ -12,7 +12,7 @@ from evstore.importing import COLUMNS, Goal, Objective, SourceRun
 
 
 @dataclass
-class Attempt:
+class SourceAttempt:
     """One candidate. A field that shares its name with one of `evstore.importing.COLUMNS` means the same.
 
     `content` is a text, or a dict of texts by their names. `metrics` maps names to numbers, and its other
@@ -46,7 +46,7 @@ class Attempt:
     metrics: dict[str, Any] | None = None
     timestamp: float | None = None
 
-    def learn(self, other: "Attempt") -> None:
+    def learn(self, other: "SourceAttempt") -> None:
         """Fill in from `other` what is not known yet."""
         for field in fields(self):
             if getattr(self, field.name) is None:
@@ -54,7 +54,7 @@ class Attempt:
 
 
 def run_of(
-    attempts: Sequence[Attempt], *, objective: str | None, higher_is_better: bool = False, **about: Any
+    attempts: Sequence[SourceAttempt], *, objective: str | None, higher_is_better: bool = False, **about: Any
 ) -> SourceRun:
     """The run that these attempts make, in this order.
 
@@ -66,7 +66,7 @@ def run_of(
         about: The other fields of `SourceRun`, of which `name` and `format` are needed.
 
     Example:
-        run_of([Attempt("a", metrics={"loss": 2})], objective="loss", name="mine", format="my-tool")
+        run_of([SourceAttempt("a", metrics={"loss": 2})], objective="loss", name="mine", format="my-tool")
     """
     metrics = [_measured(attempt, objective) for attempt in attempts]
     names = dict.fromkeys(name for values in metrics for name in values)
@@ -91,7 +91,7 @@ def numeric(metrics: dict[str, Any] | None) -> dict[str, float]:
     return {name: float(value) for name, value in numbers.items() if abs(value) < 1e308}
 
 
-def _measured(attempt: Attempt, objective: str | None) -> dict[str, float]:
+def _measured(attempt: SourceAttempt, objective: str | None) -> dict[str, float]:
     values = numeric(attempt.metrics)
     if not attempt.failed:
         return values
@@ -99,7 +99,7 @@ def _measured(attempt: Attempt, objective: str | None) -> dict[str, float]:
     return {f"failed_{name}" if name == objective else name: v for name, v in values.items() if v != 0}
 
 
-def _row(attempt: Attempt, began: float | None) -> dict[str, Any]:
+def _row(attempt: SourceAttempt, began: float | None) -> dict[str, Any]:
     row = vars(attempt) | {"origin": attempt.origin or ("draw" if attempt.parent else "seed")}
     if attempt.elapsed_s is None and attempt.timestamp and began:
         row["elapsed_s"] = attempt.timestamp - began

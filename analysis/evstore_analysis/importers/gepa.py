@@ -14,7 +14,7 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import Attempt, run_of
+from evstore_analysis.importers.attempts import SourceAttempt, run_of
 from evstore_analysis.importers.folders import Count, Folder
 from evstore_analysis.importers.reading import stem
 
@@ -115,7 +115,7 @@ def read(path: Path) -> SourceRun:
     )
 
 
-def _of_result(result: _Result | None) -> list[Attempt]:
+def _of_result(result: _Result | None) -> list[SourceAttempt]:
     assert result is not None
     if not len(result.candidates) == len(result.parents) == len(result.val_aggregate_scores):
         raise BadInput("Its candidates, parents and scores differ in number. Save the result again.")
@@ -130,8 +130,8 @@ def _of_result(result: _Result | None) -> list[Attempt]:
     return attempts
 
 
-def _made(id: str, parents: list[str], iteration: int, admitted: bool) -> Attempt:
-    attempt = Attempt(id, next(iter(parents), None), round=iteration, admitted=admitted)
+def _made(id: str, parents: list[str], iteration: int, admitted: bool) -> SourceAttempt:
+    attempt = SourceAttempt(id, next(iter(parents), None), round=iteration, admitted=admitted)
     if len(parents) > 1:
         attempt.origin, attempt.operator, attempt.donor = "merge", "merge", parents[1]
     elif iteration:
@@ -140,13 +140,13 @@ def _made(id: str, parents: list[str], iteration: int, admitted: bool) -> Attemp
     return attempt
 
 
-def _of_log(log: str, folder: Folder, missing: Counter[str]) -> list[Attempt]:
+def _of_log(log: str, folder: Folder, missing: Counter[str]) -> list[SourceAttempt]:
     saved = {
         str(n): texts
         for n, texts in enumerate(folder.document("candidates.json", list[dict[str, str]]) or ())
     }
     tasks = {step.i + 1: step.tasks for step in folder.document("run_log.json", list[_Step]) or ()}
-    attempts: list[Attempt] = []
+    attempts: list[SourceAttempt] = []
     for iteration in _iterations(log):
         if iteration.number == 0:
             attempts.append(seed := _made("0", [], 0, True))
@@ -159,7 +159,7 @@ def _of_log(log: str, folder: Folder, missing: Counter[str]) -> list[Attempt]:
                 _edit(attempt, iteration.proposed)
     known = {attempt.source_id for attempt in attempts}
     missing["accepted candidates that the log does not tell of"] += len(saved.keys() - known)
-    attempts += [Attempt(id, origin="draw", admitted=True) for id in saved if id not in known]
+    attempts += [SourceAttempt(id, origin="draw", admitted=True) for id in saved if id not in known]
     for attempt in attempts:
         changes = attempt.content if isinstance(attempt.content, dict) else None
         made = changes and saved.get(attempt.parent or "", {}) | changes
@@ -181,7 +181,7 @@ def _iterations(log: str) -> list[_Iteration]:
     return list(iterations.values())
 
 
-def _of_one(iteration: _Iteration) -> Attempt:
+def _of_one(iteration: _Iteration) -> SourceAttempt:
     rejected = f"iteration-{iteration.number}", None, next(iter(iteration.sums), None)
     id, score, sums = next(iter(iteration.accepted), rejected)
     attempt = _made(id, iteration.parents, iteration.number, bool(iteration.accepted))
@@ -191,7 +191,7 @@ def _of_one(iteration: _Iteration) -> Attempt:
     return attempt
 
 
-def _of_several(iteration: _Iteration, tasks: list[_Task]) -> list[Attempt]:
+def _of_several(iteration: _Iteration, tasks: list[_Task]) -> list[SourceAttempt]:
     """With several proposals at once, the log tells which was accepted only by its minibatch scores."""
     tried = [task for task in tasks if task.new_subsample_scores]
     accepted, attempts = list(iteration.accepted), []
@@ -217,7 +217,7 @@ def _minibatch(sums: tuple[float, float] | None) -> dict[str, float]:
     return {} if sums is None else {"parent_minibatch_sum": sums[0], "minibatch_sum": sums[1]}
 
 
-def _edit(attempt: Attempt, proposed: list[tuple[str, str]]) -> None:
+def _edit(attempt: SourceAttempt, proposed: list[tuple[str, str]]) -> None:
     """For now its content is just the components that it changed."""
     attempt.content = dict(proposed) or None
     attempt.element = ", ".join(dict(proposed)) or None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import Attempt, numeric, run_of
+from evstore_analysis.importers.attempts import SourceAttempt, numeric, run_of
 from evstore_analysis.importers.autoresearch.repository import add_code
 from evstore_analysis.importers.roles import plain
 from evstore_analysis.wording import listed
@@ -34,7 +34,7 @@ def free_id(wanted: str, row: int, taken: set[str]) -> str:
 
 
 def loop_run(
-    attempts: Sequence[Attempt],
+    attempts: Sequence[SourceAttempt],
     commits: Sequence[str | None],
     log: Path,
     objective: str | None,
@@ -71,7 +71,7 @@ def loop_run(
     )
 
 
-def _zeros_for_nothing(attempts: Sequence[Attempt], objective: str | None, rises: bool) -> set[str]:
+def _zeros_for_nothing(attempts: Sequence[SourceAttempt], objective: str | None, rises: bool) -> set[str]:
     """Agents also write 0 for a run that they gave up. It shows by its other measures, which are 0 too, or
     by being far better than every keep and yet undone."""
     scores = [(attempt, numeric(attempt.metrics)) for attempt in attempts]

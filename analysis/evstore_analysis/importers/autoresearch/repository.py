@@ -13,7 +13,7 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 
 from evstore.errors import BadInput
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 
 _HASH = re.compile(r"[0-9a-f]{6,64}")
 _LOOPS_OWN = re.compile(r"(^|/)(\.auto/|autoresearch\.(jsonl|md|ideas\.md)$)|\.log$")
@@ -69,7 +69,7 @@ class _Repository:
         return texts
 
 
-def add_code(attempts: Sequence[Attempt], named: Sequence[str | None], log: Path) -> str:
+def add_code(attempts: Sequence[SourceAttempt], named: Sequence[str | None], log: Path) -> str:
     """Give attempts their `content`, `element` and `edit`, and return a note on how that went."""
     if shutil.which("git") is None:
         return "git is not installed, so no attempt has its code."
@@ -90,7 +90,7 @@ def add_code(attempts: Sequence[Attempt], named: Sequence[str | None], log: Path
 
 
 def _commits(
-    repository: _Repository, attempts: Sequence[Attempt], named: Sequence[str | None]
+    repository: _Repository, attempts: Sequence[SourceAttempt], named: Sequence[str | None]
 ) -> dict[str, str]:
     """An attempt that names an earlier one's commit was not committed, so its own code is not known."""
     hashes = {
@@ -111,7 +111,7 @@ def _commits(
 
 
 def _add_files(
-    repository: _Repository, attempts: Sequence[Attempt], commits: dict[str, str], log: str
+    repository: _Repository, attempts: Sequence[SourceAttempt], commits: dict[str, str], log: str
 ) -> None:
     """A content holds the files that the attempt and its ancestors changed."""
     paths: dict[str | None, list[str]] = {}

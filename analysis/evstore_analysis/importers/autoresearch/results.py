@@ -14,7 +14,7 @@ import polars as pl
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
 from evstore_analysis.importers import cells
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.autoresearch.loop import (
     DISCARD,
     KEEP,
@@ -67,7 +67,7 @@ def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any)
     commits = texts[commit].to_list() if commit else [None] * len(frame)
     remarks, taken = [column for column in rest if column not in measures], set[str]()
     attempts = [
-        Attempt(
+        SourceAttempt(
             free_id(commits[row] or "" if commit else str(row + 1), row + 1, taken),
             idea=cells.text(frame[idea][row : row + 1]).str.strip_chars().item() if idea else None,
             outcome=outcome,

@@ -11,7 +11,7 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.autoresearch.loop import CRASH, KEEP, free_id, loop_run, outcome_of
 from evstore_analysis.importers.folders import UNREADABLE, Count, Folder, decoded
 from evstore_analysis.importers.goals import objective_note
@@ -28,7 +28,7 @@ class _Config(msgspec.Struct, rename="camel"):
     best_direction: Literal["lower", "higher"] = "lower"
 
 
-class _Entry(msgspec.Struct, rename="camel"):
+class _LogLine(msgspec.Struct, rename="camel"):
     status: str
     run: int | str | None = None
     commit: str | int | None = None
@@ -47,7 +47,7 @@ class _Segment:
 
     metric: str = "metric"
     rises: bool = False
-    entries: list[_Entry] = field(default_factory=list)
+    entries: list[_LogLine] = field(default_factory=list)
 
 
 def is_session(path: Path) -> bool:
@@ -92,7 +92,7 @@ def _segments(text: str) -> tuple[list[_Segment], Counter[str]]:
                 metric = config.metric_name or segments[-1].metric
                 segments.append(_Segment(metric, config.best_direction == "higher"))
             elif "status" in fields or "run" in fields:
-                segments[-1].entries.append(msgspec.convert(fields, _Entry, strict=False))
+                segments[-1].entries.append(msgspec.convert(fields, _LogLine, strict=False))
             else:
                 missing["lines that are neither a config nor an attempt"] += 1
         except UNREADABLE as error:
@@ -123,7 +123,7 @@ def _run(segment: _Segment, log: Path, name: str, missing: Counter[str]) -> Sour
     return loop_run(attempts, commits, log, segment.metric, segment.rises, notes, **about)
 
 
-def _attempt(entry: _Entry, id: str, metric: str) -> Attempt:
+def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
     outcome = outcome_of(entry.status)
     said = {"commit": entry.commit if outcome == KEEP else None} | (entry.asi or {})
     if outcome == CRASH and entry.status != CRASH:
@@ -133,7 +133,7 @@ def _attempt(entry: _Entry, id: str, metric: str) -> Attempt:
         (key for key in said if said[key] is not None), key=lambda key: (key == "error", "reason" in key)
     )
     is_timed = isinstance(entry.timestamp, float)
-    return Attempt(
+    return SourceAttempt(
         id,
         idea=entry.description,
         outcome=outcome,

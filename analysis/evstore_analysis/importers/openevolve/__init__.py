@@ -13,7 +13,7 @@ import yaml
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import Attempt, numeric, run_of
+from evstore_analysis.importers.attempts import SourceAttempt, numeric, run_of
 from evstore_analysis.importers.folders import Folder
 from evstore_analysis.importers.openevolve.joining import SHORT_ID, Evolution, evolutions
 from evstore_analysis.importers.openevolve.logs import read_log
@@ -123,7 +123,7 @@ def _source(run: Evolution, features: set[str], unreadable: Counter[str], about:
     )
 
 
-def _lost(run: Evolution, programs: list[Attempt]) -> Counter[str]:
+def _lost(run: Evolution, programs: list[SourceAttempt]) -> Counter[str]:
     drawn = [program for program in programs if program.origin == "draw"]
     last = max((program.round or 0 for program in drawn), default=0)
     # A program that the database rejected is logged without its iteration.
@@ -136,7 +136,7 @@ def _lost(run: Evolution, programs: list[Attempt]) -> Counter[str]:
 
 
 def _notes(
-    run: Evolution, programs: list[Attempt], objective: str, features: set[str], tool: str
+    run: Evolution, programs: list[SourceAttempt], objective: str, features: set[str], tool: str
 ) -> list[str]:
     counts = Counter(program.origin for program in programs)
     notes = [f"Seeds: {counts['seed']:,}. Draws: {counts['draw']:,}. Free copies: {counts['copy']:,}."]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.openevolve.logs import DECIMALS, Session
 
 SHORT_ID = 8
@@ -15,13 +15,13 @@ class Evolution:
     """One run, with each time that it was resumed."""
 
     sessions: list[Session] = field(default_factory=list)
-    programs: dict[str, Attempt] = field(default_factory=dict)
-    migrants: dict[str, Attempt] = field(default_factory=dict)
+    programs: dict[str, SourceAttempt] = field(default_factory=dict)
+    migrants: dict[str, SourceAttempt] = field(default_factory=dict)
 
     def knows(self, id: str | None) -> bool:
         return id is not None and (id in self.programs or id[:SHORT_ID] in self.migrants)
 
-    def completed(self) -> list[Attempt]:
+    def completed(self) -> list[SourceAttempt]:
         """The programs by iteration, each with what its copies tell of it."""
         programs = self.programs
         errors = {id: error for session in self.sessions for id, error in session.errors.items()}
@@ -33,16 +33,16 @@ class Evolution:
             program.detail = program.detail or errors.get(program.source_id)
         for copy in (program for program in programs.values() if program.origin == "copy"):
             if original := programs.get(copy.parent or ""):
-                _improve(original, Attempt("", content=copy.content, metrics=copy.metrics))
+                _improve(original, SourceAttempt("", content=copy.content, metrics=copy.metrics))
                 copy.round = max(copy.round or 0, original.round or 0)
         return sorted(
             programs.values(), key=lambda p: (p.round or 0, p.origin == "copy", p.elapsed_s or 0, p.source_id)
         )
 
 
-def evolutions(sessions: list[Session], accounts: Iterable[Attempt]) -> list[Evolution]:
+def evolutions(sessions: list[Session], accounts: Iterable[SourceAttempt]) -> list[Evolution]:
     """The runs that hold a program. `accounts` are what the checkpoints say."""
-    saved: dict[str, Attempt] = {}
+    saved: dict[str, SourceAttempt] = {}
     for account in accounts:
         saved.setdefault(account.source_id, account).learn(account)
     runs = _logged([_with_whole_ids(session, saved) for session in sessions])
@@ -57,11 +57,11 @@ def evolutions(sessions: list[Session], accounts: Iterable[Attempt]) -> list[Evo
     for run in runs:
         for id in {program.parent for program in run.programs.values()} - run.programs.keys():
             if id is not None and run.knows(id):
-                run.programs[id] = Attempt(id)
+                run.programs[id] = SourceAttempt(id)
     return [run for run in runs if run.programs]
 
 
-def _improve(known: Attempt, saved: Attempt) -> None:
+def _improve(known: SourceAttempt, saved: SourceAttempt) -> None:
     """What was saved goes before what was logged, which is rounded."""
     if known.decimals is not None and saved.metrics is not None:
         known.metrics, known.decimals = saved.metrics, None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 
 DECIMALS = 4
 _LINE = re.compile(
@@ -30,8 +30,8 @@ _METRIC = re.compile(r"(?:^|, )([^=,]+)=(-?(?:\d+\.\d{4}|inf|nan)|True|False)(?=
 class Session:
     """One log file: a run, or the resumption of one. Its programs' metrics are rounded."""
 
-    programs: dict[str, Attempt] = field(default_factory=dict)
-    migrants: dict[str, Attempt] = field(default_factory=dict)
+    programs: dict[str, SourceAttempt] = field(default_factory=dict)
+    migrants: dict[str, SourceAttempt] = field(default_factory=dict)
     """By the first characters of their ids, which is all that the log gives."""
     resumed: bool = False
     status: str | None = None
@@ -49,7 +49,7 @@ class _LogReader:
     def __init__(self, number: int) -> None:
         self.session, self._number = Session(), number
         self._evaluated: dict[str, dict[str, object]] = {}
-        self._last: Attempt | None = None
+        self._last: SourceAttempt | None = None
         self._iteration = 0
         self._seeding = False
 
@@ -57,7 +57,7 @@ class _LogReader:
         session = self.session
         if found := _MADE.match(line):
             self._iteration = int(found[1])
-            self._last = self._add(Attempt(found[2], found[3], "draw", admitted=True), line)
+            self._last = self._add(SourceAttempt(found[2], found[3], "draw", admitted=True), line)
             if ". Metrics: " in line:
                 self._last.metrics = _metrics(line.partition(". Metrics: ")[2].partition(" (Δ")[0])
         elif line.startswith("Metrics: ") and self._last is not None:
@@ -65,7 +65,7 @@ class _LogReader:
         elif found := _EVALUATED.match(line):
             self._evaluated[found[1]] = _metrics(found[2])
             if self._seeding:
-                self._add(Attempt(found[1], origin="seed", admitted=True), "")
+                self._add(SourceAttempt(found[1], origin="seed", admitted=True), "")
             self._seeding = False
         elif found := _FAILED.match(line) or (level == "WARNING" and _WARNED.match(line)):
             self._iteration = int(found[1])
@@ -73,15 +73,15 @@ class _LogReader:
             cause = re.split(r":| \| ", found[3], maxsplit=1)[0][:200]
             name = f"iteration-{found[1]}" + f"-log-{self._number + 1}" * session.resumed
             self._add(
-                Attempt(
+                SourceAttempt(
                     name, None, "draw", operator=found[2] or None, failed=True, admitted=False, error=cause
                 ),
                 line,
             )
         elif found := _REJECTED.match(line):
-            self._add(Attempt(found[1], origin="draw", admitted=False), "")
+            self._add(SourceAttempt(found[1], origin="draw", admitted=False), "")
         elif found := _MIGRATED.match(line):
-            session.migrants[found[1]] = Attempt(
+            session.migrants[found[1]] = SourceAttempt(
                 found[1], None, "copy", self._iteration, int(found[2]), admitted=True
             )
         else:
@@ -108,7 +108,7 @@ class _LogReader:
         elif _ENDED.match(line) and session.status is None:
             session.status = "interrupted" if "Shutdown" in line else "finished"
 
-    def _add(self, program: Attempt, line: str) -> Attempt:
+    def _add(self, program: SourceAttempt, line: str) -> SourceAttempt:
         program.round, program.elapsed_s = self._iteration, self.session.elapsed_s
         program.metrics = self._evaluated.get(program.source_id)
         if found := _TOKENS.search(line):

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.folders import UNREADABLE, Count, Folder, Timestamp, decoded, read_text
 
 
@@ -55,7 +55,7 @@ class _Checkpoint(msgspec.Struct):
     feature_stats: dict[str, Any] | None = None
 
 
-def saved_programs(folder: Folder, missing: Counter[str]) -> Iterator[Attempt]:
+def saved_programs(folder: Folder, missing: Counter[str]) -> Iterator[SourceAttempt]:
     """A program may come several times, each time with a part of what is known."""
     unread: dict[str, bool] = {}
     for path in sorted(_in_checkpoints(folder, "programs/*.json"), key=_checkpoint_number, reverse=True):
@@ -113,18 +113,18 @@ def _loads(text: str) -> dict[str, Any]:
     return decoded(text, dict[str, Any])
 
 
-def _with_parent(fields: dict[str, Any]) -> Iterator[Attempt]:
+def _with_parent(fields: dict[str, Any]) -> Iterator[SourceAttempt]:
     """A program, and then what it says of its parent's metrics."""
     saved = msgspec.convert(fields, _Saved, strict=False)
     yield (program := _program(saved))
     if program.origin == "draw" and program.parent and saved.metadata and saved.metadata.parent_metrics:
-        yield Attempt(program.parent, metrics=saved.metadata.parent_metrics)
+        yield SourceAttempt(program.parent, metrics=saved.metadata.parent_metrics)
 
 
-def _program(saved: _Saved) -> Attempt:
+def _program(saved: _Saved) -> SourceAttempt:
     about = saved.metadata or _Metadata()
     islands = (about.island, about.migrated_to, about.seeded_to_island)
-    program = Attempt(
+    program = SourceAttempt(
         saved.id,
         saved.parent_id,
         "draw" if saved.parent_id else "seed",
@@ -161,7 +161,7 @@ def _artifacts(saved: _Saved) -> str | None:
     return "\n".join(f"{name}: {said[name]}" for name in names) or None
 
 
-def _traced(step: dict[str, Any]) -> Iterator[Attempt]:
+def _traced(step: dict[str, Any]) -> Iterator[SourceAttempt]:
     asked = (step.get("prompt") or {}) | {"responses": [step.get("llm_response")]}
     about = {"parent_metrics": step.get("parent_metrics"), "island": step.get("island_id")}
     child = {"id": step.get("child_id"), "code": step.get("child_code"), "metrics": step.get("child_metrics")}
@@ -170,4 +170,4 @@ def _traced(step: dict[str, Any]) -> Iterator[Attempt]:
         child | {"metadata": (step.get("metadata") or {}) | about, "prompts": {"": asked}}
     )
     parent = msgspec.convert({"id": step.get("parent_id"), "code": step.get("parent_code")}, _Saved)
-    yield Attempt(parent.id, content=parent.code)
+    yield SourceAttempt(parent.id, content=parent.code)

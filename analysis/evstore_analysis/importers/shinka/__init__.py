@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import Attempt, run_of
+from evstore_analysis.importers.attempts import SourceAttempt, run_of
 from evstore_analysis.importers.folders import Folder
 from evstore_analysis.importers.shinka.database import SCORE, stored_attempts
 from evstore_analysis.importers.shinka.generations import add_errors, generation_attempts
@@ -55,6 +55,6 @@ def read(path: Path) -> SourceRun:
     )
 
 
-def _best(attempts: list[Attempt], folder: Folder) -> str | None:
+def _best(attempts: list[SourceAttempt], folder: Folder) -> str | None:
     code = folder.text("best/main.*")
     return next((attempt.source_id for attempt in attempts if code and attempt.content == code), None)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from evstore.errors import BadInput
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.folders import UNREADABLE, Count, Timestamp, decoded
 
 SCORE = "combined_score"
@@ -43,10 +43,10 @@ class Proposed(msgspec.Struct):
     copy_of: str | None = msgspec.field(default=None, name="_original_program_id")
     spawned_from: str | None = msgspec.field(default=None, name="_spawned_from_program_id")
 
-    def attempt(self, id: str, generation: int) -> Attempt:
+    def attempt(self, id: str, generation: int) -> SourceAttempt:
         call = self.llm_result or _Call()
         costs = [self.api_costs, self.embed_cost, self.novelty_cost, self.meta_cost]
-        return Attempt(
+        return SourceAttempt(
             id,
             self.parent_id,
             "draw",
@@ -62,7 +62,7 @@ class Proposed(msgspec.Struct):
             cost=None if self.api_costs is None else sum(cost or 0 for cost in costs),
         )
 
-    def failure(self, id: str, generation: int) -> Attempt:
+    def failure(self, id: str, generation: int) -> SourceAttempt:
         attempt = self.attempt(id, generation)
         attempt.failed, attempt.admitted, attempt.error = True, False, self.failure_reason or "no program"
         return attempt
@@ -83,12 +83,12 @@ class StoredProgram(msgspec.Struct):
     text_feedback: str | list[str] | None = None
     metadata: Proposed | None = None
 
-    def attempt(self) -> Attempt:
+    def attempt(self) -> SourceAttempt:
         about = self.metadata or Proposed()
         if original := about.spawned_from or about.copy_of:
-            attempt = Attempt(self.id, original, "copy", self.generation)
+            attempt = SourceAttempt(self.id, original, "copy", self.generation)
         elif self.parent_id is None and self.generation == 0:
-            attempt = Attempt(self.id, None, "seed", 0)
+            attempt = SourceAttempt(self.id, None, "seed", 0)
             if about.api_costs:
                 attempt.learn(about.attempt(self.id, 0))
         else:
@@ -110,7 +110,7 @@ def metrics_of(score: Any, public: dict[str, Any] | None, private: dict[str, Any
     return (public or {}) | hidden | {SCORE: score}
 
 
-def stored_attempts(path: Path) -> list[Attempt]:
+def stored_attempts(path: Path) -> list[SourceAttempt]:
     # From a copy, as SQLite writes beside a database even to read it.
     with TemporaryDirectory() as scratch:
         for ending in ("", "-wal"):
@@ -127,7 +127,7 @@ def stored_attempts(path: Path) -> list[Attempt]:
             ) from None
 
 
-def _attempts(database: sqlite3.Connection) -> list[Attempt]:
+def _attempts(database: sqlite3.Connection) -> list[SourceAttempt]:
     tables = {name for (name,) in database.execute("select name from sqlite_master where type = 'table'")}
     if "programs" not in tables:
         raise sqlite3.DatabaseError("it has no table of programs")

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from evstore_analysis.importers.attempts import Attempt
+from evstore_analysis.importers.attempts import SourceAttempt
 from evstore_analysis.importers.folders import Folder
 from evstore_analysis.importers.shinka.database import Proposed, StoredProgram, metrics_of
 
@@ -35,7 +35,7 @@ class _Memory(msgspec.Struct):
     unprocessed_programs: list[StoredProgram] = []
 
 
-def generation_attempts(folder: Folder) -> list[Attempt]:
+def generation_attempts(folder: Folder) -> list[SourceAttempt]:
     homes = {int(home.name[4:]): home for home in folder.path.iterdir() if _is_generation(home)}
     memory = folder.document("meta_memory.json", _Memory) or _Memory()
     remembered = {(program.generation, program.code): program for program in memory.unprocessed_programs}
@@ -55,7 +55,7 @@ def generation_attempts(folder: Folder) -> list[Attempt]:
     return attempts
 
 
-def add_errors(attempts: list[Attempt], folder: Folder) -> None:
+def add_errors(attempts: list[SourceAttempt], folder: Folder) -> None:
     """The database says that a program failed, and only its folder says why."""
     for attempt in (attempt for attempt in attempts if attempt.failed and attempt.content is not None):
         said = folder.document(f"gen_{attempt.round}/results/correct.json", _Correctness)
@@ -72,10 +72,12 @@ def _is_generation(home: Path) -> bool:
     return bool(re.fullmatch(r"gen_\d{1,9}", home.name)) and home.is_dir() and not home.is_symlink()
 
 
-def _attempt(home: Folder, number: int) -> Attempt:
+def _attempt(home: Folder, number: int) -> SourceAttempt:
     if failure := home.document("failure.json", Proposed):
         return failure.failure(home.path.name, number)
-    attempt = _proposed(home).attempt(home.path.name, number) if number else Attempt("gen_0", None, "seed", 0)
+    attempt = (
+        _proposed(home).attempt(home.path.name, number) if number else SourceAttempt("gen_0", None, "seed", 0)
+    )
     attempt.edit, attempt.reply = home.text("edit.diff"), home.text("search_replace.txt")
     if scored := home.document("results/metrics.json", _Metrics):
         attempt.metrics = metrics_of(scored.combined_score, scored.public, scored.private)
