@@ -213,10 +213,14 @@ class Gate:
         middle = median(each / 2 for each in values) * 2
         usual = [each for each in values if abs(each - middle) <= 4 * noise.at(middle)] or values
         # A keep rests on both being measured in turn, unless it has other evidence or too few to spend.
-        age, in_turn = self.count - parent_latest.number, (own or [latest])[0].number < parent_latest.number
-        may_skip = noise.is_plain and (self.repeats <= 3 or trial.earlier is not None)
-        is_fresh = in_turn or (may_skip and age < _FRESH_TO_KEEP)
-        stale = {KEEP: not is_fresh, DISCARD: age >= _FRESH_TO_DISCARD}
+        is_frugal = noise.is_plain and self.repeats <= 3
+        age = (self.count - parent_latest.number) / (2 if is_frugal else 1)
+        in_turn = (own or [latest])[0].number < parent_latest.number
+        may_skip = is_frugal or (noise.is_plain and trial.earlier is not None)
+        stale = {
+            KEEP: not (in_turn or (may_skip and age < _FRESH_TO_KEEP)),
+            DISCARD: age >= _FRESH_TO_DISCARD,
+        }
         return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
 
     def _weighed(
@@ -225,7 +229,7 @@ class Gate:
         unit = gap.unit
         prior = _learnt(tuple(self._known.gaps), 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
-        penalty = _PENALTY * stake * max(1 - 1.45 / self.repeats, 0.5)  # few repeats can never be sure
+        penalty = _PENALTY * stake * max(1 - 1.5 / self.repeats, 0.5)  # few repeats can never be sure
         if trial.earlier is not None:
             sign = -1 if trial.phase == PRUNE else 1
             prior = prior.carried(*_scaled(sign * trial.earlier, trial.earlier_error or 0.0, unit))

@@ -40,7 +40,10 @@ def _worlds() -> tuple[Floats, Floats]:
         np.concatenate([[idle], helpful * _ladder(gain), harmful * _ladder(harm)])
         for (idle, helpful, harmful), gain, harm in worlds
     ]
-    odds = [-(np.log(harm / gain / 1.5) ** 2) / 3 - (share != shares[0]) for share, gain, harm in worlds]
+    odds = [
+        -(np.log(harm / gain / 1.5) ** 2) / 3 - (share != shares[0]) - 1.2 * (gain < 1)
+        for share, gain, harm in worlds
+    ]
     return np.array(weights), np.array(odds)
 
 
