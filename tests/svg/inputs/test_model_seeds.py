@@ -10,6 +10,7 @@ from evstore.models import Client
 from evstore.problems.svg import model_seeds
 from evstore.problems.svg.images import from_png, to_png
 from evstore.problems.svg.model_seeds import Artist, drawing_in
+from evstore.search.outside import Outside
 from evstore.search.walks.walker import Seeding
 from tests.models.server import EMPTY, FILTERED, HANG, RATE_LIMIT, REFUSAL, ModelServer, cut_off, fails, says
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
@@ -190,13 +191,19 @@ def test_a_halted_run_resumes_without_paying_twice(search, tmp_path):
 
 
 @pytest.mark.parametrize(("usage", "calls", "why"), [({"cost": 0.1}, 3, "0.3 of"), ({}, 1, "no cost")])
-def test_the_cap_on_cost_holds_within_an_epoch_and_on_resume(search, tmp_path, usage, calls, why):
-    told = []
+def test_the_cap_on_cost_holds_within_an_epoch_and_on_resume(usage, calls, why):
+    told, saved = [], {}
+
+    def seeds(**outside):
+        artist = Artist(("artist",), None, 20, server.url, True, told.append, max_cost=0.35)
+        seeding = Seeding(epoch=0, count=6, random_seed=0, front=[], best_root=None, called_ids=[])
+        door = Outside(save=lambda answer: saved.update({answer.key: answer}), **outside)
+        return artist.seeds(seeding, door, rendered(LOGO), None)
+
     with ModelServer.saying(says(ROUGH, **usage)) as server:
-        with search(server, seeds=6, max_cost=0.35, warn=told.append) as store:
-            assert store.sql("select cost from model_calls")["cost"].to_list() == [usage.get("cost")] * calls
-        more = {"draws": 10**5, "patience": 1, "workers": 1, "warn": told.append}
-        with evstore.resume(tmp_path / "run.duckdb", base_url=server.url, **more) as store:
-            assert store.sql("select max(epoch) from stats").item() > 0
+        assert len(seeds()) == calls
+        costs = dict.fromkeys(saved, usage.get("cost"))
+        assert len(seeds(answers=dict(saved), costs=costs)) == calls  # the same round, resumed
+        assert seeds(round=9, costs=costs) == []
     assert len(server.requests) == calls
     assert why in told[0]

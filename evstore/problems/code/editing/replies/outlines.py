@@ -63,7 +63,7 @@ def completed(path: str, old: list[str], new: list[str], given: list[str]) -> li
             raise BadReply(f"The braces of the new {path} do not match. Give the whole file.")
         code, had = _NOT_CODE.sub(" ", after), defined(old)
         outer = set(re.findall(r"\w+", "\n".join(line for line in code.split("\n") if line[:1].strip())))
-        lost = {name for name in had - outer if name == "main" or re.search(rf"(?<![\w.>:]){name}\(", code)}
+        lost = (had - outer) & {"main", *re.findall(r"(?<![\w.>:])(\w++)\(", code)}
         _refuse_lost(path, lost or (set() if had & outer else had))
     return new
 
