@@ -126,8 +126,10 @@ def test_a_run_only_warns_of_the_broken_copy(tmp_path):
 
 def test_a_failed_program_does_not_beat_negative_scores(tmp_path):
     evaluator = CATCHING.replace('runpy.run_path(path)["X"]', '-1 - abs(runpy.run_path(path)["X"])')
-    task = score_task(tmp_path, "Y = 2\nX = Y", f"    NOISE, SAID = 0, {{'error': 'no'}}{evaluator}")
-    db = run(task, draws=24)
+    task = score_task(
+        tmp_path, "Y = 2\nY = Y\nX = Y + Y", f"    NOISE, SAID = 0, {{'error': 'no'}}{evaluator}"
+    )
+    db = run(task, draws=40)
     assert (
         one(db, "select best_score from runs")
         < 0

@@ -26,6 +26,7 @@ from evstore.problems.code.task import judges, openevolve, taskfile
 from evstore.problems.code.task.checking import check_task
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.problems.code.task.openevolve import Earlier
+from evstore.problems.code.tries.loop import TryLoop
 from evstore.problems.code.watching import is_storable
 from evstore.rules.switches import Rules
 from evstore.search.loop import Loop
@@ -35,16 +36,18 @@ from evstore.store.log import Log
 WHAT, OPTIONS, RULES = "a code search", CodeOptions, Rules
 EXECUTES = False
 DEFAULT_MODEL_CALLS = 200
-_FROM_THE_TASK = ("repeats", "attempts", "validates", "holds_out")
-"""The settings that a resumed or forked run reads from the task again."""
 
 
 def prepare(options: CodeOptions) -> Spec:
     task = read_task(options, needs_model=True)
     settings = _settings(task, options)
+    return spec_of(task, settings, _operators(task, settings), options)
+
+
+def spec_of(task: Task, settings: Settings, operators: tuple[str, ...], options: CodeOptions) -> Spec:
+    """What opens a run of this task."""
     secrets = Secrets([os.environ.get(name, "") for name in task.key_names], task.folder, options.warn)
     refuse_secrets(task.files, secrets)
-    operators = _operators(task, settings)
     about = {
         "target": str(task.folder),
         "evaluator": task.evaluator and task.evaluator.file,
@@ -77,13 +80,20 @@ def refuse_secrets(files: Files, secrets: Secrets) -> None:
             )
 
 
+def taken_from_the_task(ours: Settings, theirs: Settings) -> dict[str, Any]:
+    """The settings that have changed in the task's file, and that a run takes on when it goes on."""
+    names = ("repeats", "attempts", "validates", "holds_out")
+    return {name: getattr(theirs, name) for name in names if getattr(theirs, name) != getattr(ours, name)}
+
+
 def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool) -> Spec:
     settings, source = stored(spec)
     task = _task_again(spec, options)
     # The run keeps its own files, so one that has lost its protection since stays protected.
     protect = tuple(dict.fromkeys((*settings.protect, *task.settings.protect)))
-    taken = {name: getattr(task.settings, name) for name in _FROM_THE_TASK} | {"protect": protect}
-    differing = {name: value for name, value in taken.items() if value != getattr(settings, name)}
+    differing = taken_from_the_task(settings, task.settings) | (
+        {"protect": protect} if protect != settings.protect else {}
+    )
     for name in ("watch", "games"):
         if getattr(task.settings, name) != getattr(settings, name):
             options.warn(f"`{name}` is fixed once a run has started, so this run keeps its own.")
@@ -91,7 +101,7 @@ def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool
     if options.sources:
         refuse_secrets(task.files, Secrets(folder=task.folder, warn=options.warn))
     spec = replace(spec, settings=spec.settings | loop_settings.going_on(spec.settings, task, options))
-    return judges.rejudged(spec, replace(task, settings=stored(spec)[0]), source, log, run, forking)
+    return judges.rejudged(spec, replace(task, settings=settings_of(spec)), source, log, run, forking)
 
 
 def problem(spec: Spec, options: CodeOptions) -> LiveTask:
@@ -101,11 +111,13 @@ def problem(spec: Spec, options: CodeOptions) -> LiveTask:
 
 def _task_again(spec: Spec, options: CodeOptions) -> Task:
     """The user's task, if it is the one that this run began with."""
+    if spec.settings.get("proposer") == "agent":
+        raise BadInput("An agent drives this run. It goes on with `evstore try`, on its branch.")
     if options.target is None:
         raise BadInput(
             "A code run takes its commands from you, never from a store. Give its TASK folder after DB."
         )
-    settings = stored(spec)[0]
+    settings = settings_of(spec)
     if settings.models and spec.about.get("own_server") and not own_address(options.base_url):
         raise BadInput(
             "This run called a server of your choosing, and a store keeps no address. Give --base-url."
@@ -133,6 +145,8 @@ def _task_again(spec: Spec, options: CodeOptions) -> Task:
 def loop(spec: Spec, problem: Any | None) -> Loop[Any]:
     settings, source = stored(spec)
     search = Search(spec, source, settings, problem)
+    if settings.proposer == "agent":
+        return TryLoop(search)
     return GameLoop(search) if spec.kind == "games" else ScoreLoop(search)
 
 
@@ -219,11 +233,19 @@ def _operators(task: Task, settings: Settings) -> tuple[str, ...]:
 
 def stored(spec: Spec) -> tuple[Settings, Source]:
     """A run's settings and first program, as its store has them."""
+    settings = settings_of(spec)
+    try:
+        files = load_files(spec.input("source"))
+    except KeyError:
+        raise Damaged("The store lacks this run's source.") from None
+    return settings, Source(files, settings.watched, settings.screen_languages)
+
+
+def settings_of(spec: Spec) -> Settings:
     try:
         settings = msgspec.convert(spec.settings, Settings)
-        files = load_files(spec.input("source"))
-    except (msgspec.ValidationError, KeyError) as error:
-        raise Damaged(f"The store lacks this run's source or settings: {error}.") from None
+    except msgspec.ValidationError as error:
+        raise Damaged(f"The store lacks this run's settings: {error}.") from None
     if settings.source != "." and not is_storable(settings.source):
         raise Damaged(f"The store names a source {settings.source!r}, which evstore never stores.")
-    return settings, Source(files, settings.watched, settings.screen_languages)
+    return settings

@@ -7,8 +7,9 @@ from hashlib import blake2b
 
 import msgspec
 
-from evstore.problems.code.editing.screen import examine_file, verbatim
+from evstore.problems.code.editing.screen import examine_file
 from evstore.problems.code.watching import Watch
+from evstore.rules.fingerprints import verbatim
 
 Files = dict[str, bytes]
 """By path from the root of a copy, with forward slashes."""

@@ -1,7 +1,7 @@
 """Writes commits into a user's repository without going through its working tree or its index."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,13 +16,20 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            found = git(folder, "rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
+            found = git(
+                folder,
+                "rev-parse",
+                "--absolute-git-dir",
+                "--git-common-dir",
+                "--show-toplevel",
+                "--show-prefix",
+            )
         except GitFailed as error:
             if "not a git repository" not in str(error):
                 raise
             raise BadInput(f"{folder} is not in a git repository. Run `git init` and commit it.") from None
-        own, top, self.prefix = os.fsdecode(found).split("\n")[:3]
-        self.git_dir, self.top = Path(own), Path(top)
+        own, common, top, self.prefix = os.fsdecode(found).split("\n")[:4]
+        self.git_dir, self.common_dir, self.top = Path(own), (folder / common).resolve(), Path(top)
 
     def commit_of(self, name: str) -> str | None:
         return ask(self.folder, "rev-parse", "-q", "--verify", f"{name}^{{commit}}") or None
@@ -33,8 +40,13 @@ class Repository:
         if self.commit_of(f"refs/heads/{name}") or ask(self.folder, "branch", "--show-current") == name:
             raise BadInput(f"{self.top} has a branch {name} already. Choose another name, or delete it.")
 
-    def tree(self, base: str | None, changes: Mapping[str, bytes | None]) -> str:
-        """That of the commit `base`, with these files. git's filters apply, as in `git add`."""
+    def tree(
+        self, base: str | None, changes: Mapping[str, bytes | None], programs: Container[str] = ()
+    ) -> str:
+        """That of the commit `base`, with these files. git's filters apply, as in `git add`.
+
+        A file keeps its mode. A new one is executable if it is among `programs`, or begins with `#!`.
+        """
         with TemporaryDirectory(prefix="evstore-") as scratch:
             top = Path(scratch, "files")
             top.mkdir()
@@ -50,7 +62,7 @@ class Repository:
             for path, data in changes.items():
                 if data is not None:
                     write_file(top / self.prefix / path, data)
-                    if mode := modes.get(self.prefix + path):
+                    if mode := modes.get(self.prefix + path, "100755" * (path in programs)):
                         (top / self.prefix / path).chmod(0o755 if mode == "100755" else 0o644)
             paths = joined(self.prefix + path for path in changes)
             run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)

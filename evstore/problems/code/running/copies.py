@@ -89,13 +89,14 @@ class Copies:
         if not taken.keys().isdisjoint(program.changes):
             taken = {path: origin for path, origin in taken.items() if path not in program.changes}
         spare = (".git",) if role == "proposer" else ()
-        copy.reset(self._source.files(program), taken, fresh=fresh, spare=spare)
+        pinned = {path: data for path, data in self._task.pinned.items() if data is not None}
+        copy.reset(pinned | self._source.files(program), taken, fresh=fresh, spare=spare)
         copy.program = program
 
     def _view(self, role: Role) -> tuple[Tree, dict[str, Stamp]]:
         """What this role may see, and the files of that which come from the task folder."""
         if role not in self._views:
-            tree, source = self.tree, self._source
+            tree, source = self.tree.without(self._task.pinned), self._source
             if role != "holdout":
                 tree = tree.without(self._task.held_out if role == "proposer" else self._task.unseen)
             taken = {

@@ -34,8 +34,12 @@ class Launcher:
         tree, watch = self.copies.tree, source.watch
         if linked := ", ".join(self.copies.too_large):
             warn(f"Too large to copy, and so linked: {linked}. A write there reaches your own.")
-        own = (path for path in tree.files.keys() - tree.ignored if watch(path) or watch.protects(path))
-        self._guard = Guard(task.folder, {*own, *task.guarded})
+        own = (
+            path
+            for path in tree.files.keys() - tree.ignored
+            if watch.protects(path) or (task.guards_watched and watch(path))
+        )
+        self._guard = Guard(task.folder, {*own, *task.guarded} - task.pinned.keys())
         self._jobs = count()
         self._own = without_repository(os.environ)
         if (task.folder / ".venv" / "pyvenv.cfg").is_file():  # `uv run` would make another in each copy

@@ -41,7 +41,8 @@ class Rig:
         """On a cluster's worker, it owns the folder that the parcel was unpacked into."""
         self.launcher = Launcher(task, source, warn)
         self.secrets = Secrets([os.environ.get(name, "") for name in task.key_names], task.folder, warn)
-        self._firsts: dict[str, Outcome] = {}
+        self.firsts: dict[str, Outcome] = {}
+        """By step, the source's outcome, against which the form of a candidate's is held."""
         self._first_lock = Lock()
         self._own_paths = re.compile(
             rf"{scratch_pattern()}/(?:(?:job\w+|tmp|task)/)?(?:candidate/)?"
@@ -90,16 +91,16 @@ class Rig:
     def _judged(self, run: "_Run", step: str, job: Job, abandoned: Event) -> Outcome:
         """Only a result of an unusual form needs the source's to be held against."""
         outcome = self._undisturbed(run, step, job, abandoned)
-        first = job.first or self._firsts.get(step)
+        first = job.first or self.firsts.get(step)
         if outcome.error is not None or (first is None and outcome.form == Form() and job.program.changes):
             return outcome
         if not job.program.changes and first is None:
-            self._firsts[step] = outcome
+            self.firsts[step] = outcome
             return outcome
         with self._first_lock:
-            if (first := first or self._firsts.get(step)) is None:
+            if (first := first or self.firsts.get(step)) is None:
                 source = Job(Program(), Program(), job.seed)
-                first = self._firsts[step] = self._undisturbed(run, step, source, abandoned)
+                first = self.firsts[step] = self._undisturbed(run, step, source, abandoned)
         usual = "winner" if outcome.winner else "combined_score" if self.task.evaluator else "score"
         return metrics.held_against(outcome, first, self.task.settings.metric or usual)
 

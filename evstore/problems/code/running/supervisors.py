@@ -61,7 +61,7 @@ class Supervisor:
     """Runs one job at a time. Its processes and its scratch folder end with it, or with this process."""
 
     def __init__(self, python: str, environment: Mapping[str, str], warm: Sequence[str] = ()) -> None:
-        self.scratch = Path(_scratch_prefix() + secrets.token_hex(6))
+        self.scratch = Path(scratch_prefix() + secrets.token_hex(6))
         their_lifeline, lifeline = os.pipe()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
@@ -202,10 +202,10 @@ class Supervisors:
 
 def scratch_pattern() -> str:
     """A regular expression for the scratch folder of any supervisor."""
-    return re.escape(_scratch_prefix()) + "[0-9a-f]{12}"
+    return re.escape(scratch_prefix()) + "[0-9a-f]{12}"
 
 
-def _scratch_prefix() -> str:
+def scratch_prefix() -> str:
     return str(Path(tempfile.gettempdir()).resolve() / "evstore-")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from evstore.models.settings import ModelSettings
-from evstore.problems.code.program import Files
+from evstore.problems.code.program import Changes, Files
 from evstore.problems.code.running.supervisors import Limits
 from evstore.problems.code.task.commands import Command
 from evstore.problems.code.watching import Watch
@@ -30,7 +30,8 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
     source: str
     watch: tuple[str, ...]
     protect: tuple[str, ...] = ()
-    proposer: Literal["command", "model", "mutation"]
+    proposer: Literal["command", "model", "mutation", "agent"]
+    """An `agent` runs its own loop, and calls `evstore try`."""
     ideas_from: IdeasFrom = "nowhere"
     ideas: tuple[str, ...] = ()
     validates: bool = False
@@ -93,6 +94,10 @@ class Task:
     """The files that the commands name or import. A change to one stops the run."""
     judges: tuple[str, ...] = ()
     """Those of them that decide a score."""
+    guards_watched: bool = True
+    """Whether a change to a watched file of the task folder stops the run too."""
+    pinned: Changes = field(default_factory=dict)
+    """What copies get in place of these unwatched files and folders. None is nothing."""
     held_out: tuple[str, ...] = ()
     """The files and folders that would tell a proposer of the holdout."""
     unseen: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 import json
 import shlex
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from hashlib import sha256
@@ -24,7 +24,7 @@ from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task.definition import Task
 from evstore.store.log import Log
 
-_COMMAND = "the `fitness` command"
+COMMAND = "the `fitness` command"
 _MOST_OTHERS = 5000
 _DEVIATIONS = 8
 
@@ -43,7 +43,7 @@ def marks_of(task: Task, tree: Tree) -> dict[str, str]:
             if path.endswith(".py")
             else mark(str(place)) or ""
         )
-    return {_COMMAND: _short(words), **dict(sorted(marks.items()))}
+    return {COMMAND: _short(words), **dict(sorted(marks.items()))}
 
 
 def about(task: Task) -> dict[str, Any]:
@@ -110,10 +110,13 @@ def _tree(task: Task) -> Tree:
 
 
 def _others(task: Task, tree: Tree) -> list[str]:
-    """Those nearest the top come first."""
-    known = {*task.guarded, "evstore.toml"}
-    paths = sorted(tree.files.keys() - known, key=lambda path: (path.count("/"), path))
-    stamps = ((path, tree.files[path]) for path in paths if not path.endswith((".log", ".md")))
+    paths = tree.files.keys() - {*task.guarded, "evstore.toml"}
+    return stamp_marks((path for path in paths if not path.endswith((".log", ".md"))), tree)
+
+
+def stamp_marks(paths: Iterable[str], tree: Tree) -> list[str]:
+    """A short mark of each file's name, size and time. Those nearest the top come first."""
+    stamps = ((path, tree.files[path]) for path in sorted(paths, key=lambda path: (path.count("/"), path)))
     return [_short(f"{path!r} {status.st_size} {status.st_mtime_ns}")[:8] for path, status in stamps]
 
 

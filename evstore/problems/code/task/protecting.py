@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from evstore.problems.code.running.listing import source_files
+from evstore.problems.code.git import ask, joined, parted
+from evstore.problems.code.running.listing import looks_built, source_files
 from evstore.problems.code.task.commands import Command
 from evstore.problems.code.task.definition import Task
 from evstore.problems.code.watching import Watch
@@ -95,6 +96,11 @@ def with_its_files(task: Task, settings_file: str) -> Task:
 
     def needed(*keys: str) -> set[str]:
         found = files_named((steps[key] for key in keys if key in steps), folder)
+        # A program that the command builds and then runs is no part of the evaluator.
+        built = [path for path in found if looks_built(path, (folder / path).stat().st_mode)]
+        found -= (
+            set(parted(ask(folder, "check-ignore", "-z", "--stdin", stdin=joined(built)))) if built else set()
+        )
         return with_imports((path for path in found if not watch(path)), folder, watch)
 
     judges, scripts = needed("fitness", "validate"), needed(*steps)

@@ -1,0 +1,207 @@
+"""One call of `evstore try`: the branch's run, the task, and a rig that sees only what counts."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evstore.errors import BadInput
+from evstore.problems.code import kind
+from evstore.problems.code.options import CodeOptions
+from evstore.problems.code.program import Changes, Files, Program
+from evstore.problems.code.running.copy import Held
+from evstore.problems.code.running.guard import mark
+from evstore.problems.code.running.listing import Tree, looks_built
+from evstore.problems.code.running.live import LiveTask
+from evstore.problems.code.running.outcomes import Outcome
+from evstore.problems.code.running.supervisors import scratch_prefix
+from evstore.problems.code.task import judges
+from evstore.problems.code.task.definition import Task
+from evstore.problems.code.task.taskfile import NAME
+from evstore.problems.code.tries.book import RunBook
+from evstore.problems.code.tries.memo import Memo, memo_of, replace_file
+from evstore.problems.code.tries.worktree import Worktree
+from evstore.store.locks import Lock
+from evstore.store.log import Log
+from evstore.store.opening import open_reader
+from evstore.store.reader import Reader
+
+Warn = Callable[[str], None]
+
+_WORTH_KEEPING_FILES, _WORTH_KEEPING_BYTES = 300, 32 << 20
+
+
+def is_record(path: str) -> bool:
+    """Whether a file is named as notes and logs are, on which no score depends."""
+    name = path.rpartition("/")[2].lower()
+    return name.endswith((".log", ".md", ".out")) or name.startswith(("results.", "notes."))
+
+
+def task_folder(start: Path) -> Path:
+    for folder in (start, *start.parents):
+        if (folder / NAME).is_file():
+            return folder
+    raise BadInput(f"There is no {NAME} in {start} or above it. `evstore init --fitness COMMAND` writes one.")
+
+
+def read_task(folder: Path) -> Task:
+    """The agent hears what is protected once, from `init`."""
+    task = kind.read_task(CodeOptions(target=folder, warn=lambda _: None))
+    if task.kind != "scores":
+        raise BadInput(
+            f"`fitness` in {folder / NAME} plays games, and `try` needs a score. Use `evstore run`."
+        )
+    return task
+
+
+def untracked_marks(worktree: Worktree, tree: Tree, memo: Memo) -> list[str]:
+    """Of the files that may bear on a score and whose changes git does not show, such as ignored data."""
+    own = tuple(f"{path}/" for path in memo.uncommitted)
+    paths = (path for path in tree.files if path in tree.ignored or f"{path}/".startswith(own))
+    telling = (
+        path for path in paths if not is_record(path) and not looks_built(path, tree.files[path].st_mode)
+    )
+    return judges.stamp_marks(telling, tree)
+
+
+def live_task(book: RunBook, task: Task, warn: Warn) -> LiveTask:
+    """One evaluation runs at a time, as the agent's own would. The agent may go on editing meanwhile."""
+    task = replace(task, settings=book.settings, guards_watched=False)
+    book.live = LiveTask(task, book.source, book.settings, CodeOptions(workers=1, warn=warn))
+    return book.live
+
+
+class Sitting:
+    """`closing` ends all that the call has started."""
+
+    def __init__(self, worktree: Worktree, closing: ExitStack, warn: Warn) -> None:
+        self.worktree, self.closing, self.warn = worktree, closing, warn
+        self.memo = memo_of(worktree, worktree.branch)
+        self.store, run = self.memo.store_in(worktree), self.memo.run
+        self._reader: Reader | None = None
+        closing.callback(self.let_go)
+        if not self.store.exists():
+            raise BadInput(f"This loop's store, {self.store}, is gone. Put it back, or run `evstore init`.")
+        if not self.log.query("opening", run=run):
+            raise BadInput(f"{self.store} no longer has the run {run!r}. Begin anew with `evstore init`.")
+        self.book = RunBook.read(self.log, self.store, run)
+        self.task = read_task(worktree.folder)
+
+    @property
+    def log(self) -> Log:
+        self._reader = self._reader or open_reader([self.store], self.warn)
+        return self._reader
+
+    def let_go(self) -> None:
+        """Close the store before evaluations. While it is open, a writer has to copy it."""
+        reader, self._reader = self._reader, None
+        if reader is not None:
+            reader.close()
+
+    def look_again(self) -> None:
+        """After a change of our own to the working tree or the head."""
+        self.worktree, self.task = Worktree(self.worktree.folder), read_task(self.worktree.folder)
+
+    def files(self) -> Files:
+        """The watched files of the working tree."""
+        return {path: data for path, data in self.task.files.items() if self.book.source.watch(path)}
+
+    def program(self, files: Files) -> Program:
+        source = self.book.source
+        return source.edited(Program(), {**dict.fromkeys(source.first), **files})
+
+    def changed_settings(self) -> dict[str, Any]:
+        """What a commit has changed in the task's file, if the run can take that on."""
+        ours, theirs = self.book.settings, self.task.settings
+        fixed = ("source", "watch", "metric", "minimizes")
+        if any(getattr(ours, name) != getattr(theirs, name) for name in fixed) or not all(
+            map(theirs.watched, self.book.source.first)
+        ):
+            raise BadInput(
+                f"{NAME} has another metric or other files to edit now. Begin anew with `evstore init`."
+            )
+        return kind.taken_from_the_task(ours, theirs)
+
+    def left_out(self, uncommitted: dict[str, bool]) -> Changes:
+        """What evaluations get in place of the unwatched files that have changed since the loop began."""
+        watch, folder, own = self.book.source.watch, self.worktree.folder, self.memo.uncommitted
+        new = {
+            path: tracked
+            for path, tracked in uncommitted.items()
+            if not watch(path) and (path not in own or (tracked and own[path] != mark(str(folder / path))))
+        }
+        committed = self.worktree.read(self.memo.commit, (path for path, tracked in new.items() if tracked))
+        return {**dict.fromkeys(new), **committed}
+
+    def start(self, pinned: Changes) -> LiveTask:
+        """A copy is kept from call to call, unless it is small and nothing was built in it."""
+        live = live_task(self.book, replace(self.task, pinned=pinned), self.warn)
+        self.closing.callback(live.close)
+        folder = self.scratch
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+        if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+            return live
+        held: Held = {}
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            held = msgspec.msgpack.decode((folder / "held").read_bytes(), type=Held)
+        copy = live.rig.launcher.copies.add(folder / "job0" / "candidate", held)
+
+        def put_away() -> None:
+            sizes = [own[0] for _, own in copy.held.values()]
+            is_large = len(sizes) > _WORTH_KEEPING_FILES or sum(sizes) > _WORTH_KEEPING_BYTES
+            with suppress(OSError):
+                if is_large or any(
+                    looks_built(path, status.st_mode)
+                    for path, status in copy.entries()
+                    if path not in copy.held
+                ):
+                    return replace_file(folder / "held", msgspec.msgpack.encode(copy.held))
+            return self.drop_copy()
+
+        self.closing.callback(put_away)
+        self.closing.callback(self.book.abandoned.set)
+        return live
+
+    @property
+    def scratch(self) -> Path:
+        return Path(scratch_prefix() + self.memo.scratch)
+
+    def drop_copy(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def first_of(book: RunBook) -> Outcome:
+    """The form and score of the last evaluation."""
+    last = [one for one in book.answers if one.kind == "score"][-1]
+    outcome = msgspec.json.decode(last.answer, type=Outcome)
+    return Outcome(score=outcome.score, form=outcome.form)
+
+
+@contextmanager
+def alone_in(worktree: Worktree) -> Iterator[None]:
+    lock = Lock(worktree.git_dir / "evstore-lock")
+    try:
+        if not lock.acquire(1):
+            raise BadInput(
+                f"evstore is at work in this working tree already, as {lock.holder()}. Wait for it."
+            )
+        yield
+    except OSError as error:
+        raise BadInput(
+            f"{error.filename or worktree.folder}: {error.strerror}. Mend that and call again."
+        ) from None
+    finally:
+        lock.release()
+
+
+@contextmanager
+def sitting_in(start: Path, warn: Warn) -> Iterator[Sitting]:
+    worktree = Worktree(task_folder(start.resolve()))
+    with alone_in(worktree), ExitStack() as closing:
+        yield Sitting(worktree, closing, warn)
