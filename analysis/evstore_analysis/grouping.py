@@ -6,12 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from evstore import BadInput, Store
+from evstore import BadInput
 from evstore.rules.objectives import GOAL_KEY
+from evstore.store.reader import Reader
 from evstore_analysis import sql
 from evstore_analysis.wording import clipped
+
+if TYPE_CHECKING:
+    from evstore import Store
 
 Run = dict[str, Any]
 """A row of `queries/run_figures.sql`."""
@@ -34,9 +38,10 @@ class Group:
         return [name for name, values in self.settings.items() if values != other.settings[name]]
 
 
-def runs_named(store: Store, names: str | Sequence[str] | None = None) -> list[Run]:
+def runs_named(store: "Store | Reader", names: str | Sequence[str] | None = None) -> list[Run]:
     """These runs, or all from the oldest on."""
-    runs = {run["run"]: run for run in sql.query(store, "run_figures").to_dicts()}
+    reader = store if isinstance(store, Reader) else store.reader
+    runs = {run["run"]: run for run in sql.rows(reader, "run_figures")}
     if not runs:
         raise BadInput("The store holds no run.")
     names = [names] if isinstance(names, str) else names or list(runs)

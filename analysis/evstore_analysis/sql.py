@@ -1,27 +1,85 @@
-"""The package's SQL files."""
+"""The package's SQL files. A query may take in another, as a subquery, by writing `/* name.sql */`."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-import polars as pl
+import pyarrow as pa
 
-from evstore import Store
+from evstore.store.reader import Reader
+from evstore.store.schema import literal
 
-_answers: WeakKeyDictionary[Store, dict[tuple[str, str], pl.DataFrame]] = WeakKeyDictionary()
+if TYPE_CHECKING:
+    import polars as pl
+
+    from evstore import Store
+
+Row = dict[str, Any]
+
+_answers: WeakKeyDictionary[Reader, dict[str, pa.Table]] = WeakKeyDictionary()
+_noted: ContextVar[list[str]] = ContextVar("noted")
 
 
+@cache
 def source(folder: str, name: str) -> tuple[str, str]:
     """What a file's first comment says, and its query."""
     header, _, select = (
         (files("evstore_analysis") / folder / f"{name}.sql").read_text("utf-8").partition("\n\n")
     )
-    return header.removeprefix("-- "), select.strip()
+
+    def included(other: re.Match[str]) -> str:
+        return "(\n    " + source(folder, other[1])[1].replace("\n", "\n    ") + "\n)"
+
+    return header.removeprefix("-- "), re.sub(r"/\* (\w+)\.sql \*/", included, select.strip())
 
 
-def query(store: Store, name: str, **parameters: Any) -> pl.DataFrame:
-    """A store is a snapshot, so an answer holds for as long as it lives. Several charts share theirs."""
-    answers, key = _answers.setdefault(store, {}), (name, repr(parameters))
-    if key not in answers:
-        answers[key] = store.sql(source("queries", name)[1], parameters or None)
-    return answers[key]
+def text(name: str, **parameters: Any) -> str:
+    """A query with its parameters written in, as a user could run it."""
+    header, select = source("queries", name)
+    return f"-- {header}\n\n" + re.sub(r"\$(\w+)", lambda found: _written(parameters[found[1]]), select)
+
+
+def rows(reader: Reader, name: str, **parameters: Any) -> list[Row]:
+    found: list[Row] = _answer(reader, text(name, **parameters)).to_pylist()
+    return found
+
+
+def query(store: "Store", name: str, **parameters: Any) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(_answer(store.reader, text(name, **parameters)))
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """The queries that are asked meanwhile, so that a page can show what is behind a chart."""
+    token = _noted.set([])
+    try:
+        yield _noted.get()
+    finally:
+        _noted.reset(token)
+
+
+def _answer(reader: Reader, select: str) -> pa.Table:
+    """A reader is a snapshot, so an answer holds for as long as it lives. Several charts share theirs."""
+    _noted.get([]).append(select)
+    answers = _answers.setdefault(reader, {})
+    if select not in answers:
+        table = reader.sql(select)
+        # DuckDB sums integers into 128 bits, which would arrive as decimals.
+        kinds = (f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in table.schema)
+        answers[select] = table.cast(pa.schema(kinds))
+    return answers[select]
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else literal(value) if isinstance(value, str) else f"{value:d}"

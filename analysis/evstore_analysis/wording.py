@@ -1,9 +1,12 @@
 """Numbers and names as people read them, for the terminal, the charts and the report alike."""
 
 import html
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from evstore.figures import number
 
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
@@ -61,6 +64,22 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:,.1f} {unit}"
     return f"{seconds:.3g} s" if seconds >= 0.01 else "under 0.01 s"
+
+
+def dollars(amount: float) -> str:
+    return (
+        f"${amount:,.2f}"
+        if amount >= 0.1 or not amount
+        else f"${amount:.{1 - math.floor(math.log10(abs(amount)))}f}"
+    )
+
+
+def signed(value: float | None) -> str:
+    return (
+        ""
+        if value is None
+        else "+" * (value > 0) + number(float(f"{value:.4g}") if abs(value) < 1e4 else value)
+    )
 
 
 def counted(count: int, noun: str) -> str:

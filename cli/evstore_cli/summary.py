@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from evstore.exporting import Exporter
-from evstore.figures import figure, number
+from evstore.figures import figure
 from evstore.search.launch import Ending
 from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
+from evstore_analysis.browsing.runs import ending, is_code, listed_runs
 from evstore_cli.terminal import show, show_table
 
 _MOST_COLUMNS = 6
@@ -38,31 +38,28 @@ def show_figures(by_run: dict[str, dict[str, float | None]]) -> None:
 
 
 def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:
-    """Write each run's result, and say what to try next. Of several runs, the last gets `output`."""
+    """Say how each run ended, write its result, and say what to try next. Of several, the last gets `output`."""
     with Reader([db]) as reader:
-        rows = {row["run"]: row for row in reader.sql("from runs").to_pylist()}
+        runs = {run["run"]: run for run in listed_runs(reader)}
         if len(outcomes) > 1:
             by_run = figures(reader)
             show_figures({outcome.run: by_run[outcome.run] for outcome in outcomes})
-            show()
         for outcome in outcomes:
-            row = rows[outcome.run]
-            show(_ending(row))
-            if row["best"] is not None:
+            run = runs[outcome.run]
+            show("\n" * (len(outcomes) > 1) + "\n".join(ending(reader, run)))
+            if run["best"] is not None:
                 exporter = Exporter(reader, outcome.run)
-                path = exporter.free_path((output or db).parent, f"{(output or db).stem}-{outcome.run}")
-                path = output if output and outcome is outcomes[-1] else path
-                show(f"Result: {exporter.write(row['best'], path)}")
-        last = rows[outcomes[-1].run]
-        (waiting,) = reader.query("pending_count", run=last["run"])[0]
-    again = f"resume {shlex.quote(str(db))}" + " TASK" * (last["kind"] in ("games", "scores"))
-    if waiting and last["reason"] == TIME_IS_SPENT:
-        show(f"{waiting} paid answers belong to an unfinished round.\nNext: evstore {again} --time SECONDS")
+                path = exporter.free_path((output or db).parent, outcome.run)
+                show(
+                    f"Result: {exporter.write(run['best'], output if output and outcome is outcomes[-1] else path)}"
+                )
+    store = shlex.quote(str(db))
+    again = f"resume {store}" + " TASK" * is_code(run)
+    if run["pending"] and run["reason"] == TIME_IS_SPENT:
+        show(
+            f"{run['pending']} paid answers belong to an unfinished round.\nNext: evstore {again} --time SECONDS"
+        )
+    elif run["status"] != FINISHED:
+        show(f"Next: evstore {again}")
     else:
-        show(f"Next: evstore {f'replay {shlex.quote(str(db))}' if last['status'] == FINISHED else again}")
-
-
-def _ending(row: dict[str, Any]) -> str:
-    why = f" ({row['reason']})" if row["reason"] else ""
-    score = "" if row["best_score"] is None else f", best score {number(row['best_score'])}"
-    return f"Run {row['run']} {row['status']}{why}: {row['draws']:,} draws in {row['seconds']:.1f} s{score}."
+        show(f"Next: evstore {'log' if is_code(run) else 'replay'} {store}")

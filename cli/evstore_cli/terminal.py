@@ -38,8 +38,11 @@ def cell(value: Any) -> str:
     return "NULL" if value is None else inert(str(value)).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Aligned and plain, the same on a terminal and in a pipe. Nothing is cut or wrapped."""
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], skipped: int = 0) -> None:
+    """Aligned and plain, the same on a terminal and in a pipe. Nothing is cut or wrapped.
+
+    The first `skipped` lines are on the screen already.
+    """
     from rich.cells import cell_len
 
     lines = [[cell(value) for value in row] for row in (header, *rows)]
@@ -54,4 +57,4 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         room = " " * (width - cell_len(text))
         return room + text if right else text + room
 
-    click.echo("\n".join("  ".join(map(padded, line, widths, numeric)).rstrip() for line in lines))
+    click.echo("\n".join("  ".join(map(padded, line, widths, numeric)).rstrip() for line in lines[skipped:]))

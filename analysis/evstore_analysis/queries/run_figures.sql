@@ -20,7 +20,7 @@ tasks as (
 )
 select
     run, kind, rules, random_seed, settings, digest, status, reason, started, forked_from, forked_at, best,
-    higher_is_better, draws, seconds, best_score, screened, excluded, tags, note,
+    higher_is_better, draws, rounds, seconds, best_score, screened, excluded, tags, note,
     if(kind in ('svg', 'custom'), 'loss', coalesce(objectives[1], first_measures.name, 'loss')) as objective,
     higher_is_better and kind not in ('svg', 'custom') as objective_rises,
     if(objective_rises, 0 - loss, loss) as best_objective,

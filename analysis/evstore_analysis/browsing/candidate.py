@@ -1,0 +1,158 @@
+"""One candidate, whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from evstore import BadInput
+from evstore.exporting import Exporter
+from evstore.figures import number
+from evstore.store.reader import Reader
+from evstore_analysis import sql
+from evstore_analysis.browsing import attempts, diffs, glossary
+from evstore_analysis.grouping import Run
+from evstore_analysis.sql import Row
+from evstore_analysis.wording import counted, dollars, duration, signed
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """`against` is what `diff` starts from and `other` is the content of: the parent, unless another was asked for."""
+
+    run: Run
+    attempt: Row
+    parents: list[int]
+    children: list[int]
+    measures: list[Row]
+    scores: list[Row]
+    calls: list[Row]
+    details: list[str]
+    against: int | None
+    content: Any
+    other: Any
+    diff: list[diffs.Line]
+
+    @property
+    def diff_title(self) -> str:
+        if self.other is None:
+            return "Content"
+        return f"Diff from {'its parent, ' * (self.against == self.attempt['parent'])}{self.against}"
+
+    @property
+    def edit(self) -> str:
+        """What the log says that it changed. An edit of several lines is a diff, which is shown by itself."""
+        element, edit = self.attempt["element"], self.attempt["edit"] or ""
+        return ": ".join(filter(None, [element, "" if "\n" in edit and self.diff else edit]))
+
+    def as_dict(self) -> dict[str, Any]:
+        return (
+            {"run": self.run["run"]}
+            | self.attempt
+            | {"parents": self.parents, "children": self.children, "against": self.against}
+            | {"measures": {row["name"]: row["value"] for row in self.measures}, "scores": self.scores}
+            | {
+                "diff": "\n".join(self._diff_lines()),
+                "calls": self.calls,
+                "detail": "\n\n".join(self.details),
+            }
+        )
+
+    def text(self, most_lines: int | None) -> Iterator[str]:
+        attempt = self.attempt
+        best = ", the run's best" * (attempt["id"] == self.run["best"])
+        yield f"Candidate {attempt['id']} of run {self.run['run']}{best}"
+        facts = {
+            "outcome": f"{attempts.outcome_text(attempt)}. {glossary.outcome(attempt['outcome']).meaning}",
+            "cause": attempt["cause"],
+            "idea": attempt["idea"],
+            "made by": f"{attempt['operator'] or attempt['origin']} in round {attempt['round']}",
+            "parents": ", ".join(map(str, self.parents)),
+            "edit": self.edit,
+            "gain": attempts.gain_text(attempt),
+            "evaluator": None if attempt["front_score"] is None else number(attempt["front_score"]),
+            "scores": ", ".join(f"{number(row['score'])} ({row['phase']})" for row in self.scores[:20]),
+        }
+        yield from (f"  {name:<10}{value}" for name, value in facts.items() if value)
+        if self.measures:
+            yield "\nMeasures"
+            yield from (
+                f"  {row['name']}: {number(row['value'])}{self._change(row)}" for row in self.measures
+            )
+        sections = [
+            (self.diff_title, "\n".join(self._diff_lines()) or "Nothing differs." * (self.other is not None))
+        ]
+        sections += [("Stderr and remarks", detail) for detail in self.details]
+        for place, call in enumerate(self.calls, 1):
+            which = f" {place} of {len(self.calls)}" * (len(self.calls) > 1)
+            sections.append((f"Prompt{which} ({call_summary(call)})", call["prompt"]))
+            sections += [
+                (f"{part.capitalize()}{which}", call.get(part)) for part in ("reply", "stderr", "error")
+            ]
+        for title, body in sections:
+            if body:
+                yield f"\n{title}\n{'-' * len(title)}"
+                yield from _shortened(body.rstrip().splitlines(), most_lines)
+
+    def _change(self, measure: Row) -> str:
+        other = measure["other"]
+        return "" if other is None else f" ({signed(measure['value'] - other)} from {self.against})"
+
+    def _diff_lines(self) -> Iterator[str]:
+        return (f"=== {text}" if kind == "file" else text for kind, text in self.diff)
+
+
+def dossier(reader: Reader, run: Run, id: int | None, against: int | None = None) -> Dossier:
+    """Without `id`, of the run's best."""
+    exporter = Exporter(reader, run["run"])
+    asked = {"run": run["run"], "id": exporter.best() if id is None else id}
+    attempt = _attempt(reader, **asked)
+    against = attempt["parent"] if against is None else _attempt(reader, run["run"], against)["id"]
+    contents = exporter.values({attempt["id"], against} - {None})
+    content, other = contents.get(attempt["id"]), None if against is None else contents.get(against)
+    kin = sql.rows(reader, "attempt_kin", **asked)
+    return Dossier(
+        run,
+        attempt,
+        [row["id"] for row in kin if row["kin"] == "parent"],
+        sorted(row["id"] for row in kin if row["kin"] == "child"),
+        sql.rows(reader, "attempt_measures", other=against, **asked),
+        sql.rows(reader, "attempt_scores", **asked),
+        sql.rows(reader, "attempt_calls", **asked),
+        [row["detail"] for row in sql.rows(reader, "attempt_details", **asked)],
+        against,
+        content,
+        None if content is None else other,
+        [] if content is None else list(diffs.changes(other, content)),
+    )
+
+
+def call_summary(call: Row) -> str:
+    parts = [call["model"], call["tokens"] and counted(call["tokens"], "token")]
+    parts += [
+        call["cost"] is not None and dollars(call["cost"]),
+        call["seconds"] and duration(call["seconds"]),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _attempt(reader: Reader, run: str, id: int) -> Row:
+    for attempt in sql.rows(reader, "attempt", run=run, id=id) if abs(id) < 2**63 else ():
+        return attempt
+    raise BadInput(
+        f"Run {run!r} has no candidate {id}. `evstore log` lists them, and --run names another run."
+    )
+
+
+def _shortened(lines: list[str], most: int | None) -> list[str]:
+    if most is None:
+        return lines
+    if len(lines) > most:
+        lines = [
+            *lines[: most // 2],
+            f"[{len(lines) - most:,} lines more, which --full shows]",
+            *lines[-most // 2 :],
+        ]
+    return [
+        line if len(line) <= 500 else f"{line[:500]} [{len(line) - 500:,} more, which --full shows]"
+        for line in lines
+    ]

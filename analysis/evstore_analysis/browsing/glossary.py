@@ -1,0 +1,74 @@
+"""The words that the terminal and the pages use, each with its meaning."""
+
+from typing import NamedTuple
+
+GOOD, PLAIN, IDLE, BAD, FRAME = "good", "plain", "idle", "bad", "frame"
+
+
+class Outcome(NamedTuple):
+    """`tone` decides its colour."""
+
+    tone: str
+    meaning: str
+
+
+OUTCOMES = {
+    "keep": Outcome(GOOD, "It beat its parent, and was kept."),
+    "better": Outcome(GOOD, "It measured better than its parent."),
+    "fitness-pass": Outcome(GOOD, "It won most of its games against its parent."),
+    "regression-pass": Outcome(GOOD, "The round's winners, put together, beat the parent and replaced it."),
+    "seed": Outcome(FRAME, "The search started from it."),
+    "merge": Outcome(FRAME, "It joins the work of two candidates."),
+    "copy": Outcome(FRAME, "It is a copy of another candidate, moved to another island."),
+    "measured": Outcome(PLAIN, "It has no measured parent to be compared with."),
+    "same": Outcome(PLAIN, "It changed, but measured the same as its parent."),
+    "discard": Outcome(PLAIN, "It did not beat its parent."),
+    "worse": Outcome(PLAIN, "It measured worse than its parent."),
+    "fitness-close": Outcome(PLAIN, "It was one win short, so its idea may be tried again."),
+    "fitness-fail": Outcome(PLAIN, "It lost its games against its parent."),
+    "regression-rollback": Outcome(
+        PLAIN, "It passed at first, but lost the check that followed and was taken back."
+    ),
+    "stack-conflict": Outcome(PLAIN, "It won, but overlaps another winner, so it could not be added."),
+    "infeasible": Outcome(PLAIN, "It breaks a constraint."),
+    "no-op": Outcome(IDLE, "It changed nothing: it is the same as its parent."),
+    "repeat": Outcome(IDLE, "The run had seen it before, so it was not evaluated again."),
+    "invalid": Outcome(IDLE, "The operator made nothing that could be measured."),
+    "no-reply": Outcome(BAD, "The model's server gave no answer."),
+    "refused": Outcome(BAD, "It touched what it may not, so it was not scored."),
+    "crash": Outcome(BAD, "It failed, timed out or gave no result."),
+}
+
+FIGURES = {
+    "evaluator_score": ("Score of the result", "What the evaluator gave the run's result."),
+    "hypervolume": ("Hypervolume", "The size of the region between the front and a reference point."),
+    "draws": ("Draws", "Each use of an operator to make a candidate."),
+    "seconds": ("Seconds", "The search's wall time."),
+    "no_op_draws": ("No-ops", "The share of draws that changed nothing."),
+    "measured_as_parent": (
+        "No-ops let through",
+        "Of the draws that passed for changed, those that were not.",
+    ),
+    "no_op_reward": ("Reward paid to no-ops", "The share of the operators' reward that no-ops earned."),
+    "reorder_weight": ("Weight of reorder", "How often the policy chose to restack shapes, on average."),
+    "stacked_translates": ("Stacked moves", "The most translate() calls piled on one shape of the result."),
+    "relative_path_elements": ("Relative paths", "The seeds' paths that were left in relative coordinates."),
+    "node_files": ("Files to keep", "The candidates that are worth a file of their own."),
+    "node_bytes": ("Bytes to keep", "The size of those files."),
+    "null_diffs": ("Null diffs", "Edits to code that changed nothing but comments or layout."),
+    "games_on_null_diffs": ("Spent on null diffs", "The games or evaluations that went to them."),
+    "null_diffs_passed": ("Null diffs that passed", "Those that were taken for improvements."),
+}
+"""For each figure of `compare`, its title and its meaning."""
+
+STANDINGS = {
+    "promoted": Outcome(GOOD, "It is part of the result."),
+    "promoted no-op": Outcome(IDLE, "It changed nothing, and won by luck. It does not count as a gain."),
+    "active": Outcome(FRAME, "It will be tried again."),
+    "evicted": Outcome(PLAIN, "It was given up."),
+}
+"""Where an idea of a search by games stands."""
+
+
+def outcome(word: str) -> Outcome:
+    return OUTCOMES.get(word) or STANDINGS.get(word) or Outcome(PLAIN, "The run's own word.")
