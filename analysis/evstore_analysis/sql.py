@@ -45,14 +45,14 @@ def text(name: str, **parameters: Any) -> str:
 
 
 def rows(reader: Reader, name: str, **parameters: Any) -> list[Row]:
-    found: list[Row] = _answer(reader, text(name, **parameters)).to_pylist()
+    found: list[Row] = _answer(reader, name, parameters).to_pylist()
     return found
 
 
 def query(store: "Store", name: str, **parameters: Any) -> "pl.DataFrame":
     import polars as pl
 
-    return pl.DataFrame(_answer(store.reader, text(name, **parameters)))
+    return pl.DataFrame(_answer(store.reader, name, parameters))
 
 
 @contextmanager
@@ -65,16 +65,16 @@ def noting() -> Iterator[list[str]]:
         _noted.reset(token)
 
 
-def _answer(reader: Reader, select: str) -> pa.Table:
+def _answer(reader: Reader, name: str, parameters: dict[str, Any]) -> pa.Table:
     """A reader is a snapshot, so an answer holds for as long as it lives. Several charts share theirs."""
-    _noted.get([]).append(select)
-    answers = _answers.setdefault(reader, {})
-    if select not in answers:
-        table = reader.sql(select)
+    answers, key = _answers.setdefault(reader, {}), text(name, **parameters)
+    _noted.get([]).append(key)
+    if key not in answers:
+        table = reader.sql(source("queries", name)[1], parameters or None)
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
         kinds = (f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in table.schema)
-        answers[select] = table.cast(pa.schema(kinds))
-    return answers[select]
+        answers[key] = table.cast(pa.schema(kinds))
+    return answers[key]
 
 
 def _written(value: Any) -> str:

@@ -28,10 +28,11 @@ class Filter:
     skipped: int = 0
 
     def __post_init__(self) -> None:
+        known = [word for word in OUTCOMES if "," not in word]
         for word in self.outcomes:
-            if word not in OUTCOMES:
-                near = "".join(f" Did you mean {match}?" for match in get_close_matches(word, OUTCOMES, 1))
-                raise BadInput(f"There is no outcome {word!r}.{near} They are: {', '.join(OUTCOMES)}.")
+            if word not in known:
+                near = "".join(f" Did you mean {match}?" for match in get_close_matches(word, known, 1))
+                raise BadInput(f"There is no outcome {word!r}.{near} They are: {', '.join(known)}.")
 
     def lists_attempts(self, run: Run) -> bool:
         return is_code(run) or bool(self.outcomes or self.operator or self.words)
@@ -67,13 +68,22 @@ def milestones(reader: Reader, run: Run, last: int | None = None) -> list[Row]:
     return rows[-last:] if last else rows
 
 
+def outcomes_of(run: Run) -> list[str]:
+    """The words that a run of its kind can have."""
+    by_games = [word for word in OUTCOMES if word.startswith(("fitness", "regression"))]
+    judged = {"games": by_games, "scores": ["keep", "discard", "repeat"]}.get(run["kind"])
+    if judged is None or (run["kind"] == "scores" and not run["evaluations"]):
+        return ["better", "same", "worse", "measured", "infeasible", "no-op", "invalid", "crash", "seed"]
+    return [*judged, "stack-conflict", "no-op", "no-reply", "refused", "crash"]
+
+
 def outcome_text(attempt: Row) -> str:
     words = [*(word for word in attempt["earlier_outcomes"] or () if word != "scored"), attempt["outcome"]]
     return ", ".join(words) + " (no-op)" * (attempt["no_op"] and "no-op" not in words)
 
 
 def gain_text(attempt: Row) -> str:
-    if attempt["games"]:
+    if attempt.get("games"):
         return f"won {attempt['wins']} of {attempt['games']}"
     is_noisy = attempt["low"] is not None and attempt["low"] != attempt["high"]
     return signed(attempt["gain"]) + (f" ±{(attempt['high'] - attempt['low']) / 2:.2g}" if is_noisy else "")

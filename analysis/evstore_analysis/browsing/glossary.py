@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-GOOD, PLAIN, IDLE, BAD, FRAME = "good", "plain", "idle", "bad", "frame"
+GOOD, PLAIN, IDLE, BAD, NOTED = "good", "plain", "idle", "bad", "noted"
 
 
 class Outcome(NamedTuple):
@@ -17,9 +17,9 @@ OUTCOMES = {
     "better": Outcome(GOOD, "It measured better than its parent."),
     "fitness-pass": Outcome(GOOD, "It won most of its games against its parent."),
     "regression-pass": Outcome(GOOD, "The round's winners, put together, beat the parent and replaced it."),
-    "seed": Outcome(FRAME, "The search started from it."),
-    "merge": Outcome(FRAME, "It joins the work of two candidates."),
-    "copy": Outcome(FRAME, "It is a copy of another candidate, moved to another island."),
+    "seed": Outcome(NOTED, "The search started from it."),
+    "merge": Outcome(NOTED, "It joins the work of two candidates."),
+    "copy": Outcome(NOTED, "It is a copy of another candidate, moved to another island."),
     "measured": Outcome(PLAIN, "It has no measured parent to be compared with."),
     "same": Outcome(PLAIN, "It changed, but measured the same as its parent."),
     "discard": Outcome(PLAIN, "It did not beat its parent."),
@@ -32,6 +32,7 @@ OUTCOMES = {
     "stack-conflict": Outcome(PLAIN, "It won, but overlaps another winner, so it could not be added."),
     "infeasible": Outcome(PLAIN, "It breaks a constraint."),
     "no-op": Outcome(IDLE, "It changed nothing: it is the same as its parent."),
+    "no-op, admitted": Outcome(IDLE, "It changed nothing, and yet it lived on."),
     "repeat": Outcome(IDLE, "The run had seen it before, so it was not evaluated again."),
     "invalid": Outcome(IDLE, "The operator made nothing that could be measured."),
     "no-reply": Outcome(BAD, "The model's server gave no answer."),
@@ -61,10 +62,19 @@ FIGURES = {
 }
 """For each figure of `compare`, its title and its meaning."""
 
+KINDS = {
+    "svg": "A search for a drawing",
+    "scores": "A code search by score",
+    "games": "A code search by games",
+    "custom": "A search on a problem of your own",
+    "recorded": "A recorded loop",
+    "imported": "An imported run",
+}
+
 STANDINGS = {
     "promoted": Outcome(GOOD, "It is part of the result."),
     "promoted no-op": Outcome(IDLE, "It changed nothing, and won by luck. It does not count as a gain."),
-    "active": Outcome(FRAME, "It will be tried again."),
+    "active": Outcome(NOTED, "It will be tried again."),
     "evicted": Outcome(PLAIN, "It was given up."),
 }
 """Where an idea of a search by games stands."""

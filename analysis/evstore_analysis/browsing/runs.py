@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePath
 from typing import Any
 
 from evstore.events.spec import now
@@ -101,10 +102,29 @@ def budget_text(run: Run) -> str:
     return draws if run["seconds"] is None else f"{draws}, {duration(run['seconds'])}"
 
 
+def price_text(run: Run) -> str:
+    if run["cost"] is None:
+        return f"{run['tokens']:,} tokens" if run["tokens"] else "-"
+    return "over " * bool(run["unpriced"]) + dollars(run["cost"])
+
+
+def title(runs: list[Run]) -> str:
+    """What a page about these runs is called. A run that is named for its rules alone says its target too."""
+    names = (
+        " and ".join(clipped(run["run"], 60) for run in runs) if len(runs) <= 2 else counted(len(runs), "run")
+    )
+    targets = {PurePath(run["target"]).name if run["rules"] and run["target"] else "" for run in runs}
+    target = targets.pop() if len(targets) == 1 else ""
+    return f"{clipped(target, 60)}: {names}" if target and PurePath(target).stem not in names else names
+
+
+def seconds_since(started: datetime | None) -> float | None:
+    return started and max((now() - started).total_seconds(), 0)
+
+
 def age(started: datetime | None) -> str:
-    if started is None:
+    if (seconds := seconds_since(started)) is None:
         return "-"
-    seconds = max((now() - started).total_seconds(), 0)
     size, unit = next(((s, u) for s, u in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= s), (1, "s"))
     return f"{seconds // size:.0f} {unit}"
 
@@ -205,7 +225,7 @@ def runs_table(runs: list[Run]) -> Table:
             run["status"] + ", excluded" * run["excluded"],
             budget_text(run),
             "-" if best is None else f"{number(best)} {measure}",
-            "-" if run["cost"] is None else dollars(run["cost"]) + "+" * bool(run["unpriced"]),
+            price_text(run),
             ", ".join(run["tags"] or ()) or "-",
             age(run["started"]),
         ]

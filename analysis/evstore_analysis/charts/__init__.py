@@ -4,6 +4,7 @@ Each holds a bounded number of rows for a run of any length. A chart of one run 
 Names from a store enter a chart only as data or titles, never as fields or expressions.
 """
 
+from evstore_analysis.charts.attempts import attempt_points, lineage_tree
 from evstore_analysis.charts.comparisons import (
     group_curves,
     group_fronts,
@@ -16,6 +17,7 @@ from evstore_analysis.charts.operators import draw_fates, match_results, operato
 from evstore_analysis.charts.style import Chart
 
 __all__ = [
-    "Chart", "draw_fates", "error_curve", "evaluator_curve", "group_curves", "group_fronts", "group_ranks",
-    "group_spread", "match_results", "operator_gains", "operator_weights", "targets_reached",
+    "Chart", "attempt_points", "draw_fates", "error_curve", "evaluator_curve", "group_curves", "group_fronts",
+    "group_ranks", "group_spread", "lineage_tree", "match_results", "operator_gains", "operator_weights",
+    "targets_reached",
 ]  # fmt: skip

@@ -50,11 +50,14 @@ def _curve(store: Store, name: str, runs: list[Run]) -> pl.DataFrame:
 
 def _lines(points: pl.DataFrame, runs: list[Run]) -> alt.Chart:
     rows = style.labelled(points.with_columns(line=pl.col("run").rank("dense")), "run")
-    is_crowded = len(runs) > len(style.COLOURS) or len(runs) == 1
+    names = alt.Scale(domain=list(dict.fromkeys(clipped(run["run"], 40) for run in runs)))
+    colour = alt.Color(
+        "run:N", scale=names, legend=None if len(runs) > len(style.COLOURS) else style.legend(rows["run"])
+    )
     lines: alt.Chart = alt.Chart(rows).encode(
         x=style.along("candidate"),
         y=style.upward("value", rows["value"]),
-        color=alt.Color("run:N", legend=None if is_crowded else style.legend(rows["run"])),
+        color=alt.value(style.INK) if len(runs) == 1 else colour,
         detail="line:N",
         tooltip=["run:N", "candidate:Q", "value:Q"],
     )

@@ -10,11 +10,6 @@ from evstore_analysis.charts.style import Chart
 from evstore_analysis.grouping import Run, runs_named
 
 _MOST_OPERATORS = 20
-_FATES = {
-    "better": style.GREEN, "admitted, no better": "#93d8b6", "same score": "#a9c5f2",
-    "worse": "#c3c9d1", "not admitted": "#9aa4b1", "invalid": "#4a5462",
-    "no-op": "#f5b75f", "no-op, admitted": style.RED, "not known": "#e3e7ec",
-}  # fmt: skip
 
 
 def operator_weights(store: Store, run: str | None = None) -> Chart:
@@ -49,7 +44,7 @@ def operator_weights(store: Store, run: str | None = None) -> Chart:
 def draw_fates(store: Store, run: str | None = None) -> Chart:
     """What became of each operator's draws."""
     rows = _fates(store, run).group_by("operator", "fate").agg(pl.col("draws").sum())
-    fates = {fate: colour for fate, colour in _FATES.items() if fate in rows["fate"]}
+    fates = style.outcome_colours(rows["fate"])
     bars = _stacked_bars(rows.sort("operator", "fate"), "operator", "fate", "draws", fates)
     return style.styled(
         bars, "What became of the draws", "By operator", style.rows_height(rows["operator"]) + 30
@@ -75,7 +70,7 @@ def operator_gains(store: Store, run: str | None = None) -> Chart:
     )
     return style.styled(
         bars,
-        "Where the budget went",
+        "Which operators paid",
         "Share of the draws and of the gain",
         style.rows_height(rows["operator"]) + 30,
     )
@@ -86,7 +81,7 @@ def match_results(store: Store, run: str | None = None) -> Chart:
     rows = sql.query(store, "matches", run=_one(store, run)["run"])
     rows = style.labelled(rows, "idea").unpivot(index="idea", variable_name="result", value_name="games")
     bars = _stacked_bars(
-        rows, "idea", "result", "games", {"won": style.GREEN, "drawn": "#c3c9d1", "lost": style.RED}
+        rows, "idea", "result", "games", {"won": style.GREEN, "drawn": "#9aa4b1", "lost": style.RED}
     )
     return style.styled(bars, "Games against the parent", "By idea", style.rows_height(rows["idea"]))
 

@@ -6,26 +6,39 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from evstore_analysis.browsing import glossary
 from evstore_analysis.wording import clipped
 
 Chart = alt.Chart | alt.LayerChart | alt.ConcatChart
 
 _WIDTH, HEIGHT = 380, 270
 MOST_ROWS = 4000
-INK, _MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
+INK, MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, GREEN, RED = "#2f6fde", "#23966b", "#d1453b"
 COLOURS = (
     BLUE, "#f08c2e", GREEN, RED, "#8d63c9", "#8a5a44", "#e377c2", "#6b7684", "#b5b52a", "#1fb3c7",
     "#a9c5f2", "#fcc790", "#93d8b6", "#f4a6a0", "#cdb8ea", "#c9a794",
     "#f6c4e3", "#c3c9d1", "#e0e08c", "#a1e0e8",
 )  # fmt: skip
+_SHADES = {
+    glossary.GOOD: (GREEN, "#7fd1ab"),
+    glossary.NOTED: (BLUE, "#8d63c9", "#1fb3c7"),
+    glossary.PLAIN: ("#9aa4b1", "#a9c5f2", "#6b7684", "#cdb8ea", "#c9a794"),
+    glossary.IDLE: ("#f0a43a", "#b5b52a", "#8a5a44", "#d96d1f"),
+    glossary.BAD: (RED, "#e377c2", "#f4a6a0"),
+}
+_SHADE_OF = {
+    "regression-pass": 1, "merge": 1, "copy": 2, "same": 1, "fitness-close": 1, "regression-rollback": 2,
+    "measured": 1, "stack-conflict": 3, "infeasible": 4, "repeat": 1, "invalid": 2, "no-op, admitted": 3,
+    "refused": 1, "no-reply": 2,
+}  # fmt: skip
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _CONFIG: dict[str, Any] = {
     "font": _FONT,
     "view": {"stroke": None},
-    "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": _MUTED, "offset": 10},
+    "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": MUTED, "offset": 14},
     "axis": {
-        "labelColor": _MUTED, "titleColor": _MUTED, "titleFontWeight": "normal", "gridColor": _LINE,
+        "labelColor": MUTED, "titleColor": MUTED, "titleFontWeight": "normal", "gridColor": _LINE,
         "domainColor": _LINE, "tickColor": _LINE, "labelFontSize": 11, "labelLimit": 150,
     },
     "legend": {"orient": "bottom", "labelColor": INK, "labelFontSize": 11, "title": None, "offset": 8},
@@ -66,6 +79,19 @@ def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.with_columns(pl.Series(column, [clipped(name, 40) for name in rows[column]], pl.String))
 
 
+def outcome_colours(words: pl.Series) -> dict[str, str]:
+    """In the glossary's order. A word has its colour in every chart."""
+    known = [word for word in glossary.OUTCOMES if word in words]
+    ordered = [*known, *sorted(set(words) - set(known))]
+    return {word: _SHADES[glossary.outcome(word).tone][_SHADE_OF.get(word, 0)] for word in ordered}
+
+
+def outcomes(field: str, words: pl.Series) -> alt.Color:
+    colours = outcome_colours(words)
+    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
+    return alt.Color(f"{field}:N", scale=scale, legend=legend(words))
+
+
 def legend(names: pl.Series) -> alt.Legend:
     return alt.Legend(columns=_legend_columns(names), labelLimit=280, symbolOpacity=1, symbolLimit=0)
 
@@ -82,12 +108,12 @@ def direction(rises: bool) -> str:
     return f"{'Higher' if rises else 'Lower'} is better"
 
 
-def styled(chart: Chart, title: str, subtitle: str, height: int = HEIGHT) -> Chart:
+def styled(chart: Chart, title: str, subtitle: str | list[str], height: int = HEIGHT) -> Chart:
     fit = alt.AutoSizeParams(type="fit", contains="padding")
     return titled(chart.properties(width=_WIDTH, height=height, autosize=fit), title, subtitle)
 
 
-def titled(chart: Chart, title: str, subtitle: str) -> Chart:
+def titled(chart: Chart, title: str, subtitle: str | list[str]) -> Chart:
     whole: Chart = chart.properties(title=alt.Title(title, subtitle=subtitle, frame="bounds")).configure(
         **_CONFIG
     )

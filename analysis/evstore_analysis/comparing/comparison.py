@@ -12,6 +12,7 @@ from evstore_analysis.comparing import tables
 from evstore_analysis.comparing.budgets import LeftOut
 from evstore_analysis.comparing.design import Choices, Design, chosen
 from evstore_analysis.comparing.notes import notes
+from evstore_analysis.comparing.conclusions import conclusions
 from evstore_analysis.comparing.overall import Friedman, Ranking, summary_forms, tally
 from evstore_analysis.comparing.standings import Standings
 from evstore_analysis.comparing.verdicts import Contrast, Question, answered
@@ -34,7 +35,7 @@ class Comparison:
     """What `compare` returns. `frame`, `verdicts` and `ranks` are its numbers, and `notes` its caveats."""
 
     def __init__(self, store: Store, choices: Choices) -> None:
-        wanted = chosen(runs_named(store), choices.where)
+        wanted = chosen(runs_named(store, choices.runs), choices.where)
         if not (kept := [run for run in wanted if not run["excluded"]]):
             raise BadInput(
                 "Every one of these runs is excluded. `evstore label DB RUN --include` undoes that."
@@ -115,6 +116,11 @@ class Comparison:
     @cached_property
     def notes(self) -> list[str]:
         return list(notes(self))
+
+    @property
+    def conclusions(self) -> list[str]:
+        """Which group is ahead, by how much, and whether that is a verdict."""
+        return list(conclusions(self))
 
     def tables(self, in_full: bool = True) -> list[Table]:
         """Without `in_full`, several problems share one table, with a row for each, as in a paper."""

@@ -33,7 +33,7 @@ PROBLEM_SETTINGS = (
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user asked for. `stores` is how a command would name the stores."""
+    """What the user asked for. `stores` is how a command would name the stores, and `runs` limits it to those."""
 
     by: tuple[str, ...] = ()
     across: tuple[str, ...] = ()
@@ -42,6 +42,7 @@ class Choices:
     budget: int | None = None
     reference: tuple[float, ...] | None = None
     stores: str = "DB"
+    runs: tuple[str, ...] = ()
 
     def command(self, by: Sequence[str], across: Sequence[str]) -> str:
         options = [("--by", name) for name in by] + [("--across", name) for name in across]

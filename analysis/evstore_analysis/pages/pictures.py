@@ -1,62 +1,58 @@
-"""Pictures as `data:` addresses. Inside an <img> no script runs and nothing is fetched, whoever drew it."""
+"""Drawings as `data:` addresses. Inside an <img> no script runs and nothing is fetched, whoever drew it."""
 
 import io
+import re
 from base64 import b64encode
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import vl_convert
 from PIL import Image
 
 from evstore import BadInput, Drawing
-
-if TYPE_CHECKING:
-    from evstore_analysis.charts import Chart
+from evstore.problems.plain import is_svg
 
 _SIDES_PX = (640, 448, 320, 192, 96)
+_MOST_COLOURS = 64
+_CORNERS = {"rect": 4, "circle": 4, "ellipse": 4, "line": 2, "text": 1, "image": 4, "use": 1}
+_PAINT = re.compile(r"(?<![\w-])(?:fill|stroke|stop-color)\s*[:=]\s*[\"']?([^;\"'}<>]{1,60})")
+_OUTLINED = (
+    "<style>path,rect,circle,ellipse,line,polygon,polyline,text{fill:none!important;stroke:#e0128c!important;"
+    "stroke-width:1px!important;stroke-opacity:1!important;opacity:1!important;stroke-dasharray:none!important;"
+    "vector-effect:non-scaling-stroke!important}mask :is(path,rect,circle,ellipse,polygon){fill:#fff!important}</style>"
+)
 
 
 @dataclass(frozen=True)
-class Picture:
-    title: str
-    address: Future[str]
+class Anatomy:
+    """`palette` has each colour and how often it is named. `outlines` is a picture of the shapes' edges."""
+
+    shapes: int
+    nodes: int
+    bytes: int
+    palette: list[tuple[str, int]]
+    colours: int
+    outlines: str
 
 
-class Easel(ThreadPoolExecutor):
-    """Draws charts here, so that the page needs no chart library, while the caller's queries go on."""
-
-    def __init__(self) -> None:
-        super().__init__(1)
-        self.submit(import_module, "altair")
-        self.submit(_chart, {"data": {"values": []}, "mark": "point"})
-
-    def draw(self, charts: Iterable["Chart"]) -> list[Picture]:
-        """Those that have any data."""
-        specs = (chart.to_dict(validate=False) for chart in charts)
-        return [
-            Picture(s["title"]["text"], self.submit(_chart, s)) for s in specs if any(s["datasets"].values())
-        ]
+def is_drawing(content: Any) -> bool:
+    return isinstance(content, str) and is_svg(content)
 
 
-def _address(data: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{b64encode(data).decode()}"
-
-
-def drawing(svg: Drawing, most_bytes: int) -> str | None:
+def drawing(svg: str, most_bytes: int) -> str | None:
     """The drawing itself if it fits, and otherwise its pixels. None if it cannot be drawn."""
-    if len(whole := svg.as_address()) <= most_bytes:
-        return whole
-    from evstore.problems.svg.markup import fit, read, render
+    from evstore.problems.svg.markup import read
 
     try:
+        root = read.read_svg(svg.encode(errors="replace"), "the drawing")
+        if len(whole := Drawing(svg).as_address()) <= most_bytes:
+            return whole
+        from evstore.problems.svg.markup import fit, render
+
         side = _SIDES_PX[0]
-        fitted = read.to_bytes(
-            fit.fit(read.read_svg(svg.encode(errors="replace"), "the drawing"), side, side)
+        return _shrunk(
+            Image.fromarray(render.render(read.to_bytes(fit.fit(root, side, side)), side, side)), most_bytes
         )
-        return _shrunk(Image.fromarray(render.render(fitted, side, side)), most_bytes)
     except BadInput:
         return None
 
@@ -71,8 +67,30 @@ def target(png: bytes, most_bytes: int) -> str | None:
         return None
 
 
-def _chart(spec: dict[str, Any]) -> str:
-    return _address(vl_convert.vegalite_to_svg(spec).encode(), "svg+xml")
+def anatomy(svg: str) -> Anatomy | None:
+    """None if the drawing cannot be read."""
+    from evstore.problems.svg.markup import colours, pathdata, read
+
+    try:
+        root = read.read_svg(data := svg.encode(errors="replace"), "the drawing")
+    except BadInput:
+        return None
+    nodes = []
+    for element in root.iter("{*}*"):
+        tag = str(element.tag).rpartition("}")[2]
+        if tag in ("path", "polygon", "polyline"):
+            path = element.get("d") or f"M{element.get('points', '')}"
+            nodes.append(sum(letter not in "zZ" for letter, _ in pathdata.parse(path)))
+        elif tag in _CORNERS:
+            nodes.append(_CORNERS[tag])
+    used = Counter(colour.hex for paint in _PAINT.findall(svg) if (colour := colours.parse(paint.strip())))
+    body, _, end = svg.rpartition("</svg>")
+    outlines = Drawing(f"{body}{_OUTLINED}</svg>" if body else end).as_address()
+    return Anatomy(len(nodes), sum(nodes), len(data), used.most_common(_MOST_COLOURS), len(used), outlines)
+
+
+def _address(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{b64encode(data).decode()}"
 
 
 def _shrunk(image: Image.Image, most_bytes: int) -> str | None:

@@ -2,18 +2,9 @@
 
 select
     coalesce(operator, 'unnamed') as operator,
-    case
-        when same_as_parent then if(admitted, 'no-op, admitted', 'no-op')
-        when verdict = 'invalid' or id in (select id from results where run = $run and outcome = 'crash') then 'invalid'
-        when gain > rounding then 'better'
-        when admitted then 'admitted, no better'
-        when abs(gain) <= rounding then 'same score'
-        when gain < 0 then 'worse'
-        when not admitted then 'not admitted'
-        else 'not known'
-    end as fate,
+    case when no_op and admitted then 'no-op, admitted' when no_op then 'no-op' else outcome end as fate,
     count(*) as draws,
-    coalesce(sum(gain) filter (gain > 0), 0) as gain
-from (select *, 1e-12 * abs(loss) as rounding from candidates)
-where run = $run and origin = 'draw'
+    coalesce(sum(gain) filter (gain > 0 and outcome in ('better', 'keep')), 0) as gain
+from /* attempts.sql */
+where origin = 'draw'
 group by all

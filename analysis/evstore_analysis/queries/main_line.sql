@@ -1,8 +1,8 @@
 -- The ancestors of a run's best. One whose whole content is stored needs no rebuilding.
 
 select
-    id, parent, round, operator, element, edit, loss,
-    id in (select id from log_kept where run = $run) as whole,
-    id in (select id from log_drawn where run = $run and origin = 'seed') as is_seed
+    id, parent, round, operator, element, edit, loss, lineage.gain, idea,
+    id in (select id from log_kept where run = $run) as whole
 from lineage
+left join (select id, max(idea) as idea from results where run = $run group by id) using (id)
 where run = $run and not lent

@@ -26,7 +26,7 @@ select
     if(objective_rises, 0 - loss, loss) as best_objective,
     loss as lowest_loss,
     coalesce(counted.candidates, 0) as candidates,
-    objectives, objectives_rise, constrained, task, about ->> 'target' as target
+    objectives, objectives_rise, constrained, task, about, about ->> 'target' as target
 from runs
 left join counted using (run)
 left join first_measures using (run)

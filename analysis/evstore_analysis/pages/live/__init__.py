@@ -1,0 +1,1 @@
+"""`evstore ui`: a local page that follows stores as they grow. It only reads."""
