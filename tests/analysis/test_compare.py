@@ -190,6 +190,14 @@ def test_runs_are_compared_at_a_budget_that_all_reached(tmp_path):
     assert any("--budget 4" in note for note in compared(db).notes)
 
 
+def test_an_excluded_run_is_left_out(sweep, tmp_path, cli):
+    db = shutil.copy(sweep, tmp_path / "run.duckdb")
+    name = compared(db).runs[0]["run"]
+    cli("label", db, name, "--exclude")
+    assert f"Left out: {name} (excluded)." in compared(db).notes
+    assert compared(db).frame["runs"].min() == 5
+
+
 def test_a_copy_of_a_run_does_not_narrow_the_interval(sweep, tmp_path):
     twice = compared([sweep, shutil.copy(sweep, tmp_path / "copy.duckdb")])
     assert twice.frame.equals(compared(sweep).frame)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evstore import BadInput, Store
+from evstore_analysis.browsing import glossary
 from evstore_analysis.charts import style
 from evstore_analysis.charts.style import Chart
 from evstore_analysis.comparing import Comparison
@@ -200,7 +201,7 @@ def _arranged(
 ) -> Chart:
     headlines = {(problem.headline, problem.higher_is_better) for problem in comparison.problems}
     headline, rises = headlines.pop() if len(headlines) == 1 else ("results", None)
-    title = f"{name or headline} {suffix}".strip()
+    title = f"{_titled(name or headline)} {suffix}".strip()
     subtitle += f". {style.direction(rises)}" if rises is not None and name in (None, headline) else ""
     if not comparison.is_across:
         return style.styled(panels[0], title, subtitle, height or style.HEIGHT + _legend_height(comparison))
@@ -215,6 +216,10 @@ def _arranged(
         for problem, panel in zip(comparison.problems, panels, strict=True)
     ]
     return style.titled(alt.concat(*sized, columns=3), title, subtitle)
+
+
+def _titled(figure: str) -> str:
+    return glossary.FIGURES[figure][0] if figure in glossary.FIGURES else figure[:1].upper() + figure[1:]
 
 
 def _colour(comparison: Comparison, with_legend: bool = True) -> alt.Color:

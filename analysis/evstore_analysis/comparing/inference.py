@@ -38,6 +38,10 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    def rounded(self, digits: int) -> "Estimate":
+        low, high = (end and float(f"{end:.{digits}g}") for end in (self.low, self.high))
+        return Estimate(self.runs, float(f"{self.median:.{digits}g}"), low, high)
+
     def text(self, name: str = "") -> str:
         shown = figure(name, self.median)
         if self.low == self.high:

@@ -74,29 +74,43 @@ def _verdict(contrast: Contrast) -> str:
 
 
 def _by_problem(comparison: "Comparison") -> Table:
-    def cell(problem: Standings, label: str) -> str:
-        estimate, contrast = problem.estimates.get((label, problem.headline)), problem.contrasts.get(label)
-        mark = _MARKS.get(contrast.verdict, "") if contrast else ""
-        return estimate.text(problem.headline) + mark if estimate else "-"
-
     labels, problems = [group.label for group in comparison.groups], comparison.problems
     is_alike = len({_measured(problem) for problem in problems}) == 1
     rows = [
-        [problem.label, *[_measured(problem)] * (not is_alike), *(cell(problem, label) for label in labels)]
-        for problem in problems
+        [name, *[_measured(problem)] * (not is_alike), *_cells(problem, labels)]
+        for name, problem in zip(_short([problem.label for problem in problems]), problems, strict=True)
     ]
-    title = f"Median {_measured(problems[0]) if is_alike else 'results'}, with 95% intervals"
-    key = f". Against {comparison.baseline}: (+) better, (-) worse, (=) no clear difference"
-    return Table(title + key * (len(labels) > 1), ["problem", *["figure"] * (not is_alike), *labels], rows)
+    title = f"Median {_measured(problems[0]) if is_alike else 'results'}"
+    if any(estimate.low is not None for problem in problems for estimate in problem.estimates.values()):
+        title += ", with 95% intervals"
+    if any(contrast.test for problem in problems for contrast in problem.contrasts.values()):
+        title += f". Against {comparison.baseline}: (+) better, (-) worse, (=) no clear difference"
+    return Table(title, ["problem", *["figure"] * (not is_alike), *_short(labels)], rows)
+
+
+def _cells(problem: Standings, labels: list[str]) -> list[str]:
+    """To three digits, or as many more as it takes to tell the medians apart."""
+    estimates = [problem.estimates.get((label, problem.headline)) for label in labels]
+    medians = {estimate.median for estimate in estimates if estimate}
+    digits = next((n for n in (3, 4) if len({f"{median:.{n}g}" for median in medians}) == len(medians)), 5)
+    marks = [_MARKS.get(c.verdict, "") if (c := problem.contrasts.get(label)) else "" for label in labels]
+    return [e.rounded(digits).text() + mark if e else "-" for e, mark in zip(estimates, marks, strict=True)]
+
+
+def _short(labels: list[str]) -> list[str]:
+    """`DE` for `algorithm=DE`, where all are words for one setting."""
+    names, _, values = zip(*(label.partition("=") for label in labels), strict=True)
+    are_words = len(set(names)) == 1 and all(value[:1].isalpha() and "=" not in value for value in values)
+    return list(values) if are_words else labels
 
 
 def _overall(comparison: "Comparison") -> Table:
-    rows = []
-    for label, rank, *counts in comparison.ranks.rows():
+    rows, names = [], _short([group.label for group in comparison.groups])
+    for name, (label, rank, *counts) in zip(names, comparison.ranks.rows(), strict=True):
         contrast = comparison.overall.get(label)
         against = [*map(str, counts), _p(contrast), _verdict(contrast)] if contrast else [""] * 6
         against[-1] = "baseline" if label == comparison.baseline else against[-1]
-        rows.append([label, "-" if rank is None else f"{rank:.2f}", *against])
+        rows.append([name, "-" if rank is None else f"{rank:.2f}", *against])
     title = f"Over {len(comparison.problems)} problems (rank 1 is the best)"
     if test := comparison.friedman:
         title += f". Friedman test: statistic {number(round(test.statistic, 2))}, p = {test.p:.2g}"
