@@ -38,7 +38,7 @@ def show_figures(by_run: dict[str, dict[str, float | None]]) -> None:
 
 
 def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:
-    """Say how each run ended, write its result, and say what to try next. Of several, the last gets `output`."""
+    """Say how each run ended, write its result, and say what to try next. The last run gets `output`."""
     with Reader([db]) as reader:
         runs = {run["run"]: run for run in listed_runs(reader)}
         if len(outcomes) > 1:
@@ -50,15 +50,13 @@ def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:
             if run["best"] is not None:
                 exporter = Exporter(reader, outcome.run)
                 path = exporter.free_path((output or db).parent, outcome.run)
-                show(
-                    f"Result: {exporter.write(run['best'], output if output and outcome is outcomes[-1] else path)}"
-                )
+                path = output if output and outcome is outcomes[-1] else path
+                show(f"Result: {exporter.write(run['best'], path)}")
     store = shlex.quote(str(db))
     again = f"resume {store}" + " TASK" * is_code(run)
     if run["pending"] and run["reason"] == TIME_IS_SPENT:
-        show(
-            f"{run['pending']} paid answers belong to an unfinished round.\nNext: evstore {again} --time SECONDS"
-        )
+        show(f"{run['pending']} paid answers belong to an unfinished round.")
+        show(f"Next: evstore {again} --time SECONDS")
     elif run["status"] != FINISHED:
         show(f"Next: evstore {again}")
     else:

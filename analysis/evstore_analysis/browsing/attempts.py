@@ -56,7 +56,7 @@ def attempts(reader: Reader, run: Run, wanted: Filter) -> list[Row]:
 
 
 def milestones(reader: Reader, run: Run, last: int | None = None) -> list[Row]:
-    """Each has its `gain` over the one before. A point of a front has none, as it is better in its own way."""
+    """Each has its `gain` over the one before. A point of a front has none, as it is a trade-off."""
     rows = sql.rows(reader, "milestones", run=run["run"], most=_ALL if last else MILESTONES)
     for earlier, row in zip([None, *rows], rows, strict=False):
         rises = run["higher_is_better" if row["scored"] else "objective_rises"]

@@ -17,7 +17,7 @@ from evstore_analysis.wording import counted, dollars, duration, signed
 
 @dataclass(frozen=True)
 class Dossier:
-    """`against` is what `diff` starts from and `other` is the content of: the parent, unless another was asked for."""
+    """`diff` starts from the candidate `against`, by default the parent, whose content is `other`."""
 
     run: Run
     attempt: Row

@@ -20,7 +20,7 @@ _REST = 5
 
 @dataclass(frozen=True)
 class LogPage:
-    """The new `rows`. The table begins with `known` that were given before, so that its columns stay in line."""
+    """The new `rows`. The table begins with `known` earlier ones, so that its columns stay in line."""
 
     rows: list[Row]
     table: Table

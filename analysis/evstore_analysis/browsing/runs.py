@@ -109,7 +109,7 @@ def price_text(run: Run) -> str:
 
 
 def title(runs: list[Run]) -> str:
-    """What a page about these runs is called. A run that is named for its rules alone says its target too."""
+    """What a page about these runs is called. It has their target's name, if theirs do not."""
     names = (
         " and ".join(clipped(run["run"], 60) for run in runs) if len(runs) <= 2 else counted(len(runs), "run")
     )

@@ -142,7 +142,7 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
 
 
 def _laid_out(parents: dict[int, int | None], trunk: Sequence[int]) -> dict[int, tuple[int, int]]:
-    """Each node's generation and row. A branch takes the highest rows that are free along its whole length."""
+    """Each node's generation and row. A branch takes the highest row that is free along its length."""
     children: dict[int | None, list[int]] = {}
     sizes = dict.fromkeys(parents, 1)
     for id in sorted(parents, reverse=True):

@@ -10,9 +10,9 @@ import polars as pl
 from evstore import BadInput, Store
 from evstore_analysis.comparing import tables
 from evstore_analysis.comparing.budgets import LeftOut
+from evstore_analysis.comparing.conclusions import conclusions
 from evstore_analysis.comparing.design import Choices, Design, chosen
 from evstore_analysis.comparing.notes import notes
-from evstore_analysis.comparing.conclusions import conclusions
 from evstore_analysis.comparing.overall import Friedman, Ranking, summary_forms, tally
 from evstore_analysis.comparing.standings import Standings
 from evstore_analysis.comparing.verdicts import Contrast, Question, answered

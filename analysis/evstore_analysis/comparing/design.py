@@ -33,7 +33,7 @@ PROBLEM_SETTINGS = (
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user asked for. `stores` is how a command would name the stores, and `runs` limits it to those."""
+    """What the user asked for. `stores` is how a command names them, and `runs` picks some by name."""
 
     by: tuple[str, ...] = ()
     across: tuple[str, ...] = ()

@@ -19,7 +19,8 @@ _PAINT = re.compile(r"(?<![\w-])(?:fill|stroke|stop-color)\s*[:=]\s*[\"']?([^;\"
 _OUTLINED = (
     "<style>path,rect,circle,ellipse,line,polygon,polyline,text{fill:none!important;stroke:#e0128c!important;"
     "stroke-width:1px!important;stroke-opacity:1!important;opacity:1!important;stroke-dasharray:none!important;"
-    "vector-effect:non-scaling-stroke!important}mask :is(path,rect,circle,ellipse,polygon){fill:#fff!important}</style>"
+    "vector-effect:non-scaling-stroke!important}"
+    "mask :is(path,rect,circle,ellipse,polygon){fill:#fff!important}</style>"
 )
 
 

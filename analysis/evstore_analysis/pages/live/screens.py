@@ -158,7 +158,7 @@ class Screens:
 
 
 def _matching(found: list[Run], asked: QueryParams) -> list[Run]:
-    """Each word is part of a run's name, kind, status, note or tags, or is one of its settings as NAME=VALUE."""
+    """Each word is in a run's name, kind, status, note or tags, or is a setting as NAME=VALUE."""
     words = asked.get("words", "").lower().split()
 
     def matches(run: Run) -> bool:
