@@ -9,7 +9,8 @@ from evstore.figures import figure
 from evstore.search.launch import Ending
 from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
-from evstore_analysis.browsing.runs import ending, is_code, listed_runs
+from evstore_analysis.browsing.gains import ending
+from evstore_analysis.browsing.runs import is_code, listed_runs
 from evstore_cli.terminal import show, show_table
 
 _MOST_COLUMNS = 6

@@ -1,7 +1,6 @@
-"""Runs at a glance, and what one gained and cost."""
+"""Runs at a glance."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any
@@ -11,21 +10,9 @@ from evstore.figures import number
 from evstore.store.reader import Reader
 from evstore_analysis import sql
 from evstore_analysis.grouping import Run, runs_named
-from evstore_analysis.wording import Table, clipped, counted, dollars, duration, signed
+from evstore_analysis.wording import Table, clipped, counted, dollars, duration
 
-_MOST_CAUSES = 4
 _SPENT = {"draws": "draws", "time_s": "seconds", "rounds": "rounds", "max_cost": "cost", "cost": "cost"}
-
-
-@dataclass(frozen=True)
-class Gain:
-    """From a run's start to its result. `amount` is positive for the better, and None if it is not known."""
-
-    sentence: str
-    amount: float | None = None
-    start: float | None = None
-    result: float | None = None
-    caveats: tuple[str, ...] = ()
 
 
 def listed_runs(reader: Reader, name: str | None = None) -> list[Run]:
@@ -143,81 +130,6 @@ def costs(run: Run) -> list[str]:
     return [part.replace(" call", " model or agent call") for part in parts]
 
 
-def gain(reader: Reader, run: Run) -> Gain:
-    if run["best"] is None:
-        why = (
-            "nothing is feasible" if run["constrained"] and run["candidates"] else "no candidate has a result"
-        )
-        return Gain(f"It gained nothing: {why}.")
-    if run["kind"] == "games":
-        return _promoted(reader, run)
-    if has_front(run):
-        return Gain(
-            f"Its front has {counted(run['front'] or 0, 'point')}, on {len(run['objectives'])} objectives."
-        )
-    if run["proof"] and run["proof"]["id"] == run["best"]:
-        return _proved(run["proof"])
-    (measure, last), starts = result(run), sql.rows(reader, "run_start", run=run["run"], best=run["best"])
-    start = starts[0] if starts else dict.fromkeys(("score", "lowest_loss", "best_loss"))
-    first, rises = start["score"], run["higher_is_better"]
-    if last == run["best_objective"] or first is None:
-        rises, sign = run["objective_rises"], -1 if run["objective_rises"] else 1
-        if start["lowest_loss"] is None or start["best_loss"] is None:
-            return Gain(f"Its best {measure} is {number(last)}. Its start was not measured.", result=last)
-        measure = measure if run["kind"] == "scores" else clipped(run["objective"], 40)
-        first, last = sign * start["lowest_loss"], sign * start["best_loss"]
-    assert last is not None
-    amount = last - first if rises else first - last
-    if amount <= 0:
-        return Gain(f"It gained nothing over its start, whose {measure} is {number(first)}.", 0, first, last)
-    moved = f"its {measure} {'rose' if rises else 'fell'} from {number(first)} to {number(last)}"
-    caveat = "The result was not measured afresh, so noise may flatter this gain."
-    return Gain(
-        f"It gained {number(amount)} over its start: {moved}.", amount, first, last, (caveat,) * is_code(run)
-    )
-
-
-def _promoted(reader: Reader, run: Run) -> Gain:
-    ideas = sql.rows(reader, "ideas", run=run["run"])
-    lucky = sum(idea["status"] == "promoted" and idea["no_op"] for idea in ideas)
-    real = int(run["best_score"] or 0)
-    sentence = (
-        f"It gained {counted(real, 'promoted idea')}" if real else "It gained nothing: no idea was promoted"
-    )
-    caveat = f"It also promoted {counted(lucky, 'idea')} that changed nothing, and won by luck."
-    return Gain(f"{sentence}, of {len(ideas):,} tried.", real, 0, real, (caveat,) * bool(lucky))
-
-
-def _proved(proof: dict[str, Any]) -> Gain:
-    def interval(low: float | None, high: float | None) -> str:
-        return "" if low is None or low == high else f" (95% interval {signed(low)} to {signed(high)})"
-
-    first, last, amount = proof["source_score"], proof["score"], proof["gain"]
-    moved = f"its score went from {number(first)} to {number(last)}"
-    if proof["proved"]:
-        sentence = (
-            f"It gained {number(amount)}{interval(proof['low'], proof['high'])} over its start: {moved}."
-        )
-    elif amount:
-        sentence = f"It gained nothing beyond noise: {moved}{interval(proof['low'], proof['high'])}."
-    else:
-        sentence = f"It gained nothing over its start, whose score is {number(first)}."
-    caveats = []
-    if proof["confirmed"] is not None:
-        held = f"{number(proof['holdout_source_score'])} to {number(proof['holdout_score'])}"
-        caveats.append(
-            f"The holdout {'confirms' if proof['confirmed'] else 'does not confirm'} a gain: its score went from"
-            f" {held}{interval(proof['holdout_low'], proof['holdout_high'])}."
-        )
-    if proof["rejected"] is not None:
-        caveats.append(
-            f"Candidate {proof['rejected']} scored better, but that did not hold when measured afresh."
-        )
-    if proof["pruned"]:
-        caveats.append(f"It took out {counted(proof['pruned'], 'kept edit')} that did not help.")
-    return Gain(sentence, amount if proof["proved"] else 0, first, last, tuple(caveats))
-
-
 def runs_table(runs: list[Run]) -> Table:
     rows = [
         [
@@ -233,21 +145,3 @@ def runs_table(runs: list[Run]) -> Table:
         for measure, best in [result(run)]
     ]
     return Table("Runs", ["run", "status", "budget used", "best", "cost", "tags", "age"], rows)
-
-
-def ending(reader: Reader, run: Run) -> list[str]:
-    """What is said when a run stops: what it gained, what it cost, and what crashed."""
-    why, gained = f" ({run['reason']})" if run["reason"] else "", gain(reader, run)
-    spent = counted(run["draws"], "draw") + f" in {duration(run['seconds'] or 0)}"
-    lines = [f"Run {run['run']} {run['status']}{why}.", gained.sentence, *gained.caveats]
-    lines.append(f"It cost {', '.join([spent, *costs(run)])}.")
-    if causes := sql.rows(reader, "crash_causes", run=run["run"]):
-        lines.append(f"{sum(cause['crashes'] for cause in causes):,} crashed:")
-        for cause in causes[:_MOST_CAUSES]:
-            example = "".join(f" (such as candidate {id})" for id in (cause["ids"] or ())[:1])
-            lines.append(f"{cause['crashes']:>6,}  {clipped(cause['cause'], 100)}{example}")
-        if others := sum(cause["crashes"] for cause in causes[_MOST_CAUSES:]):
-            lines.append(f"{others:>6,}  of other causes")
-    elif is_code(run):
-        lines.append("Nothing crashed.")
-    return lines

@@ -12,7 +12,7 @@ from evstore import Store
 from evstore.exporting import Exporter
 from evstore_analysis import charts, sql
 from evstore_analysis.auditing import Audit, audit
-from evstore_analysis.browsing import attempts, diffs, lineage, runs
+from evstore_analysis.browsing import attempts, diffs, gains, lineage, runs
 from evstore_analysis.comparing import Choices, Comparison
 from evstore_analysis.grouping import Run, settings_of
 from evstore_analysis.pages import pictures
@@ -54,7 +54,7 @@ def audited(store: Store) -> Audit:
 
 def summary(scene: Scene) -> Shown:
     crashed = sum(cause["crashes"] for cause in scene.rows("crash_causes"))
-    return {"gain": runs.gain(scene.store.reader, scene.run), "crashed": crashed}
+    return {"gain": gains.gain(scene.store.reader, scene.run), "crashed": crashed}
 
 
 def points(scene: Scene) -> Shown:

@@ -4,8 +4,8 @@ with judged as (
     select
         id,
         list(if(outcome = 'screen-null-diff', 'no-op', outcome) order by round, phase = 'regression', phase = 'stack') as outcomes,
-        max(idea) as idea, max(gain) as gain, max(low) as low, max(high) as high, bool_or(gated) as gated,
-        sum(evaluations) as evaluations, sum(seconds) as seconds, max(phase = 'prune') as is_pruning,
+        max(idea) as idea, max(gain) as gain, max(low) as low, max(high) as high,
+        sum(evaluations) as evaluations, sum(seconds) as seconds,
         arg_min(struct_pack(games, wins, losses), phase != 'fitness') filter (games > 0) as played
     from results where run = $run
     group by id

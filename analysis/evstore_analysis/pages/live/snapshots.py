@@ -9,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 
 from evstore import Store
-from evstore.store.opening import Where, expand_paths, open_reader, stamp
+from evstore.store.opening import Where, open_reader, stamp
 
 _IDLE_S, _IDLE_WHILE_RUNNING_S, _MOST_OPEN = 120.0, 0.4, 6
 
@@ -31,7 +31,7 @@ class Snapshots:
 
     def stamp(self) -> str:
         """It changes when a store does, or when a glob finds another."""
-        return sha256(repr(stamp(expand_paths(self.dbs))).encode()).hexdigest()[:16]
+        return sha256(repr(stamp(self.dbs)).encode()).hexdigest()[:16]
 
     @contextmanager
     def store(self, run: str | None = None) -> Iterator[Store]:
