@@ -109,7 +109,7 @@ def attempts_table(rows: Sequence[Row]) -> Table:
             "" if row["value"] is None or row["games"] else number(row["value"]),
             gain_text(row),
             cost_text(row),
-            clipped(idea_text(row), 70) + (f" [{clipped(row['cause'], 50)}]" if row["cause"] else ""),
+            clipped(idea_text(row), 100) + (f" [{clipped(row['cause'], 50)}]" if row["cause"] else ""),
         ]
         for row in rows
     ]

@@ -81,7 +81,7 @@ class Dossier:
         sections = [
             (self.diff_title, "\n".join(self._diff_lines()) or "Nothing differs." * (self.other is not None))
         ]
-        sections += [("Stderr and remarks", detail) for detail in self.details]
+        sections += [("Stderr" if attempt["cause"] else "Remarks", detail) for detail in self.details]
         for place, call in enumerate(self.calls, 1):
             which = f" {place} of {len(self.calls)}" * (len(self.calls) > 1)
             sections.append((f"Prompt{which} ({call_summary(call)})", call["prompt"]))

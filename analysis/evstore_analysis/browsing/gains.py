@@ -95,9 +95,7 @@ def _promoted(reader: Reader, run: Run) -> Gain:
 
 
 def _interval(low: float | None, high: float | None) -> str:
-    return (
-        "" if low is None or low == high else f" (95% interval of the gain: {signed(low)} to {signed(high)})"
-    )
+    return "" if low is None or low == high else f" (95% interval {signed(low)} to {signed(high)})"
 
 
 def _proved(proof: dict[str, Any]) -> Gain:
