@@ -81,7 +81,9 @@ def _promoted(reader: Reader, run: Run) -> Gain:
     lucky = sum(idea["status"] == "promoted" and idea["no_op"] for idea in ideas)
     real = int(run["best_score"] or 0)
     sentence = (
-        f"It gained {counted(real, 'promoted idea')}" if real else "It gained nothing: no idea was promoted"
+        f"It gained {counted(real, 'real change')} to the code"
+        if real
+        else "It gained nothing: nothing was promoted"
     )
     caveats = [f"It also promoted {counted(lucky, 'idea')} that changed nothing, and won by luck."] * bool(
         lucky
@@ -91,7 +93,7 @@ def _promoted(reader: Reader, run: Run) -> Gain:
             f"In {proof['evaluations']:,} fresh games against its start, the result took {proof['score']:.0%}"
             f" of the points, which {'is more than luck' if proof['proved'] else 'may be luck'}."
         )
-    return Gain(f"{sentence}, of {len(ideas):,} tried.", real, 0, real, tuple(caveats))
+    return Gain(f"{sentence}, from {counted(len(ideas), 'idea')}.", real, 0, real, tuple(caveats))
 
 
 def _interval(low: float | None, high: float | None) -> str:

@@ -63,7 +63,7 @@ def strides(run: Run, line: Sequence[Row], places: Sequence[int]) -> list[Stride
         start = line[earlier or 0]
         order = sorted(counts, key=lambda name: (-gains.get(name, 0), -counts[name]))
         operators = [(name, counts[name], _gain_text(run, gains.get(name), start)) for name in order]
-        total = None if earlier is None else _gain(start, ancestor)
+        total = sum(gains.values()) if gains else None
         idea = _idea(ancestor) if counts.total() == 1 else ""
         found.append(
             Stride(
@@ -79,6 +79,9 @@ def strides(run: Run, line: Sequence[Row], places: Sequence[int]) -> list[Stride
 
 
 def _gain(earlier: Row, later: Row) -> Any:
+    """As the gate judged it, if it did: the difference of two noisy scores would mislead."""
+    if later["gain"] is not None and not later["games"]:
+        return later["gain"]
     return None if earlier["loss"] is None or later["loss"] is None else earlier["loss"] - later["loss"]
 
 
@@ -94,6 +97,8 @@ def _gain_text(run: Run, gain: float | None, start: Row) -> str:
 
 
 def _value(run: Run, ancestor: Row, seed: Row) -> str:
+    if ancestor["games"]:
+        return f"won {ancestor['wins']} of {ancestor['games']} games"
     if (loss := ancestor["loss"]) is None:
         return ""
     if _is_relative(run, seed):

@@ -35,7 +35,7 @@ def result(run: Run) -> tuple[str, float | None]:
     if has_front(run):
         return "points on the front", run["front"]
     if run["kind"] == "games":
-        return "ideas promoted", run["best_score"]
+        return "real ideas promoted", run["best_score"]
     if run["proof"] and run["proof"]["id"] == run["best"]:
         return "score", run["proof"]["score"]
     if run["best_score"] is not None and (run["rules"] or run["best_score"] != run["best_objective"]):

@@ -17,6 +17,7 @@ from evstore_analysis.sql import Row
 from evstore_analysis.wording import clipped, counted
 
 MOST_POINTS, _MOST_NODES, _STEPS, _CHILDREN = 1500, 400, 30, 8
+_LEAVES_IN_A_COLUMN, _LEAVES_IN_A_ROW = 8, 4
 _TOOLTIP = ["id:O", "outcome:N", "made by:N", alt.Tooltip("value:Q", format=".6~g")]
 _NODE = {"id": pl.Int64, "outcome": pl.String, "made by": pl.String, "value": pl.Float64}
 
@@ -87,18 +88,18 @@ def lineage_tree(store: Store, run: str | None = None) -> Chart:
             for id, start, is_dashed in joins
             if start in places
         ],
-        dict.fromkeys(("x", "y", "x2", "y2"), pl.Int64) | dict.fromkeys(("trunk", "dashed"), pl.Boolean),
+        dict.fromkeys(("x", "y", "x2", "y2"), pl.Float64) | dict.fromkeys(("trunk", "dashed"), pl.Boolean),
         orient="row",
     )
     nodes = _nodes(found).with_columns(
-        pl.Series(axis, [places[row["id"]][at] for row in found], pl.Int64) for at, axis in enumerate("xy")
+        pl.Series(axis, [places[row["id"]][at] for row in found], pl.Float64) for at, axis in enumerate("xy")
     )
     x = alt.X("x:Q", axis=None, scale=alt.Scale(nice=False, padding=10))
     y = alt.Y("y:Q", axis=None, scale=alt.Scale(reverse=True, nice=False, padding=10))
     rules = alt.Chart(edges).mark_rule(color=style.MUTED, aria=False)
     rules = rules.encode(
         x=x, y=y, x2="x2", y2="y2",
-        opacity=alt.condition("datum.trunk", alt.value(1), alt.value(0.3)),
+        opacity=alt.condition("datum.trunk", alt.value(1), alt.value(0.25)),
         strokeWidth=alt.condition("datum.trunk", alt.value(2), alt.value(1)),
         strokeDash=alt.condition("datum.dashed", alt.value([3, 3]), alt.value([1, 0])),
     )  # fmt: skip
@@ -109,7 +110,9 @@ def lineage_tree(store: Store, run: str | None = None) -> Chart:
         "dashed"
     ].any()
     depth = max((down for _, down in places.values()), default=0)
-    return style.styled(alt.LayerChart(layer=[rules, dots]), "Lineage", subtitle, min(170 + 13 * depth, 620))
+    return style.styled(
+        alt.LayerChart(layer=[rules, dots]), "Lineage", subtitle, min(190 + 14 * int(depth), 620)
+    )
 
 
 def _nodes(rows: Sequence[Row]) -> pl.DataFrame:
@@ -132,7 +135,7 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
     losses = values.to_numpy() * (-1 if rises else 1)
     beyond = 0
     if len(losses) >= 10 and (rises or scale.to_dict(validate=False).get("type") != "log"):
-        best, usual = losses.min(), np.quantile(losses, 0.8)
+        best, usual = losses.min(), max(np.quantile(losses, 0.6), losses[0])
         edge = usual + 3 * (usual - best)
         if usual > best and losses.max() > edge + 3 * (usual - best):
             beyond, ends = int(np.sum(losses > edge)), [float(best), float(edge)]
@@ -141,25 +144,34 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
     return alt.Y("value:Q", title=None, scale=scale, axis=axis), beyond
 
 
-def _laid_out(parents: dict[int, int | None], trunk: Sequence[int]) -> dict[int, tuple[int, int]]:
-    """Each node's generation and row. A branch takes the highest row that is free along its length."""
+def _laid_out(parents: dict[int, int | None], trunk: Sequence[int]) -> dict[int, tuple[float, float]]:
+    """Each node's generation and row. A branch takes the highest row that is free along its length.
+
+    Many childless siblings share rows, side by side.
+    """
     children: dict[int | None, list[int]] = {}
-    sizes = dict.fromkeys(parents, 1)
+    lengths = dict.fromkeys(parents, 1)
     for id in sorted(parents, reverse=True):
         parent = parents[id] if parents[id] in parents else None
         children.setdefault(parent, []).append(id)
         if parent is not None:
-            sizes[parent] = max(sizes[parent], sizes[id] + 1)
-    places: dict[int, tuple[int, int]] = {}
+            lengths[parent] = max(lengths[parent], lengths[id] + 1)
+    across = max(1, min(_LEAVES_IN_A_ROW, 40 // max(lengths.values(), default=1)))
+
+    def rows_of(id: int | None) -> list[list[int]]:
+        own = sorted(children.get(id, ()), key=lambda child: (child not in trunk, -lengths[child], child))
+        leaves = [child for child in own if lengths[child] == 1 and child not in trunk]
+        step = across if len(leaves) > _LEAVES_IN_A_COLUMN else 1
+        branches = [[child] for child in own[: len(own) - len(leaves)]]
+        return branches + [leaves[at : at + step] for at in range(0, len(leaves), step)]
+
+    places: dict[int, tuple[float, float]] = {}
     free: dict[int, int] = {}
-
-    def ordered(id: int | None) -> list[int]:
-        return sorted(children.get(id, ()), key=lambda child: (child in trunk, sizes[child], -child))
-
-    waiting = [(root, 0, 0) for root in ordered(None)]
+    waiting = [(roots, 0, 0) for roots in reversed(rows_of(None))]
     while waiting:
-        id, depth, least = waiting.pop()
-        row = max(least, *(free.get(depth + step, 0) for step in range(sizes[id])))
-        places[id], free[depth] = (depth, row), row + 1
-        waiting += [(child, depth + 1, row) for child in ordered(id)]
+        ids, depth, least = waiting.pop()
+        row = max(least, *(free.get(depth + step, 0) for step in range(lengths[ids[0]])))
+        places |= {id: (depth + at / (across + 1), row) for at, id in enumerate(ids)}
+        free[depth] = row + 1
+        waiting += [(own, depth + 1, row) for own in reversed(rows_of(ids[0]))]
     return places

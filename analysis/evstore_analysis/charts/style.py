@@ -72,7 +72,7 @@ def decades(low: float, high: float) -> alt.Axis:
     """Up to five powers of ten."""
     powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
     ticks = [10.0**power for power in powers[::-1][:: len(powers) // 6 + 1]]
-    return alt.Axis(values=ticks, format=",~f" if low > 1e-4 and high < 1e6 else "~e")
+    return alt.Axis(values=ticks, format="~s" if low > 1e3 else ",~f" if low > 1e-4 and high < 1e6 else "~e")
 
 
 def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:

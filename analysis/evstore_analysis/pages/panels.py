@@ -18,7 +18,7 @@ from evstore_analysis.grouping import Run, settings_of
 from evstore_analysis.pages import pictures
 from evstore_analysis.pages.rendering import Links, plot, render
 
-PAGE_ROWS = 40
+_PAGE_ROWS, _REPORT_ROWS = 50, 250
 _MOST_GROUPS, _MOST_PROBLEMS = 40, 24
 _MOST_STEPS, _LEAST_STEPS, _DIFF_BYTES = 30, 4, 60_000
 _audits: WeakKeyDictionary[Store, Audit] = WeakKeyDictionary()
@@ -81,7 +81,8 @@ def result(scene: Scene) -> Shown:
     contents = Exporter(scene.store.reader, scene.name).values({start, best})
     if best not in contents:
         return None
-    shown = {"start": start, "pictures": None, "edits": scene.rows("result_edits")}
+    edits = scene.rows("result_edits") if scene.run["kind"] == "scores" else []
+    shown = {"start": start, "pictures": None, "edits": edits}
     if not pictures.is_drawing(contents[best]):
         lines = diffs.changes(contents.get(start) if start != best else None, contents[best])
         return shown | {"lines": lines, "is_diff": start != best and start in contents}
@@ -92,14 +93,15 @@ def result(scene: Scene) -> Shown:
 
 
 def log(scene: Scene) -> Shown:
-    reader, wanted = scene.store.reader, replace(scene.wanted, last=PAGE_ROWS + 1)
+    most = _PAGE_ROWS if scene.link.token else _REPORT_ROWS
+    reader, wanted = scene.store.reader, replace(scene.wanted, last=most + 1)
     with sql.noting() as asked:
         if lists_attempts := wanted.lists_attempts(scene.run):
             rows = attempts.attempts(reader, scene.run, wanted)[::-1]
         else:
             rows = attempts.milestones(reader, scene.run)[::-1]
-    shown = {"lists_attempts": lists_attempts, "has_more": len(rows) > PAGE_ROWS, "page_rows": PAGE_ROWS}
-    return shown | {"rows": rows[:PAGE_ROWS], "query": asked[-1]} if rows or scene.link.token else None
+    shown = {"lists_attempts": lists_attempts, "has_more": len(rows) > most, "page_rows": most}
+    return shown | {"rows": rows[:most], "query": asked[-1]} if rows or scene.link.token else None
 
 
 def ideas(scene: Scene) -> Shown:
@@ -173,7 +175,7 @@ def settings(scene: Scene) -> Shown:
 
 PANELS: dict[str, Callable[[Scene], Shown]] = {
     gather.__name__: gather
-    for gather in (summary, points, result, ideas, log, descent, crashes, findings, budget, settings)
+    for gather in (summary, points, log, result, ideas, descent, crashes, findings, budget, settings)
 }
 """In the order of the page."""
 

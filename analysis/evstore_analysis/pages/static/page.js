@@ -1,11 +1,15 @@
 // What the report and the live page share: charts, the lineage's slider, and a drawing's zoom.
 
 const PANEL_PX = 270;
+const ERRORS_ONLY = 1;
 
 async function drawChart(holder, width = holder.clientWidth) {
   holder.spec ??= holder.firstElementChild.textContent;
   holder.drawnWidth = width;
-  const spec = { ...JSON.parse(holder.spec), background: null };
+  // Legends are laid out for a narrow chart, and spread over a wider one.
+  const widened = (key, value) =>
+    key === "legend" && value?.columns ? { ...value, columns: Math.max(1, Math.floor((value.columns * width) / 340)) } : value;
+  const spec = { ...JSON.parse(holder.spec, widened), background: null };
   if (spec.concat) {
     spec.columns = Math.max(1, Math.min(spec.concat.length, Math.floor(width / PANEL_PX)));
     for (const panel of spec.concat) panel.width = Math.min(width / spec.columns, 480) - 100;
@@ -15,7 +19,7 @@ async function drawChart(holder, width = holder.clientWidth) {
   spec.title.limit = width - 20;
   // `ast` interprets expressions, since the content policy forbids compiling them.
   const canvas = document.createElement("div");
-  const drawn = await vegaEmbed(canvas, spec, { renderer: "svg", actions: false, ast: true, logLevel: vega.Error });
+  const drawn = await vegaEmbed(canvas, spec, { renderer: "svg", actions: false, ast: true, logLevel: ERRORS_ONLY });
   holder.drawn?.finalize();
   holder.drawn = drawn;
   holder.replaceChildren(canvas);
