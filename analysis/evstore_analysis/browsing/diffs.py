@@ -2,14 +2,17 @@
 
 import pprint
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import unified_diff
+from itertools import groupby
 from typing import Any
 
 from evstore.problems.plain import is_svg
 
 Line = tuple[str, str]
 """Its kind (`file`, `hunk`, `add`, `cut` or `same`) and its text."""
+Parts = tuple[str, str, str]
+"""A line's text before, in and after what changed."""
 
 _KINDS = {"@": "hunk", "+": "add", "-": "cut"}
 _MOST_COMPARED_LINES = 2000
@@ -28,6 +31,25 @@ def changes(old: Any, new: Any) -> Iterator[Line]:
             yield from (("same", line) for line in after[name].splitlines())
         else:
             yield from _compared(before.get(name, "").splitlines(), after.get(name, "").splitlines())
+
+
+def marked(lines: Iterable[Line]) -> Iterator[tuple[str, Parts]]:
+    """Where some lines replace as many others, each is split around what differs from its counterpart."""
+    for is_edit, group in groupby(lines, lambda line: line[0] in ("add", "cut")):
+        stretch = list(group)
+        cut, added = ([text for kind, text in stretch if kind == own] for own in ("cut", "add"))
+        if not is_edit or len(cut) != len(added):
+            yield from ((kind, (text, "", "")) for kind, text in stretch)
+        else:
+            yield from (("cut", _around(*pair)) for pair in zip(cut, added, strict=True))
+            yield from (("add", _around(*pair)) for pair in zip(added, cut, strict=True))
+
+
+def _around(line: str, other: str) -> Parts:
+    ours, theirs = (re.findall(r"[\w.]+|.", text[1:]) for text in (line, other))
+    start = _shared(ours, theirs)
+    end = len(ours) - _shared(ours[start:][::-1], theirs[start:][::-1])
+    return line[0] + "".join(ours[:start]), "".join(ours[start:end]), "".join(ours[end:])
 
 
 def _files(content: Any) -> dict[str, str]:
@@ -61,6 +83,6 @@ def _compared(before: list[str], after: list[str]) -> Iterator[Line]:
 
 
 def _shared(before: list[str], after: list[str]) -> int:
-    """How many lines they begin with alike."""
+    """How many items they begin with alike."""
     differing = (n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b)
     return next(differing, min(len(before), len(after)))

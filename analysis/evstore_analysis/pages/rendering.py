@@ -19,7 +19,7 @@ from evstore_analysis.browsing import attempts, diffs, glossary, runs
 from evstore_analysis.browsing.candidate import call_summary
 from evstore_analysis.charts import Chart
 
-_LINE_CHARS, _MARKUP_BYTES = 400, 32
+_LINE_CHARS, _MARKUP_BYTES = 400, 48
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,14 @@ def static(name: str) -> str:
     return (files("evstore_analysis.pages") / "static" / name).read_text("utf-8")
 
 
-def bounded(lines: Iterable[diffs.Line], most_bytes: int) -> Iterator[diffs.Line]:
-    for kind, text in lines:
-        shown = wording.clipped(text.expandtabs(4), _LINE_CHARS)
-        if (most_bytes := most_bytes - len(html.escape(shown).encode()) - _MARKUP_BYTES) < 0:
-            yield "hunk", "… and more, which evstore show --full prints."
+def bounded(lines: Iterable[diffs.Line], most_bytes: int) -> Iterator[tuple[str, diffs.Parts]]:
+    """As many lines as fit, each with the part that changed."""
+    for kind, parts in diffs.marked(lines):
+        start, changed, end = (wording.clipped(part.expandtabs(4), _LINE_CHARS) for part in parts)
+        if (most_bytes := most_bytes - len(html.escape(start + changed + end).encode()) - _MARKUP_BYTES) < 0:
+            yield "hunk", ("… and more, which evstore show --full prints.", "", "")
             return
-        yield kind, shown
+        yield kind, (start, changed, end)
 
 
 def _prose(text: str) -> Markup:

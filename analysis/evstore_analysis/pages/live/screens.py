@@ -144,13 +144,14 @@ class Screens:
             "sort": sort,
             "words": asked.get("words"),
         }
+        differing = [n for n in varying(found) if all(settings_of(r).get(n) is not None for r in found)][:4]
         going = [run for run in every if run["status"] == "running"]
         shown = ordered[skip : skip + _RUNS_A_PAGE]
         return render(
             "panels/runs",
             self._link,
             runs=shown,
-            differing=varying(found)[:4],
+            differing=differing,
             settings_of=settings_of,
             going=going,
             **paging,
