@@ -45,14 +45,14 @@ def text(name: str, **parameters: Any) -> str:
 
 
 def rows(reader: Reader, name: str, **parameters: Any) -> list[Row]:
-    found: list[Row] = _answer(reader, name, parameters).to_pylist()
+    found: list[Row] = table(reader, name, **parameters).to_pylist()
     return found
 
 
 def query(store: "Store", name: str, **parameters: Any) -> "pl.DataFrame":
     import polars as pl
 
-    return pl.DataFrame(_answer(store.reader, name, parameters))
+    return pl.DataFrame(table(store.reader, name, **parameters))
 
 
 @contextmanager
@@ -65,16 +65,25 @@ def noting() -> Iterator[list[str]]:
         _noted.reset(token)
 
 
-def _answer(reader: Reader, name: str, parameters: dict[str, Any]) -> pa.Table:
+def table(reader: Reader, name: str, **parameters: Any) -> pa.Table:
     """A reader is a snapshot, so an answer holds for as long as it lives. Several charts share theirs."""
     answers, key = _answers.setdefault(reader, {}), text(name, **parameters)
     _noted.get([]).append(key)
     if key not in answers:
-        table = reader.sql(source("queries", name)[1], parameters or None)
+        found = reader.sql(source("queries", name)[1], parameters or None)
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
-        kinds = (f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in table.schema)
-        answers[key] = table.cast(pa.schema(kinds))
+        kinds = (f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in found.schema)
+        answers[key] = found.cast(pa.schema(kinds))
     return answers[key]
+
+
+def inherit(part: Reader, whole: Reader, run: str) -> None:
+    """Give a reader of one run what a reader of all has learnt of it. Those answers have a row for each run."""
+    for key in map(text, ("run_figures", "run_costs")):
+        if (known := _answers.get(whole, {}).get(key)) is not None:
+            _answers.setdefault(part, {})[key] = known.filter(
+                [name == run for name in known["run"].to_pylist()]
+            )
 
 
 def _written(value: Any) -> str:

@@ -14,7 +14,7 @@ from evstore_analysis.grouping import Run
 from evstore_analysis.sql import Row
 from evstore_analysis.wording import Table, clipped, dollars, signed
 
-MILESTONES, _MOST_OF_OTHERS, _ALL = 25, 200, 10**9
+MILESTONES, _MOST_OF_OTHERS, _MOST_LOOKED_AT, _ALL = 25, 200, 20_000, 10**9
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def attempts(reader: Reader, run: Run, wanted: Filter) -> list[Row]:
 
 def milestones(reader: Reader, run: Run, last: int | None = None) -> list[Row]:
     """Each has its `gain` over the one before. A point of a front has none, as it is a trade-off."""
-    rows = sql.rows(reader, "milestones", run=run["run"], most=_ALL if last else MILESTONES)
+    stride = 1 if last or has_front(run) else run["candidates"] // _MOST_LOOKED_AT + 1
+    rows = sql.rows(reader, "milestones", run=run["run"], most=_ALL if last else MILESTONES, stride=stride)
     for earlier, row in zip([None, *rows], rows, strict=False):
         rises = run["higher_is_better" if row["scored"] else "objective_rises"]
         row["measure"] = "score" if row.pop("scored") and run["rules"] else run["objective"]

@@ -29,12 +29,15 @@ class Stride:
 
 def main_line(reader: Reader, run: Run) -> list[Row]:
     """The best's parents, from its seed on."""
-    known = {ancestor["id"]: ancestor for ancestor in sql.rows(reader, "main_line", run=run["run"])}
-    line, id = [], run["best"]
-    while id in known:
-        line.append(known.pop(id))
-        id = line[-1]["parent"]
-    return line[::-1]
+    table = sql.table(reader, "forebears", run=run["run"], best=run["best"])
+    ids, parents = table["id"].to_numpy(), table["parent"].to_numpy()
+    line: dict[int, None] = {}
+    id = -1 if run["best"] is None else run["best"]
+    while id not in line and (at := ids.searchsorted(id)) < len(ids) and ids[at] == id:
+        line[id], id = None, int(parents[at])
+    # As text, which DuckDB parses far faster than it converts a Python list.
+    known = {row["id"]: row for row in sql.rows(reader, "main_line", run=run["run"], ids=str(list(line)))}
+    return [known[id] for id in reversed(line)]
 
 
 def spread(line: Sequence[Row], count: int) -> list[int]:

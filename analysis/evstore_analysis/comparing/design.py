@@ -43,6 +43,8 @@ class Choices:
     reference: tuple[float, ...] | None = None
     stores: str = "DB"
     runs: tuple[str, ...] = ()
+    with_waste: bool = True
+    """Whether to work out the figures of `before_after` too, which is slow for long runs."""
 
     def command(self, by: Sequence[str], across: Sequence[str]) -> str:
         options = [("--by", name) for name in by] + [("--across", name) for name in across]

@@ -9,6 +9,9 @@ from evstore_analysis import sql
 from evstore_analysis.comparing.inference import Numbers
 from evstore_analysis.comparing.standings import HYPERVOLUME, SCORE, Standings
 
+_FINE, _COARSE = 16384, 256
+"""As in `compare_curve.sql`."""
+
 
 @dataclass(frozen=True)
 class Courses:
@@ -28,7 +31,8 @@ def courses(store: Store, problem: Standings, points: int) -> Courses:
     spent = {run["run"]: problem.entrants.spent(run) for run in problem.runs if run["run"] in values}
     sign, last = -1 if problem.higher_is_better else 1, max(spent.values(), default=1)
     even, early = np.linspace(1, last, points // 2 + 1), np.geomspace(1, last, points // 2 + 1)
-    marks = np.unique(np.concatenate([even, early]).round().astype(int))
+    marks = np.concatenate([even, early]).round().astype(int)
+    marks = np.unique([*np.where(marks < _FINE, marks, marks - marks % _COARSE), last])
     rows = {run: np.full(len(marks), np.inf) for run in spent}
     if problem.fronts and problem.headline == HYPERVOLUME:
         for run, row in rows.items():

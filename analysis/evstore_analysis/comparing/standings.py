@@ -30,7 +30,7 @@ class Standings:
         self.groups = [group_of(label, own, names) for label, own in members if own]
         self.baseline = next((g for g in self.groups if g.label == design.groups[0].label), None)
         self.fronts = self._fronts(store, design.choices.reference)
-        self.values = self._values(store)
+        self.values = self._values(store, design.choices.with_waste)
         """For each figure, its value in each run that has one."""
         results = [name for name in self.values if name in (SCORE, HYPERVOLUME) or name.startswith("best ")]
         self.headline = max(results, key=lambda name: len(self.values[name]), default="draws")
@@ -70,7 +70,7 @@ class Standings:
             return None
         return Fronts(store, several, {run["run"]: self.entrants.spent(run) for run in several}, reference)
 
-    def _values(self, store: Store) -> dict[str, dict[str, float]]:
+    def _values(self, store: Store, with_waste: bool) -> dict[str, dict[str, float]]:
         runs, spent = {run["run"]: run for run in self.runs}, self.entrants.spent
         cut = {name: spent(run) for name, run in runs.items() if spent(run) < run["candidates"]}
         losses = lowest_losses(store, list(cut.items()))
@@ -94,7 +94,7 @@ class Standings:
                 best = 0 - loss if run["objective_rises"] else loss
                 readings.append((name, f"best {clipped(run['objective'], 40)}", best))
         readings += [(name, key, run[key]) for key in ("draws", "seconds") for name, run in runs.items()]
-        others = sql.query(store, "compare_measures").rows()
+        others = sql.query(store, "compare_measures").rows() if with_waste else []
         readings += [row for row in others if row[0] in runs]
         values: dict[str, dict[str, float]] = {}
         for name, figure, value in readings:

@@ -60,7 +60,7 @@ def summary(scene: Scene) -> Shown:
 def points(scene: Scene) -> Shown:
     shown = [plot(charts.attempt_points, scene.store, scene.name, scene.first, scene.last)]
     if runs.has_front(scene.run) and not scene.run["excluded"]:
-        alone = Comparison(scene.store, Choices(runs=(scene.name,)))
+        alone = Comparison(scene.store, Choices(runs=(scene.name,), with_waste=False))
         query = sql.text("compare_advances", runs=[scene.name])
         shown += [
             plot(charts.group_fronts, alone, query=query),
@@ -157,13 +157,12 @@ def budget(scene: Scene) -> Shown:
         makers.append(charts.match_results)
     elif not runs.is_code(scene.run) and scene.run["best_score"] not in (None, scene.run["best_objective"]):
         makers.append(charts.evaluator_curve)
+    waste = scene.rows("waste") if scene.run["kind"] in ("svg", "games", "scores") else []
     shown = {
         "plots": [plot(make, scene.store, scene.name) for make in makers],
         "fates": sorted({row["fate"] for row in fates}),
         "spending": scene.rows("spending"),
-        "waste": [
-            row for row in scene.rows("waste") if scene.run["kind"] == "svg" or "node" not in row["measure"]
-        ],
+        "waste": [row for row in waste if scene.run["kind"] == "svg" or "node" not in row["measure"]],
     }
     return shown if fates else None
 

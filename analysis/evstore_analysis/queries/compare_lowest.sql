@@ -2,6 +2,6 @@
 
 select run, count, min(loss) as loss
 from (select distinct unnest($runs) as run, unnest($counts) as count)
-join candidates using (run)
+join log_drawn using (run)
 where id < count
 group by all

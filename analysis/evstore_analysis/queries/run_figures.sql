@@ -2,7 +2,7 @@
 
 with counted as (
     select run, min(loss) as loss, count(same_as_parent) as screened, count(*) as candidates
-    from candidates group by run
+    from log_drawn group by run
 ),
 first_measures as (
     select run, arg_min(name, position) as name from log_named group by run

@@ -17,7 +17,7 @@ from evstore_analysis.pages.live import asking
 from evstore_analysis.pages.live.snapshots import Snapshots
 from evstore_analysis.pages.rendering import Links, render
 
-_RUNS_A_PAGE, _PICTURE_BYTES = 100, 8_000_000
+_RUNS_A_PAGE, _PICTURE_BYTES, _LONG = 100, 8_000_000, 500_000
 _INLINE_S = 0.25
 """A run's panels are sent with its page for this long. The browser asks for the rest."""
 _SORTS = {
@@ -42,10 +42,11 @@ class Screens:
         stamp = self._snapshots.stamp()
         with self._snapshots.store(_needed(asked, "run")) as store:
             scene, began = self._scene(store, asked), time.monotonic()
+            until = began + _INLINE_S * (scene.run["candidates"] < _LONG)
             shown = {
                 name: panels.panel(name, scene)
                 for name in panels.PANELS
-                if name == "summary" or (name != "findings" and time.monotonic() < began + _INLINE_S)
+                if name == "summary" or (name != "findings" and time.monotonic() < until)
             }
         return self.page("run", asked, stamp=stamp, run=scene.run, names=panels.PANELS, shown=shown)
 
@@ -78,7 +79,9 @@ class Screens:
     def compare(self, asked: QueryParams) -> Markup:
         by, across = (tuple(filter(None, asked.getlist(name))) for name in ("by", "across"))
         with self._snapshots.store() as store:
-            names = asked.getlist("run") or [run["run"] for run in _matching(self._listed(store), asked)]
+            every = self._listed(store)
+            names = asked.getlist("run") or [run["run"] for run in _matching(every, asked)]
+            is_short = sum(run["candidates"] for run in every) < _LONG
             if not names:
                 raise BadInput("No run matches, so there is nothing to compare.")
             shown: dict[str, Any] = {"settings": varying(runs_named(store, names)), "count": len(names)}
@@ -89,6 +92,7 @@ class Screens:
                     asked.get("baseline") or None,
                     budget=_count(asked, "budget") or None,
                     runs=tuple(names),
+                    with_waste=is_short and any(run["rules"] for run in every),
                 )
                 comparison = Comparison(store, choices)
             except BadInput as error:

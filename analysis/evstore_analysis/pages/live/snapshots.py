@@ -10,6 +10,7 @@ from hashlib import sha256
 
 from evstore import Store
 from evstore.store.opening import Where, open_reader, stamp
+from evstore_analysis import sql
 
 _IDLE_S, _IDLE_WHILE_RUNNING_S, _MOST_OPEN = 120.0, 0.4, 6
 
@@ -44,6 +45,8 @@ class Snapshots:
             with snapshot.lock:
                 if snapshot.store is None:
                     snapshot.store = Store(open_reader(self.dbs, self.warn, run))
+                    if run and (whole := self._open.get((key[0], None))) and whole.store:
+                        sql.inherit(snapshot.store.reader, whole.store.reader, run)
                 yield snapshot.store
         finally:
             with self._lock:
