@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 import evstore
 from evstore.examples import FOLDER
@@ -57,6 +58,15 @@ def recorded(folder):
 def imported(folder):
     import_runs([IMPORTED / "openevolve", IMPORTED / "vectrify"], folder / "imported.duckdb")
     return folder / "imported.duckdb"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(params=["drawing", "games", "scores", "recorded", "imported"])

@@ -8,6 +8,7 @@ from evstore_analysis import charts, compare
 
 OF_A_STORE = [
     charts.error_curve, charts.evaluator_curve, charts.operator_weights, charts.draw_fates,
+    charts.attempt_points, charts.lineage_tree,
     charts.operator_gains, charts.match_results, lambda store: charts.group_spread(compare(store)),
     lambda store: charts.group_curves(store, compare(store)),
 ]  # fmt: skip

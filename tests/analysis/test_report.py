@@ -1,92 +1,113 @@
-"""The report, in headless Chromium."""
+"""The report: what it says, and how it behaves in headless Chromium."""
 
-import shutil
+import re
 from contextlib import contextmanager
 from random import Random
 
+import lxml.html
 import pytest
-from playwright.sync_api import sync_playwright
 
 import evstore
 from evstore_analysis import report
-from tests.analysis.loops import HOSTILE
+from tests.analysis.browsing import SVG, draw_all, fits, hostile_store, watched
+from tests.analysis.loops import HOSTILE, ending_at
 
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 99 99" {}>{}</svg>'
+
+def written(db, path):
+    with evstore.open(db) as store:
+        assert report(store, path).stat().st_size < 5_000_000
+    return path
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+def parsed(db, folder):
+    page = lxml.html.fromstring(written(db, folder / "report.html").read_text())
+    for part in page.xpath("//script | //style"):
+        part.drop_tree()
+    return page
+
+
+def words(part):
+    return " ".join(part.text_content().split())
 
 
 @contextmanager
-def opened(browser, db, path, **options):
-    """Whatever a test does, the page must ask for nothing, log nothing and draw every picture."""
-    with evstore.open(db) as store:
-        assert report(store, path).stat().st_size < 5_000_000
-    with browser.new_page(**options) as page:
-        trouble = []
-        page.on(
-            "request", lambda r: r.url == path.as_uri() or r.url.startswith("data:") or trouble.append(r.url)
-        )
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(str(what)))
-        page.goto(path.as_uri())
+def opened(browser, db, folder, **options):
+    address = written(db, folder / "report.html").as_uri()
+    with watched(browser, address, **options) as page:
+        page.goto(address)
         yield page
-        assert page.evaluate("[...document.images].filter(i => !i.naturalWidth).map(i => i.alt)") == []
-        assert trouble == []
 
 
-def shown(lineage):
-    return lineage.locator(".step:visible").inner_html()
+def test_a_drawings_report_says_which_arm_won_and_explains_itself(browser, drawing, tmp_path):
+    with opened(browser, drawing, tmp_path, color_scheme="dark") as page:
+        draw_all(page)
+        text = page.inner_text("main")
+        assert re.search(r"rules=after is ahead of rules=before: .* (times|%) ?lower", text)
+        assert page.title().startswith("target.png")
+        assert "Of the draws that passed for changed" in text
+        assert not re.search("`|measured_as_parent", text)
+        for name in ("Target", "Start", "Result", "Difference"):
+            assert page.get_by_alt_text(name, exact=True).count() == 2
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(16, 20, 25)"
+        assert fits(page, 375)
 
-
-def test_the_slider_works_and_the_page_fits_any_width(browser, any_kind, tmp_path):
-    with opened(browser, any_kind, tmp_path / "report.html") as page:
         lineage = page.locator(".lineage").last
-        result = shown(lineage)
-        lineage.locator("input").press("Home")
-        seed = shown(lineage)
-        lineage.locator("input").press("ArrowRight")
-        assert "Seed" in seed
-        assert seed != shown(lineage)
-        lineage.locator("input").press("End")
-        assert shown(lineage) == result
-        assert "<img" in result or 'class="add"' in result
-        assert page.get_by_alt_text("Chart: What became of the draws").count() > 0
-        for width in (340, 1400):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        for part in ("paid-no-ops", "no_op_draws"):
-            assert part in page.inner_text("main")
-        if any_kind.stem == "drawing":
-            for name in ("Target", "Seed", "Result", "Difference", "Chart: Operator weights"):
-                assert page.get_by_alt_text(name, exact=True).count() == 2
+        slider, step = lineage.locator("input"), lineage.locator(".step:visible")
+        slider.press("Home")
+        assert step.inner_text().startswith("Seed")
+        slider.press("ArrowRight")
+        assert re.search(r"% of the seed's loss, a gain of \+[\d.e+]+%", step.inner_text())
+        page.goto("data:text/html,elsewhere")
+        page.go_back()
+        place = int(slider.input_value())
+        assert lineage.locator(".step").nth(place).inner_text() == step.inner_text()
+
+
+def test_crashes_are_told_with_their_causes(scores, tmp_path):
+    page = parsed(scores, tmp_path)
+    with evstore.open(scores) as store:
+        causes = store.crashes["cause"]
+    assert len(causes) > 0
+    assert f"Crashes by cause {len(causes)} in all" in words(page)
+    assert all(cause in words(page) for cause in causes)
+    assert not re.search(r"\b(before and after|rules=)", words(page).lower())
+
+
+def test_a_promoted_null_diff_is_marked_and_the_counts_agree(games, tmp_path):
+    page = parsed(games, tmp_path)
+    standings = [words(cell) for cell in page.xpath("(//*[@aria-label='Ideas'])[1]//tbody/tr/td[1]")]
+    with evstore.open(games, run=evstore.open(games).runs["run"][0]) as store:
+        real = store.runs["best_score"].item()
+        promoted = store.improvements.filter(status="promoted").height
+    assert (standings.count("promoted"), standings.count("promoted no-op")) == (real, promoted - real)
+    assert page.xpath("//*[@aria-label='Ideas']//span[. = 'no-op']")
+
+
+def test_runs_with_findings_are_shown_in_full_before_newer_ones(tmp_path):
+    db = tmp_path / "run.duckdb"
+    with evstore.record(db, "wasteful", 1) as run:
+        seed = run.draw(measures={"loss": 1}, content="same")
+        for _ in range(20):
+            run.admit(run.draw(seed, "copy", {"loss": 1}, "same"))
+    for seed in range(6):
+        ending_at(db, 5 + seed, 1)
+    evstore.record(db, "empty", 1).close()
+    page = parsed(db, tmp_path)
+    assert [words(title) for title in page.find_class("chapter")] == ["Run wasteful", "Run run-6"]
+    assert "share one random seed" in words(page)
 
 
 def test_hostile_names_ideas_and_drawings_stay_inert(browser, games, tmp_path):
-    db = tmp_path / "run.duckdb"
-    inside = '<script>top.hit=1</script><image href="leak.png"/><circle r="{}"/>'
-    with evstore.record(db, HOSTILE, settings={HOSTILE: HOSTILE}) as run:
-        parent = None
-        for radius, operator in enumerate([None, HOSTILE, "__proto__", "constructor", "a.b[0]\x1b\x00"]):
-            content = SVG.format('onload="top.hit=1"', inside.format(radius))
-            parent = run.draw(parent, operator, {HOSTILE: 9 - radius}, content, element=HOSTILE, edit=HOSTILE)
-            run.admit(run.draw(parent, operator, {HOSTILE: 9 - radius}, content))
     # The content policy is a second line of defence, so the page must be safe without it.
-    with opened(browser, [db, games], tmp_path / "report.html", bypass_csp=True) as page:
+    with opened(browser, [hostile_store(tmp_path / "run.duckdb"), games], tmp_path, bypass_csp=True) as page:
+        draw_all(page)
         page.locator(".lineage input").last.press("Home")
-        assert page.evaluate("[window.hit, document.scripts.length]") == [None, 1]
-        assert page.locator("h2", has_text=HOSTILE).count() == 1
-        assert page.locator("th", has_text=HOSTILE).count() == 2
+        assert page.evaluate("[window.hit, document.scripts.length]") == [None, 2]
+        assert page.locator("h1", has_text=HOSTILE).count() == 1
         assert page.get_by_alt_text("Result", exact=True).count() == 1
 
 
-def test_large_contents_and_many_operators_stay_under_five_megabytes(browser, tmp_path):
+def test_large_contents_and_many_operators_stay_under_five_megabytes(tmp_path):
     db, dice = tmp_path / "run.duckdb", Random(1)
     with evstore.record(db, "drawings") as run:
         parent = None
@@ -98,18 +119,18 @@ def test_large_contents_and_many_operators_stay_under_five_megabytes(browser, tm
         for step in range(32):
             text = "\n".join(f'<"{dice.random()}">' * 3 for _ in range(2100))
             parent = run.draw(parent, f"operator {step}", {"loss": 99 - step}, text)
-    with opened(browser, db, tmp_path / "report.html") as page:
-        assert page.get_by_alt_text("Result", exact=True).get_attribute("src").startswith("data:image/webp")
-        assert page.locator(".lineage").count() == 2
+    page = parsed(db, tmp_path)
+    assert page.xpath("//img[@alt='Result']/@src")[0].startswith("data:image/webp")
+    assert len(page.find_class("lineage")) == 2
 
 
-def test_runs_with_nothing_in_them_have_a_report(browser, tmp_path):
-    db = tmp_path / "run.duckdb"
-    evstore.record(db, "empty").close()
-    with evstore.record(db, "unmeasured") as run:
-        run.draw(run.draw())
-    with opened(browser, db, tmp_path / "report.html") as page:
-        assert "No findings in 2 runs" in page.inner_text("header")
+@pytest.mark.parametrize("names", [["empty"], ["empty", "unmeasured"]])
+def test_runs_with_nothing_in_them_have_a_report(tmp_path, names):
+    for name in names:
+        with evstore.record(tmp_path / "run.duckdb", name) as run:
+            if name == "unmeasured":
+                run.draw(run.draw())
+    assert "It gained nothing" in words(parsed(tmp_path / "run.duckdb", tmp_path))
 
 
 def test_no_store_is_replaced_nor_without_a_path_any_file(recorded, tmp_path, monkeypatch, cli):

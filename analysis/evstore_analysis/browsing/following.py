@@ -14,6 +14,7 @@ from evstore_analysis.sql import Row
 from evstore_analysis.wording import Table
 
 _POLL_S, _RECHECK_S = 0.5, 5.0
+_MOST_NEW = 20
 _REST = 5
 """How many times as long as a look took it waits before the next, to leave the run its processor."""
 
@@ -40,10 +41,12 @@ def log_pages(
             if lists_attempts := wanted.lists_attempts(run):
                 rows = attempts.attempts(reader, run, replace(wanted, last=None) if follow else wanted)
             else:
-                rows = attempts.milestones(reader, run, wanted.last if seen is None else 1)
+                rows = attempts.milestones(reader, run, wanted.last if seen is None else _MOST_NEW)
         if lists_attempts and not wanted.last and len(rows) == wanted.most(run):
             warn(f"These are the newest {len(rows):,}. --last N gives more.")
         new = [row for row in rows if seen is None or (row["round"], row["id"]) not in seen]
+        if shown and not lists_attempts:
+            new = [row for row in new if (row["round"], row["id"]) > (shown[-1]["round"], shown[-1]["id"])]
         new = new[-wanted.last :] if seen is None and wanted.last else new
         if new or seen is None:
             table = (attempts.attempts_table if lists_attempts else attempts.milestones_table)(shown + new)

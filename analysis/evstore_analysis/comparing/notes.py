@@ -8,7 +8,7 @@ from evstore.figures import number
 from evstore_analysis.comparing.design import Obstacle
 from evstore_analysis.comparing.inference import LEAST_FOR_INTERVAL
 from evstore_analysis.comparing.standings import Standings
-from evstore_analysis.grouping import Group, value_of
+from evstore_analysis.grouping import Group, seed_of, value_of
 from evstore_analysis.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -105,6 +105,9 @@ def _seeds(comparison: "Comparison") -> Iterator[str]:
     sizes = [len(group.runs) for problem in comparison.problems for group in problem.groups]
     if needed := max((contrast.seeds_needed or 0 for contrast in contrasts), default=0):
         yield f"Too few seeds for a verdict: {needed} in each group would do. Add runs with other seeds."
+    groups = [group for problem in comparison.problems for group in problem.groups if len(group.runs) > 1]
+    if any(len(seeds := {seed_of(run) for run in group.runs}) == 1 and None not in seeds for group in groups):
+        yield "A group's runs share one random seed, so their spread is that of repeats, and not of seeds."
     if min(sizes, default=LEAST_FOR_INTERVAL) < LEAST_FOR_INTERVAL:
         yield f"A median has no interval until its group has {LEAST_FOR_INTERVAL} runs."
     if tests := [contrast.test for contrast in contrasts if contrast.test]:

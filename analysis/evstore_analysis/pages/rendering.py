@@ -53,6 +53,12 @@ def render(template: str, link: Links, **values: Any) -> Markup:
     return Markup(_environment().get_template(f"{template}.html").render(link=link, **values))
 
 
+def compile_templates() -> None:
+    """All at once, so that no screen waits for its own."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 def static(name: str) -> str:
     return (files("evstore_analysis.pages") / "static" / name).read_text("utf-8")
 

@@ -29,6 +29,6 @@ numbered as (
 thinned as (
     from numbered where step = 1 or step * $most // steps > (step - 1) * $most // steps
 )
-select id, round, origin, operator, value, step, exists (from chosen) as scored
+select id, round, origin, operator, value, exists (from chosen) as scored
 from thinned join (select id, round, origin, operator from log_drawn where run = $run) using (id)
 order by step

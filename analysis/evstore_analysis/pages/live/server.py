@@ -21,7 +21,7 @@ from evstore import BadInput, EvstoreError
 from evstore.store.opening import Where
 from evstore_analysis.pages.live.screens import Screens
 from evstore_analysis.pages.live.snapshots import Snapshots
-from evstore_analysis.pages.rendering import Links, static
+from evstore_analysis.pages.rendering import Links, compile_templates, static
 from evstore_analysis.pages.vega import vega_script
 
 _HOST, _TIDY_S, _ADDRESS_BYTES = "127.0.0.1", 0.2, 2**20
@@ -41,6 +41,7 @@ class Site:
         screens = Screens(self._snapshots, link)
         # This shows at once whether the stores can be read, and has the first screen ready.
         screens.runs(QueryParams())
+        compile_templates()
         routes = _routes(screens, self._snapshots)
         try:
             self._socket = socket.create_server((_HOST, port or 0))
