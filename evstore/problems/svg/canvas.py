@@ -1,6 +1,6 @@
 """A worker's scene. It goes from one drawing to the next by their difference, which changes no result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import lru_cache
 from mmap import ACCESS_COPY, mmap
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from evstore.errors import BadInput
 from evstore.problems.svg import frames
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, read_frame, unpack
+from evstore.problems.svg.drawing.genome import Genome, lent_looks, pack, read_frame, unpack
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.kernel import lane, scene
 from evstore.problems.svg.loading import load_kernel
+from evstore.problems.svg.settling import Mask, faults
 from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
 
 _GONE = at.BLANK.tobytes()
@@ -22,12 +23,14 @@ _NOTHING = np.zeros(0, np.int32), np.zeros((0, 4), np.int64)
 
 
 class Canvas:
-    def __init__(self, target: Pixels) -> None:
+    def __init__(self, target: Pixels, only: Sequence[int] = ()) -> None:
+        """`only` lists the colours that a paint may be given, if it may not have any."""
         # numpy would ask for huge pages, and each table that is barely used would then take 2 MB.
         self.scene = s = np.frombuffer(mmap(-1, scene.SCENE.itemsize, access=ACCESS_COPY), scene.SCENE)[0]
         pixels = premultiplied(target)
         height, width = pixels.shape[:2]
-        tiles, palette = to_tiles(pixels), flat_colours(pixels, scene.MOST_COLOURS)
+        tiles, palette = to_tiles(pixels), only or flat_colours(pixels, scene.MOST_COLOURS)
+        s["keeps_to_palette"] = bool(only)
         rows, columns = tiles.shape[:2]
         s["width"], s["height"], s["columns"], s["rows"] = width, height, columns, rows
         s["channels"], s["colours"] = 3 if is_opaque(target) else 4, len(palette)
@@ -41,7 +44,7 @@ class Canvas:
         borders[-1] += 2
         s["spans"][:rows, 0], s["first_row"], s["last_row"] = columns, rows, -1
         self._tables = lru_cache(maxsize=8)(lambda packed: frames.tables(read_frame(packed), width, height))
-        self._shown: Drawing | None = None
+        self._shown: Genome | None = None
         self._slots: dict[int, int] = {}
         load_kernel()
 
@@ -49,13 +52,13 @@ class Canvas:
     def measures(self) -> NDArray[np.int64]:
         return np.array(self.scene["measures"])
 
-    def show(self, drawing: Drawing) -> None:
+    def show(self, drawing: Genome) -> None:
         s, shown = self.scene, self._shown
         if shown is None or shown.packed_frame != drawing.packed_frame or self._worn():
             shown = self._clear(drawing)
         names = drawing.changed_from(shown)
-        if len(names) > 64 and len(names) > 0.7 * len(drawing.shapes):
-            # Drawing a shape costs half of what changing all of it does.
+        if len(names) > 64 and len(names) > 0.7 * len(drawing.shapes) and not drawing.frame.seed:
+            # Genome a shape costs half of what changing all of it does.
             names = drawing.changed_from(self._clear(drawing))
         self._shown = drawing
         self._update({name: drawing.shapes.get(name) for name in names})
@@ -64,7 +67,17 @@ class Canvas:
                 "The drawing has too many large or finely dashed shapes to search. Simplify it first."
             )
 
-    def offer(self, drawing: Drawing, changes: dict[int, bytes | None]) -> list[int]:
+    def settle(self, seed: Genome, wanted: Pixels, traced: bool) -> Mask:
+        """Aim at the seed's own picture, and at `wanted` only where it has the faults that are returned."""
+        s = self.scene
+        self.show(seed)
+        picture = self.picture()
+        wrong = faults(from_tiles(s["target"], s["width"], s["height"]), picture, traced)
+        tiles = to_tiles(np.where(wrong[..., None], premultiplied(wanted), picture)).reshape(-1, 4, 64)
+        s["target"][: len(tiles)], self._shown = tiles, None
+        return wrong
+
+    def offer(self, drawing: Genome, changes: dict[int, bytes | None]) -> list[int]:
         """Try each change to the drawing in turn, and give the names of those that lowered its loss."""
         self.show(drawing)
         slots = self._update(changes, lane.OFFER)
@@ -72,7 +85,7 @@ class Canvas:
         self._shown = drawing.with_shapes({name: changes[name] for name in taken})
         return taken
 
-    def adopt(self, drawing: Drawing) -> None:
+    def adopt(self, drawing: Genome) -> None:
         """Say what the scene now shows."""
         self._shown = drawing
 
@@ -82,7 +95,7 @@ class Canvas:
         lane.run(s, lane.PICTURE, *_NOTHING)
         return from_tiles(s["picture"], s["width"], s["height"])
 
-    def walk(self, parent: Drawing, donor: Drawing | None, turn: int) -> dict[int, bytes | None]:
+    def walk(self, parent: Genome, donor: Genome | None, turn: int) -> dict[int, bytes | None]:
         """Walk the lane that the scene's fields describe, and give the shapes that it changed."""
         self.show(parent)
         s, names = self.scene, sorted(parent.shapes)
@@ -111,7 +124,7 @@ class Canvas:
             s["overflowed"] or s["slot_count"] > 1.5 * at.MOST_SHAPES or s["node_count"] > scene.NODE_ROOM / 2
         )
 
-    def _clear(self, drawing: Drawing) -> Drawing:
+    def _clear(self, drawing: Genome) -> Genome:
         s, tables = self.scene, self._tables(drawing.packed_frame)
         for field in fields(tables):
             table = getattr(tables, field.name)
@@ -124,7 +137,10 @@ class Canvas:
         s["slots"]["room"][: scene.FIRST_SLOT] = at.MOST_PATH_NODES
         s["slots"]["start"][: scene.FIRST_SLOT] = np.arange(scene.FIRST_SLOT) * at.MOST_PATH_NODES
         self._slots = {}
-        return Drawing(drawing.packed_frame, {}, 0)
+        s["fence_count"], s["shows_seed"] = len(tables.fences), True
+        self._update({**drawing.frame.seed})
+        s["shows_seed"] = False
+        return Genome(drawing.packed_frame, drawing.frame.seed, 0)
 
     def _update(self, changes: dict[int, bytes | None], job: int = lane.UPDATE) -> list[int]:
         free = int(self.scene["slot_count"])
@@ -137,7 +153,7 @@ class Canvas:
         lane.run(self.scene, job, numbers, listed)
         return list(listed[:, 0].tolist())
 
-    def _seal(self, drawing: Drawing) -> None:
+    def _seal(self, drawing: Genome) -> None:
         """Tell the kernel which ranges of the order belong to groups that are faded as one."""
         s = self.scene
         slots = s["roster"][: s["roster_count"]]
@@ -147,7 +163,7 @@ class Canvas:
             s["seals"][index] = orders[layers == layer].min(), orders[layers == layer].max()
         s["seal_count"] = len(sealed)
 
-    def _lend(self, parent: Drawing, donor: Drawing | None, turn: int) -> None:
+    def _lend(self, parent: Genome, donor: Genome | None, turn: int) -> None:
         """Offer some of the donor's shapes that the parent lacks."""
         s, lent = self.scene, {}
         if donor is not None:
@@ -167,7 +183,7 @@ class Canvas:
         s["lent_numbers"][: len(numbers)], s["lent_count"] = numbers, len(lent)
         s["lent"][: len(lent)] = list(zip(lent, starts, counts, strict=True))
 
-    def _words(self, drawing: Drawing) -> set[str]:
+    def _words(self, drawing: Genome) -> set[str]:
         s = self.scene
         used = np.unique(s["shapes"][s["roster"][: s["roster_count"]], at.LOOK])
         return {font.text for look in used.tolist() if (font := drawing.frame.looks[look].font)}

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from evstore.errors import BadInput
 from evstore.problems.svg.drawing.genome import Font, Frame
 from evstore.problems.svg.drawing.writing import document
-from evstore.problems.svg.kernel import scene
+from evstore.problems.svg.kernel import records, scene
+from evstore.problems.svg.kernel.records import layout
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.target import to_tiles
 
@@ -22,12 +23,13 @@ class Tables:
     glyphs: NDArray[np.float64]
     planes: NDArray[Any]
     plane_blocks: NDArray[np.uint8]
+    fences: NDArray[Any]
 
 
 def tables(frame: Frame, width: int, height: int) -> Tables:
     """For a working size of `width` by `height`."""
     looks, zoom = (
-        np.zeros(len(frame.looks), scene.LOOK),
+        np.zeros(len(frame.looks), layout(records.LookRow)),
         np.array([width / frame.width, height / frame.height] * 3),
     )
     glyphs, glyph_count = [np.zeros((0, 10))], 0
@@ -41,6 +43,7 @@ def tables(frame: Frame, width: int, height: int) -> Tables:
         held["scale"], held["plane"] = abs(a * d - b * c) ** 0.5, plane_of.get(look.plane or "", 0)
         for name in ("digits", "freedom", "layer", "layer_opacity", "miter_limit", "other_font"):
             held[name] = getattr(look, name)
+        held["group"] = look.groups[-1] if look.groups else -1
         held["dashes"][: len(look.dashes)] = np.array(look.dashes) * unit
         held["dash_count"], held["dash_offset"] = len(look.dashes), look.dash_offset * unit
         if look.font:
@@ -51,7 +54,9 @@ def tables(frame: Frame, width: int, height: int) -> Tables:
             glyph_count += len(segments)
     if glyph_count > scene.SEGMENT_ROOM:
         raise BadInput("The drawing has too much text to search. Remove some of it.")
-    return Tables(looks, np.concatenate(glyphs), *_planes(frame, list(sheets), width, height))
+    fences = [(f.order, f.group, f.open) for f in (frame.original.fences if frame.original else ())]
+    planes = _planes(frame, list(sheets), width, height)
+    return Tables(looks, np.concatenate(glyphs), *planes, np.array(fences, layout(records.FenceRow)))
 
 
 def _set_in_line(frame: Frame, font: Font) -> tuple[NDArray[np.float64], float]:
@@ -69,7 +74,11 @@ def _planes(
     frame: Frame, markups: list[str], width: int, height: int
 ) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """What CairoSVG draws, cut to the tiles that it reaches: alpha, then each colour."""
-    planes, blocks, start = np.zeros(len(markups) + 1, scene.PLANE), [np.zeros((0, 64), np.uint8)], 0
+    planes, blocks, start = (
+        np.zeros(len(markups) + 1, layout(records.Plane)),
+        [np.zeros((0, 64), np.uint8)],
+        0,
+    )
     for index, markup in enumerate(markups, 1):
         pixels = render(document(frame, markup), width, height)
         rows, columns = (np.flatnonzero(pixels[..., 3].any(axis)) // 8 for axis in (1, 0))

@@ -1,6 +1,7 @@
 """What the engine calls to run an SVG search, and to read one back."""
 
 from ctypes.util import find_library
+from dataclasses import replace
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from evstore.errors import BadInput
 from evstore.events.spec import Spec, given
 from evstore.problems.svg.drawing import edits, storing
-from evstore.problems.svg.drawing.genome import Drawing
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.genome import Genome
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.operators import OPERATORS
 from evstore.problems.svg.options import Colouring, DrawingOptions, DrawingRules
 from evstore.search.loop import Loop
@@ -26,38 +27,45 @@ MEASURES = ("colour", "edge", "shape", "detail")
 
 def prepare(options: DrawingOptions) -> Spec:
     from evstore.problems.svg import images, model_seeds
+    from evstore.problems.svg.evaluators import BUILT_IN, LOSS, evaluator
     from evstore.problems.svg.markup.files import read_seeds
     from evstore.problems.svg.markup.read import to_bytes
     from evstore.problems.svg.markup.render import load_cairo
+    from evstore.problems.svg.opening import opening
     from evstore.problems.svg.settings import POLICY_WINDOW, constants
-    from evstore.problems.svg.walker import SEED, SSIM
+    from evstore.problems.svg.walker import CLEANED, SEED, TRACE
 
     if options.target is None:
         raise BadInput("An SVG search needs a target. Give the path of an image.")
+    colouring = Colouring.of(options.colours, options.background)
     pixels = images.read_image(options.target)
-    if colouring := Colouring.of(options.colours, options.background):
-        from evstore.problems.svg.tracing.subjects import subject_of
-
-        pixels = subject_of(pixels, colouring).target()
     files = read_seeds(options.sources, options.warn)
-    if not find_library("cairo"):  # Only workers draw, and loading it takes far longer than finding it.
+    if not find_library("cairo"):  # Loading it takes far longer than finding it.
         load_cairo()
-    if (options.evaluator or SSIM) != SSIM:
-        from evstore.problems.svg.evaluators import evaluator
-
-        evaluator(options.evaluator or SSIM)
-    height, width = pixels.shape[:2]
+    if (options.evaluator or LOSS) not in BUILT_IN:
+        evaluator(options.evaluator or LOSS)
+    about_models = model_seeds.settings(options)
+    traces, repairs = not (files or options.models), len(files) == 1 and not options.models
+    start = opening(pixels, colouring, traces, repairs)
+    pixels, (height, width) = start.target, pixels.shape[:2]
     target = given("target", images.to_png(pixels), width.to_bytes(4) + pixels.tobytes())
     seeds = [given(f"{SEED}{number}", to_bytes(root)) for number, (_, root) in enumerate(files, 1)]
-    shapes = max((sum(1 for _ in root.iter()) for _, root in files), default=0 if options.models else None)
+    shapes = max((sum(1 for _ in root.iter("*")) for _, root in files), default=None if traces else 0)
     origin = sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12] if seeds else "traces"
+    if start.trace is not None:
+        seeds.append(given(TRACE, start.trace))
+    if start.cleaned is not None:
+        seeds.append(given(CLEANED, images.to_png(start.cleaned), start.cleaned.tobytes()))
     settings = walk_settings(options, **constants(pixels, shapes))
-    settings |= model_seeds.settings(options) | {
+    settings |= about_models | {
         "width": width,
         "height": height,
-        "evaluator": options.evaluator or SSIM,
+        "evaluator": options.evaluator or LOSS,
         "target": target.identity[:12],
         "from": origin,
+        "repairs": repairs or start.trace is not None,
+        "remembers_seeds": not traces,
+        "palette": [f"#{colour:06x}" for colour in start.palette],
     }
     return Spec(
         kind="svg",
@@ -72,10 +80,15 @@ def prepare(options: DrawingOptions) -> Spec:
     )
 
 
+def retuned(spec: Spec, options: DrawingOptions) -> Spec:
+    """An earlier release's run keeps its own target and evaluator, and goes on with today's operators."""
+    return replace(spec, operators=tuple(OPERATORS))
+
+
 def preload() -> None:
     from evstore.problems.svg.loading import preload_kernel
 
-    for module in ("walker", "lanes", "evaluators", "markup.surface"):
+    for module in ("walker", "lanes", "judging", "markup.surface"):
         import_module(f"{__package__}.{module}")
     preload_kernel()
 
@@ -99,10 +112,10 @@ class Drawings:
     load = staticmethod(storing.load)
     apply = staticmethod(edits.apply)
 
-    def value(self, content: Drawing) -> str:
+    def value(self, content: Genome) -> str:
         return to_svg(content).decode()
 
-    def write(self, content: Drawing, path: Path) -> None:
+    def write(self, content: Genome, path: Path) -> None:
         path.write_bytes(to_svg(content))
 
 

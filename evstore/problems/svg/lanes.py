@@ -11,8 +11,8 @@ from evstore.problems.svg.canvas import Canvas
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing import merging
 from evstore.problems.svg.drawing.edits import apply
-from evstore.problems.svg.drawing.genome import Drawing
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.genome import Genome
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.markup import colours
 from evstore.problems.svg.options import DrawingRules
@@ -31,11 +31,19 @@ _LARGE_BYTES = 4 * (120 * at.FIELDS + 200 * at.NODE_FIELDS)
 
 class Lanes:
     def __init__(
-        self, target: Pixels, rules: DrawingRules, weights: Sequence[float], placed: bool = False
+        self,
+        target: Pixels,
+        rules: DrawingRules,
+        weights: Sequence[float],
+        placed: bool = False,
+        only: Sequence[int] = (),
     ) -> None:
-        """`placed` says that the seeds' shapes are known to be where they belong, as traced ones are."""
+        """`placed` says that the seeds' shapes are known to be where they belong, as traced ones are.
+
+        `only` lists the colours that the search keeps to, if any.
+        """
         self._draws_a_shape = 0 if placed else _DRAWS_A_SHAPE
-        self.canvas, self._rules, self._weights = Canvas(target), rules, np.array(weights, np.int64)
+        self.canvas, self._rules, self._weights = Canvas(target, only), rules, np.array(weights, np.int64)
         s = self.canvas.scene
         s["weights"], s["by_bytes"] = self._weights, rules.screen == "before"
         s["wild_colours"], s["translates"] = rules.colour == "before", rules.move == "before"
@@ -43,7 +51,7 @@ class Lanes:
             int(found.hex[1:], 16) for name in _NAMED_COLOURS.split() if (found := colours.parse(name))
         ]
 
-    def walk(self, lane: Lane[Drawing]) -> Walk[Drawing]:
+    def walk(self, lane: Lane[Genome]) -> Walk[Genome]:
         s, count, parent = self.canvas.scene, len(lane.operators), lane.parent
         s["operators"][:count], s["draws"], s["dice"] = lane.operators, count, lane.random_seed
         s["share"], s["shares"], s["round"] = lane.share, lane.shares, lane.round
@@ -85,7 +93,7 @@ class Lanes:
             head_step=steps[-1] if steps else -1,
         )
 
-    def merge(self, parent: Drawing, heads: Sequence[Drawing]) -> Walk[Drawing]:
+    def merge(self, parent: Genome, heads: Sequence[Genome]) -> Walk[Genome]:
         head, count, last = heads[0], len(heads) - 1, -1
         self.canvas.show(head)
         best, measures, size = self.canvas.measures, np.zeros((count, 4), np.int64), np.full(count, -1)
@@ -117,7 +125,7 @@ class Lanes:
             head_step=last,
         )
 
-    def _worth_taking(self, parent: Drawing, ours: Drawing, theirs: Drawing) -> merging.Parts:
+    def _worth_taking(self, parent: Genome, ours: Genome, theirs: Genome) -> merging.Parts:
         """Of what another lane changed, the shapes that each lower our loss."""
         offered = merging.changed_parts(parent, ours, theirs)
         shapes = {name: merging.taken_shape(ours, theirs, name, parts) for name, parts in offered.items()}

@@ -29,7 +29,7 @@ def constants(target: Pixels, seed_shapes: int | None) -> dict[str, Any]:
     return {
         "loss_weights": (*PIXEL_WEIGHTS, price),
         "lane_draws": lane_draws,
-        "near_tie": 0.02,
+        "near_tie": 0.0,
         # A large render takes hundreds of megabytes, so only one is made at a time.
         "front_size": 2 if width * height < 4_000_000 else 1,
         "check_rounds": min(max(math.ceil(check_draws / (8 * lane_draws)), 1), 16),

@@ -64,3 +64,11 @@ def is_textured(pixels: Pixels) -> bool:
     green = pixels[:: 1 + len(pixels) // 256, :, 1].astype(int)
     bends = np.abs(np.diff(green, 2, axis=1))
     return bool((bends > 2).sum() > 0.25 * green.size)
+
+
+def has_ripples(pixels: Pixels) -> bool:
+    """Whether its colours often waver a few pixels from an edge, as they do in a JPEG."""
+    steps = np.diff(pixels[:: 1 + len(pixels) // 512, :, 1].astype(np.int16), axis=1)
+    one, other = steps[:, 3:-1], steps[:, 4:]
+    beside = (np.abs(steps[:, :-4]) > 40) & (np.maximum(np.abs(one), np.abs(other)) < 20)
+    return bool(np.count_nonzero(beside & (one * other < 0)) > 0.1 * np.count_nonzero(beside) + 3)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,24 +11,26 @@ from evstore.events.spec import Spec
 from evstore.problems.svg import images
 from evstore.problems.svg.drawing import genome, storing
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing
-from evstore.problems.svg.drawing.writing import to_svg
-from evstore.problems.svg.markup.render import render
+from evstore.problems.svg.drawing.genome import Genome
+from evstore.problems.svg.drawing.rewriting import to_svg
+from evstore.problems.svg.evaluators import BUILT_IN
 from evstore.problems.svg.model_seeds import Artist
 from evstore.problems.svg.options import DrawingRules
-from evstore.problems.svg.seeding import drawing_from, pruned
+from evstore.problems.svg.seeding import drawing_from, pruned, recoloured
 from evstore.search.outside import Outside
-from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk
+from evstore.search.walks.walker import Appraisal, Lane, Measured, Seed, Seeding, Walk
 
 if TYPE_CHECKING:
-    from evstore.problems.svg.evaluators import Evaluator
+    from evstore.problems.svg.judging import Appraiser
     from evstore.problems.svg.lanes import Lanes
+    from evstore.problems.svg.settling import Mask
 
-SSIM = "ssim"
 SEED = "seed "
 """Starts the name of each input that is a seed."""
+TRACE, CLEANED = "trace", "cleaned target"
+"""The names of two more inputs that a run may have. `Opening` describes them."""
 _FIRST_TRACES, _TRACES = 2, 3
-"""The finest trace is the slowest and seldom the best, so it waits for the second epoch."""
+"""Of a photograph. The finest is the slowest and seldom the best, so it waits for the second epoch."""
 _EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
@@ -43,23 +46,35 @@ class SvgWalker:
         self._spec, self._artist, self._trusted = spec, artist, trusted_evaluator
         self._size: tuple[int, int] = spec.settings["width"], spec.settings["height"]
         self._warn = warn
-        self._first: dict[int, Drawing | None] = {}
+        self._repairs: bool = spec.settings.get("repairs", False)
+        self._palette = [int(colour[1:], 16) for colour in spec.settings.get("palette", ())]
+        self._traced = not spec.settings.get("models") and not any(
+            i.name.startswith(SEED) for i in spec.inputs
+        )
+        self._settled: tuple[Genome, Mask, images.Pixels] | None = None
+        self._first: dict[int, Genome | None] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return SvgWalker, (self._spec, self._artist, self._trusted)
 
     def warm(self) -> None:
         """Compile, or load from numba's cache, all that a round needs."""
+        from evstore.problems.svg.judging import Appraiser
         from evstore.problems.svg.loading import load_kernel
 
         # While one worker compiles the kernel, the others compile the rest.
         load_kernel(wait=False)
-        empty, corner = self._drawing(_EMPTY), self._target[:32, :32].copy()
-        if self._spec.settings["evaluator"] in (SSIM, self._trusted):
-            self._evaluator(render(to_svg(empty), *corner.shape[1::-1]), corner)
-        self._lanes.canvas.show(empty)
+        name, corner = self._spec.settings["evaluator"], self._target[:32, :32].copy()
+        if name in BUILT_IN:
+            empty = drawing_from(_EMPTY, "A seed", *corner.shape[1::-1])
+            Appraiser(name, corner, self._spec.settings["loss_weights"]).score(empty, 0)
+        if not self._files:
+            from evstore.problems.svg.tracing import subjects
 
-    def seeds(self, seeding: Seeding[Drawing], outside: Outside) -> Sequence[Seed[Drawing]]:
+            subjects.warm_for_photos()
+        self._lanes.canvas.show(drawing_from(_EMPTY, "A seed", *self._size))
+
+    def seeds(self, seeding: Seeding[Genome], outside: Outside) -> Sequence[Seed[Genome]]:
         drawn = self._drawn_by_model(seeding, outside)
         wanted = seeding.count - sum(seed.content is not None for seed in drawn)
         sources = len(self._files) or _TRACES
@@ -79,15 +94,15 @@ class SvgWalker:
         ]
         return [*drawn, *fresh, *again]
 
-    def first_seed(self, number: int) -> Drawing | str:
+    def first_seed(self, number: int) -> Genome | str:
         """The drawing, or why its file cannot be searched."""
         if self._files:
             return self.searchable(self._files[number])
         from evstore.problems.svg.tracing.subjects import Subject, trace
 
-        return self._drawing(trace(Subject(self._target, self._size), number))
+        return self._drawing(trace(Subject.of(self._target), number))
 
-    def searchable(self, svg: bytes) -> Drawing | str:
+    def searchable(self, svg: bytes) -> Genome | str:
         """The drawing, or why not. Some faults show only when it is drawn."""
         try:
             self._lanes.canvas.show(drawing := self._drawing(svg))
@@ -95,29 +110,31 @@ class SvgWalker:
             return str(error)
         return drawing
 
-    def _drawing(self, svg: bytes) -> Drawing:
-        return drawing_from(
-            svg, "A seed", *self._size, DrawingRules.of(self._spec.settings).normalize == "after"
-        )
+    def _drawing(self, svg: bytes) -> Genome:
+        settings = self._spec.settings
+        normalized = DrawingRules.of(settings).normalize == "after"
+        modes = {"remembers": settings.get("remembers_seeds", False), "repairs": self._repairs}
+        drawing = drawing_from(svg, "A seed", *self._size, normalized, **modes)
+        return recoloured(drawing, self._palette) if self._palette else drawing
 
-    def _drawn_by_model(self, seeding: Seeding[Drawing], outside: Outside) -> list[Seed[Drawing]]:
+    def _drawn_by_model(self, seeding: Seeding[Genome], outside: Outside) -> list[Seed[Genome]]:
         if self._artist is None:
             return []
         best = to_svg(seeding.front[0][1]) if seeding.front else None
         seeds = []
         for seed in self._artist.seeds(seeding, outside, self._target, best):
             made = seed.content and outside.work(SvgWalker.searchable, seed.content)
-            content = made if isinstance(made, Drawing) else None
+            content = made if isinstance(made, Genome) else None
             seeds.append(Seed(content=content, edit=seed.edit, parent=seed.parent, call=seed.call))
         return seeds
 
-    def dump(self, content: Drawing) -> bytes:
+    def dump(self, content: Genome) -> bytes:
         return storing.dump(content)
 
-    def load(self, data: bytes) -> Drawing:
+    def load(self, data: bytes) -> Genome:
         return storing.load(data)
 
-    def measure(self, content: Drawing) -> Measured:
+    def measure(self, content: Genome) -> Measured:
         self._lanes.canvas.show(content)
         looks = content.frame.looks
         relative = sum(
@@ -128,30 +145,32 @@ class SvgWalker:
             measures=self._lanes.canvas.measures.tolist(), size=len(to_svg(content)), traits=traits
         )
 
-    def walk(self, lane: Lane[Drawing]) -> Walk[Drawing]:
+    def walk(self, lane: Lane[Genome]) -> Walk[Genome]:
         return self._lanes.walk(lane)
 
-    def merge(self, parent: Drawing, heads: Sequence[Drawing]) -> Walk[Drawing]:
+    def merge(self, parent: Genome, heads: Sequence[Genome]) -> Walk[Genome]:
         return self._lanes.merge(parent, heads)
 
-    def evaluate(self, content: Drawing) -> Judged:
-        score = self._evaluator(render(to_svg(content), *self._size), self._target)
-        return Judged(
+    def evaluate(self, content: Genome) -> Appraisal:
+        self._lanes.canvas.show(content)
+        score = self._appraiser.score(content, int(self._lanes.canvas.measures[-1]))
+        return Appraisal(
             score=score, traits={"stacked_translates": max(map(len, content.translates.values()), default=0)}
         )
 
-    def _fresh(self, numbers: Sequence[int], outside: Outside) -> list[Seed[Drawing]]:
+    def _fresh(self, numbers: Sequence[int], outside: Outside) -> list[Seed[Genome]]:
         missing = [number for number in dict.fromkeys(numbers) if number not in self._first]
         for number, made in zip(missing, outside.map(SvgWalker.first_seed, zip(missing)), strict=True):
             self._first[number] = None if isinstance(made, str) else made
             if isinstance(made, str):
-                self._warn(f"Skipped a seed: {self._spec.about['seed_files'][number]}: {made}")
-        source = "file" if self._files else "trace"
+                name = [*self._spec.about["seed_files"], "the trace"][number]
+                self._warn(f"Skipped a seed: {name}: {made}")
+        source = "trace" if self._traced else "file"
         return [Seed(content=self._first[number], edit=f"{source} {number + 1}") for number in numbers]
 
     @cached_property
     def _files(self) -> list[bytes]:
-        return [given.data for given in self._spec.inputs if given.name.startswith(SEED)]
+        return [given.data for given in self._spec.inputs if given.name.startswith((SEED, TRACE))]
 
     @cached_property
     def _target(self) -> images.Pixels:
@@ -161,16 +180,26 @@ class SvgWalker:
     def _lanes(self) -> "Lanes":
         from evstore.problems.svg.lanes import Lanes
 
-        traced = not self._files and not self._spec.settings.get("models")
-        return Lanes(
-            self._target, DrawingRules.of(self._spec.settings), self._spec.settings["loss_weights"], traced
+        settings = self._spec.settings
+        lanes = Lanes(
+            self._target, DrawingRules.of(settings), settings["loss_weights"], self._traced, self._palette
         )
+        if self._repairs:
+            cleaned = [images.from_png(given.data) for given in self._spec.inputs if given.name == CLEANED]
+            with suppress(BadInput):  # `searchable` says what is wrong with the seed
+                seed, wanted = self._drawing(self._files[0]), cleaned[0] if cleaned else self._target
+                self._settled = seed, lanes.canvas.settle(seed, wanted, self._traced), wanted
+        return lanes
 
     @cached_property
-    def _evaluator(self) -> "Evaluator":
-        from evstore.problems.svg.evaluators import evaluator
+    def _appraiser(self) -> "Appraiser":
+        """It is first used after `_lanes`, which settles the target."""
+        from evstore.problems.svg.judging import Appraiser
 
         name = self._spec.settings["evaluator"]
-        if name not in (SSIM, self._trusted):
+        if name not in (*BUILT_IN, self._trusted):
             raise BadInput(f"This run is judged by a model. To load it, add --evaluator {name}")
-        return evaluator(name)
+        appraiser = Appraiser(name, self._target, self._spec.settings["loss_weights"])
+        if self._settled is not None:
+            appraiser.settle(*self._settled)
+        return appraiser

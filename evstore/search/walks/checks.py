@@ -9,7 +9,7 @@ from evstore.events.batch import Batch
 from evstore.search.walks.settings import WalkSettings
 from evstore.search.walks.sources import Source
 from evstore.search.walks.state import Member, WalkState, front
-from evstore.search.walks.walker import Judged
+from evstore.search.walks.walker import Appraisal
 
 
 class Checks:
@@ -38,7 +38,7 @@ class Checks:
         return finish
 
     def _add(
-        self, state: WalkState, round: int, seen: list[Member], fresh: dict[int, Judged], events: Batch
+        self, state: WalkState, round: int, seen: list[Member], fresh: dict[int, Appraisal], events: Batch
     ) -> None:
         for id, judged in fresh.items():
             told = {trait.name for trait in events.events(Described) if trait.id == id}

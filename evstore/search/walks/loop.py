@@ -72,13 +72,16 @@ class WalkLoop:
         walked = np.isin([m.id for m in stayed], events.table(Drawn)["parent"].drop_null().to_numpy())
         pool = ranked(replace(m, pace=0.0) if idle else m for m, idle in zip(stayed, walked, strict=True))
         next_id = state.next_id + events.table(Drawn).num_rows
-        return replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1)
+        return replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1, outdated=False)
 
     def close(self, state: WalkState, outside: Outside) -> Batch:
         events = Batch()
         if any(member.score is None for member in self._checks.front(state.pool)):
             self._checks.start(state, outside.round - 1, self._source(outside))(events)
         return events
+
+    def upgraded(self, state: WalkState) -> WalkState:
+        return replace(state, outdated=bool(state.pool))
 
     def epoch(self, state: WalkState) -> int:
         return state.epoch
@@ -87,9 +90,9 @@ class WalkLoop:
         return state.members()
 
     def ended(self, state: WalkState, budgeted: bool) -> str | None:
-        if state.epoch < 0 or not self._epoch_is_over(state):
+        if state.epoch < 0 or state.outdated or not self._epoch_is_over(state):
             return None
-        if state.epoch + 1 == self._settings.epochs:
+        if self._settings.epochs is not None and state.epoch + 1 >= self._settings.epochs:
             return "its last epoch ended"
         if not budgeted and not self._checks.gained(state.record, state.epoch_mark):
             return "an epoch bought nothing"
@@ -103,7 +106,7 @@ class WalkLoop:
         return Live(self._walker, outside)
 
     def _epoch_is_over(self, state: WalkState) -> bool:
-        return state.epoch < 0 or state.stale_checks >= self._settings.patience
+        return state.epoch < 0 or state.outdated or state.stale_checks >= self._settings.patience
 
     def _opened(self, state: WalkState) -> WalkState:
         return replace(
@@ -118,6 +121,8 @@ class WalkLoop:
     def _seed(self, state: WalkState, source: Source, outside: Outside, events: Batch) -> None:
         known = state.members()
         front = dict.fromkeys(m.id for m in (state.best, *self._checks.front(state.pool)) if m is not None)
+        if state.outdated:
+            front = dict.fromkeys(known)
         seeding = Seeding(
             epoch=state.epoch,
             count=self._settings.seeds,
@@ -125,6 +130,7 @@ class WalkLoop:
             front=[(id, outside.contents.get(id)) for id in front],
             best_root=None if state.best is None else state.best.root,
             called_ids=state.called_ids,
+            carries_over=state.outdated,
         )
         for id, seeded in enumerate(source.seeds(seeding), state.next_id):
             seed, measured = seeded.seed, seeded.measured

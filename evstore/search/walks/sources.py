@@ -9,7 +9,7 @@ import numpy as np
 from evstore.events import Called, Described, Drawn, Kept, Scored
 from evstore.events.batch import Batch, as_events
 from evstore.search.outside import Later, Outside
-from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk, Walker
+from evstore.search.walks.walker import Appraisal, Lane, Measured, Seed, Seeding, Walk, Walker
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,12 @@ class Live:
     def merges(self, mergings: Sequence[Merging]) -> Later[Walk[Any]]:
         return self._outside.start(_call, [("merge", *merging) for merging in mergings])
 
-    def scores(self, ids: Sequence[int]) -> Later[Judged]:
+    def scores(self, ids: Sequence[int]) -> Later[Appraisal]:
         return self._outside.start(_call, [("evaluate", self._outside.contents[id]) for id in ids])
 
     def _seeds(self, seeding: Seeding[Any]) -> Sequence[Seed[Any]]:
+        if seeding.carries_over:
+            return [Seed(content=content, edit="carried over", parent=id) for id, content in seeding.front]
         return self._walker.seeds(seeding, self._outside)
 
 
@@ -82,11 +84,11 @@ class FromLog:
     def merges(self, mergings: Sequence[Merging]) -> Later[Walk[Any]]:
         return lambda: [self._walk(len(heads) - 1) for _, heads in mergings]
 
-    def scores(self, ids: Sequence[int]) -> Later[Judged]:
+    def scores(self, ids: Sequence[int]) -> Later[Appraisal]:
         scores: dict[int, Any] = {scored.id: scored.score for scored in self._logged.events(Scored)}
         described = self._logged.events(Described)
         return lambda: [
-            Judged(score=scores[id], traits={t.name: t.value for t in described if t.id == id}) for id in ids
+            Appraisal(score=scores[id], traits={t.name: t.value for t in described if t.id == id}) for id in ids
         ]
 
     def _traits(self, id: int) -> dict[str, float]:
@@ -129,7 +131,7 @@ class Executing(Live):
         super().__init__(walker, outside)
         self._log = log
 
-    def scores(self, ids: Sequence[int]) -> Later[Judged]:
+    def scores(self, ids: Sequence[int]) -> Later[Appraisal]:
         return self._log.scores(ids)
 
     def _seeds(self, seeding: Seeding[Any]) -> list[Seed[Any]]:

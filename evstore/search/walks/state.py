@@ -43,6 +43,8 @@ class WalkState(msgspec.Struct, frozen=True, kw_only=True):
     epoch_mark: float | None = None
     """The record when this epoch opened."""
     called_ids: tuple[tuple[int, ...], ...] = ()
+    outdated: bool = False
+    """Its pool was measured by an earlier release, so the next epoch opens with that pool, measured again."""
 
     def members(self) -> dict[int, Member]:
         return {member.id: member for member in (*([self.best] if self.best else []), *self.pool)}

@@ -23,6 +23,8 @@ class Seeding(Generic[G]):
     """The seed that the run's best descends from."""
     called_ids: Sequence[Sequence[int]]
     """For each earlier epoch, the ids of the seeds that took a model call each."""
+    carries_over: bool = False
+    """`front` is a pool that an earlier release left, and the loop takes it as the seeds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +48,13 @@ class Measured:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judged:
+class Appraisal:
     score: float
     traits: Mapping[str, float] = field(default_factory=dict)
     """Such as `stacked_translates`."""
+
+
+Judged = Appraisal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,4 +114,4 @@ class Walker(Protocol[G]):
     def merge(self, parent: G, heads: Sequence[G]) -> Walk[G]:
         """Walk from `heads[0]`: step i takes what `heads[i + 1]`, its donor, changed in `parent`."""
 
-    def evaluate(self, content: G) -> Judged: ...
+    def evaluate(self, content: G) -> Appraisal: ...

@@ -12,7 +12,7 @@ from skimage import data
 
 from evstore.problems.svg.images import read_image
 from evstore.problems.svg.options import Colouring
-from evstore.problems.svg.tracing import shapes, subjects
+from evstore.problems.svg.tracing import layouts, subjects
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
 
 WHITE = '<rect width="96" height="96" fill="#fff"/>'
@@ -23,7 +23,8 @@ def trace(pixels, variant=0, **colouring):
 
 
 def fills(drawing):
-    return re.findall(r' fill="([^"]+)"', drawing.decode())
+    """With the colours of strokes."""
+    return re.findall(r' (?:fill|stroke)="(?!none)([^"]+)"', drawing.decode())
 
 
 def resaved(pixels, *arguments, **options):
@@ -161,14 +162,14 @@ def test_a_picture_too_large_to_trace_whole_keeps_its_place_and_colours():
 )
 def test_any_pixels_give_a_drawing_of_finite_absolute_paths(blocks, block_px, variant):
     pixels = blocks.repeat(block_px, 0).repeat(block_px, 1)
-    root = etree.fromstring(subjects.trace(subjects.Subject(pixels, pixels.shape[1::-1]), variant))
+    root = etree.fromstring(subjects.trace(subjects.Subject.of(pixels), variant))
     assert root.get("viewBox") == f"0 0 {pixels.shape[1]} {pixels.shape[0]}"
     for path in root.iter("{*}path"):
-        assert re.fullmatch(r"(M[-\d. ]+([LHVC][-\d. ]+)+Z)+", path.get("d"))
+        assert re.fullmatch(r"(M[-\d. ]+([LHVCSA][-\d. ]+)*Z?)+", path.get("d"))
 
 
 def test_the_number_of_shapes_is_capped(monkeypatch):
-    monkeypatch.setattr(shapes, "MAX_SHAPES", 50)
+    monkeypatch.setattr(layouts, "MAX_SHAPES", 50)
     squares = (np.indices((120, 120)) // 6).sum(axis=0) % 2 * 255
     subject = subjects.Subject(resaved(squares.astype(np.uint8), "PNG"), (120, 120))
     assert len(fills(subjects.trace(subject))) <= 52

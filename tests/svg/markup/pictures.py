@@ -8,8 +8,9 @@ from PIL import Image
 
 from evstore.problems.svg.markup.normalize import normalize
 from evstore.problems.svg.markup.read import read_svg, to_bytes
+from evstore.problems.svg.reading.fonts import installed_family
 
-FONT = "DejaVu Sans"
+FONT = installed_family("sans-serif")
 
 
 def drawing(body, attributes='viewBox="0 0 64 64"'):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evstore.problems.svg.canvas import Canvas
 from evstore.problems.svg.drawing.edits import apply
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.operators import OPERATORS

@@ -9,7 +9,7 @@ from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing import storing
 from evstore.problems.svg.drawing.edits import apply
 from evstore.problems.svg.drawing.genome import pack, unpack
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render_premultiplied
 from evstore.problems.svg.options import DrawingRules

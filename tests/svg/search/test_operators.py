@@ -10,7 +10,7 @@ from lxml import etree
 
 from evstore.errors import Damaged
 from evstore.problems.svg.drawing.edits import apply
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.markup.render import render_premultiplied
 from evstore.problems.svg.operators import OPERATORS
 from evstore.problems.svg.seeding import drawing_from

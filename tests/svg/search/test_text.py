@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from evstore.problems.svg.drawing.writing import to_svg
+from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.markup.render import render
+from evstore.problems.svg.reading.fonts import installed_family
 from tests.svg.markup.pictures import resvg
 from tests.svg.search.scenes import HEIGHT, WIDTH, drawing, lanes_for, walk
 
@@ -11,17 +12,25 @@ def label(words, y=35, family="sans-serif", size=20):
     return f'<text x="3" y="{y}" font-size="{size}" font-family="{family}">{words}</text>'
 
 
-@pytest.mark.parametrize("family", ["serif", "monospace", "Arial", "Arial, sans-serif", "Nowhere, serif"])
+@pytest.mark.parametrize(
+    "family", ["sans-serif", "serif", "monospace", "Arial", "Arial, sans-serif", "Nowhere, serif"]
+)
 def test_another_renderer_draws_the_font_that_was_measured(family):
     written = to_svg(drawing(label("Wig1", family=family)))
     ours, theirs = render(written, WIDTH, HEIGHT), resvg(written, WIDTH)
     assert np.abs(ours[..., 3].astype(int) - theirs[..., 3]).sum() < 0.2 * ours[..., 3].sum()
 
 
+needs_a_serif = pytest.mark.skipif(
+    installed_family("serif") == installed_family("sans-serif"), reason="this machine has only one font"
+)
+
+
+@needs_a_serif
 def test_another_font_keeps_the_length_of_the_line():
     lanes = lanes_for(label("Hamb", family="serif"))
     walked = walk(lanes, drawing(label("Hamb", size=21)), operators=["convert"], draws=60)
-    assert b"Serif" in to_svg(walked.head)
+    assert installed_family("serif").encode() in to_svg(walked.head)
 
 
 def test_a_label_is_taken_from_a_donor_only_if_its_words_are_missing():

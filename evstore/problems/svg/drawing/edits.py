@@ -6,7 +6,7 @@ import numpy as np
 
 from evstore.errors import Damaged
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, lent_looks, pack, unpack
+from evstore.problems.svg.drawing.genome import Genome, lent_looks, pack, unpack
 from evstore.problems.svg.drawing.layout import Nodes, Row
 from evstore.problems.svg.drawing.merging import MERGE, parse_parts, take_parts
 from evstore.problems.svg.drawing.motions import shift, stretch
@@ -16,7 +16,7 @@ POINTS = {"node": at.NX, "in": at.IN_X, "out": at.OUT_X}
 _FIELDS = {label: field for labels in at.LABELS for field, label in enumerate(labels)}
 
 
-def apply(parent: Drawing, element: str | None, edit: str | None, donor: Drawing | None) -> Drawing:
+def apply(parent: Genome, element: str | None, edit: str | None, donor: Genome | None) -> Genome:
     try:
         if edit and donor and edit.startswith(MERGE):
             return take_parts(parent, donor, parse_parts(edit))
@@ -29,7 +29,7 @@ def apply(parent: Drawing, element: str | None, edit: str | None, donor: Drawing
         ) from error
 
 
-def _edited(parent: Drawing, name: int, clauses: list[str], donor: Drawing) -> Drawing:
+def _edited(parent: Genome, name: int, clauses: list[str], donor: Genome) -> Genome:
     verb, _, source = clauses[0].partition(" ")
     stack = parent.translates.get(name, ())
     if verb == "remove":

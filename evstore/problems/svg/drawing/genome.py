@@ -27,7 +27,7 @@ class Glyph(msgspec.Struct, frozen=True, array_like=True):
     """Rows of nine little-endian float32: flags, then four points."""
 
 
-class Group(msgspec.Struct, frozen=True, array_like=True):
+class GroupTag(msgspec.Struct, frozen=True, array_like=True):
     attributes: str
     id: str | None
     plain: bool
@@ -63,11 +63,35 @@ class Look(msgspec.Struct, frozen=True, cache_hash=True, omit_defaults=True):
     layer_opacity: float = 1.0
 
 
+class Fence(msgspec.Struct, frozen=True, array_like=True):
+    """In a repair, the orders from this one up to the next fence's belong to one group."""
+
+    order: int
+    group: int
+    """-1 outside all groups."""
+    open: bool
+    """Whether a new shape may stand there."""
+    element: int
+    matrix: Matrix
+    """From the coordinates inside that element to the target's pixels."""
+
+
+class Original(msgspec.Struct, frozen=True):
+    """The file that a repair is written into. Its elements go by their place in it, and the root is 0."""
+
+    text: bytes
+    holders: dict[int, int]
+    """By name, the element that each shape came from."""
+    groups: dict[int, int]
+    """The same for groups."""
+    fences: tuple[Fence, ...]
+
+
 class Frame(msgspec.Struct, frozen=True):
     width: int
     height: int
     definitions: str
-    groups: tuple[Group, ...]
+    groups: tuple[GroupTag, ...]
     looks: tuple[Look, ...]
     """The first is that of a new shape."""
     glyphs: dict[str, Glyph]
@@ -76,6 +100,9 @@ class Frame(msgspec.Struct, frozen=True):
     """The ids that the seed's author gave to shapes."""
     prefix: str
     """Starts no id in the seed, so that gradients can be named."""
+    seed: dict[int, bytes] = {}
+    """The shapes as they were read, unless the search may trade likeness for fewer of their numbers."""
+    original: Original | None = None
 
     def element(self, name: int) -> str:
         return self.ids.get(name) or f"s{name}"
@@ -85,7 +112,7 @@ class Frame(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Genome:
     """Never changed once made. Shapes are bytes, which are quick to compare, share and send."""
 
     packed_frame: bytes
@@ -98,7 +125,7 @@ class Drawing:
     def frame(self) -> Frame:
         return read_frame(self.packed_frame)
 
-    def changed_from(self, other: "Drawing") -> list[int]:
+    def changed_from(self, other: "Genome") -> list[int]:
         """The names of the shapes that were edited, added or removed, in order."""
         known = other.shapes.get
         edited = [name for name, shape in self.shapes.items() if known(name) != shape]
@@ -106,7 +133,7 @@ class Drawing:
 
     def with_shapes(
         self, changes: dict[int, bytes | None], translates: dict[int, tuple[str, ...]] | None = None
-    ) -> "Drawing":
+    ) -> "Genome":
         """None removes a shape."""
         shapes, stacks = self.shapes.copy(), self.translates | (translates or {})
         for name, shape in changes.items():
@@ -115,7 +142,7 @@ class Drawing:
             else:
                 shapes[name] = shape
         stacks = {name: stack for name, stack in stacks.items() if stack and name in shapes}
-        return Drawing(self.packed_frame, shapes, max(self.fresh, max(changes, default=0) + 1), stacks)
+        return Genome(self.packed_frame, shapes, max(self.fresh, max(changes, default=0) + 1), stacks)
 
 
 @lru_cache(maxsize=32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, pack, unpack
+from evstore.problems.svg.drawing.genome import Genome, pack, unpack
 from evstore.problems.svg.drawing.layout import Nodes
 
 MERGE = "merge"
@@ -11,7 +11,7 @@ Parts = dict[int, tuple[str, ...]]
 """By shape, the fields (`f15`) and nodes (`n4000`) to take. Nothing listed means the whole shape."""
 
 
-def changed_parts(parent: Drawing, ours: Drawing, theirs: Drawing) -> Parts:
+def changed_parts(parent: Genome, ours: Genome, theirs: Genome) -> Parts:
     """What `theirs` changed in `parent`, keeping what `ours` changed elsewhere in the same shapes."""
     parts: Parts = {}
     for name in theirs.changed_from(parent):
@@ -32,7 +32,7 @@ def changed_parts(parent: Drawing, ours: Drawing, theirs: Drawing) -> Parts:
     return parts
 
 
-def taken_shape(ours: Drawing, theirs: Drawing, name: int, parts: tuple[str, ...]) -> bytes | None:
+def taken_shape(ours: Genome, theirs: Genome, name: int, parts: tuple[str, ...]) -> bytes | None:
     if not parts:
         return theirs.shapes.get(name)
     (row, nodes), (other_row, other_nodes) = unpack(ours.shapes[name]), unpack(theirs.shapes[name])
@@ -45,7 +45,7 @@ def taken_shape(ours: Drawing, theirs: Drawing, name: int, parts: tuple[str, ...
     return pack(row, nodes)
 
 
-def take_parts(ours: Drawing, theirs: Drawing, parts: Parts) -> Drawing:
+def take_parts(ours: Genome, theirs: Genome, parts: Parts) -> Genome:
     shapes = {name: taken_shape(ours, theirs, name, listed) for name, listed in parts.items()}
     stacks = {name: theirs.translates.get(name, ()) for name, listed in parts.items() if not listed}
     return ours.with_shapes(shapes, stacks)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from html import escape
 from itertools import groupby
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, Font, Frame, Look, read_frame, unpack
+from evstore.problems.svg.drawing.genome import Font, Frame, Genome, Look, read_frame, unpack
 
 Numbers = list[int]
-_Written = tuple[int, int, tuple[int, ...], str, str]
-"""A shape's order, name, groups, line and gradient."""
-_SHADE = "\0"
+SHADE = "\0"
+"""Stands for a gradient's id until it has one."""
 _GEOMETRY = {
     at.RECT: (at.X, at.Y, at.WIDTH, at.HEIGHT),
     at.CIRCLE: (at.X, at.Y, at.RX),
@@ -30,38 +30,58 @@ def document(frame: Frame, body: str) -> bytes:
     return f'<svg xmlns="http://www.w3.org/2000/svg"{link} {size}>\n{body}</svg>\n'.encode()
 
 
-def to_svg(drawing: Drawing) -> bytes:
-    frame, written, stack = drawing.frame, _writer(drawing.packed_frame), drawing.translates.get
+class Written(NamedTuple):
+    """A shape as SVG. These sort into painting order."""
+
+    order: int
+    name: int
+    tag: str | None
+    """None for a picture."""
+    values: dict[str, str]
+    """Its attributes, escaped, besides those of its look."""
+    shade: str
+    """Its gradient's markup, if any."""
+    look: Look
+    translates: tuple[str, ...]
+    line: str
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        return self.look.groups
+
+
+def plain_svg(drawing: Genome) -> bytes:
+    frame, written, stack = drawing.frame, writer(drawing.packed_frame), drawing.translates.get
     shades: dict[str, str] = {}
     lines = []
-    for _, _, groups, line, shade in sorted(
-        [written(name, shape, stack(name, ())) for name, shape in drawing.shapes.items()]
-    ):
-        if shade:
-            line = line.replace(_SHADE, shades.setdefault(shade, f"{frame.prefix}{len(shades) + 1}"))
-        lines.append((groups, line))
-    listed = "".join(shade.replace(_SHADE, id) for shade, id in shades.items())
-    return document(frame, (f"<defs>\n{listed}</defs>\n" if shades else "") + "".join(_grouped(frame, lines)))
+    for shape in sorted([written(name, shape, stack(name, ())) for name, shape in drawing.shapes.items()]):
+        line = shape.line
+        if shape.shade:
+            line = line.replace(SHADE, shades.setdefault(shape.shade, f"{frame.prefix}{len(shades) + 1}"))
+        lines.append((shape.look.groups, line))
+    listed = "".join(shade.replace(SHADE, id) for shade, id in shades.items())
+    return document(frame, (f"<defs>\n{listed}</defs>\n" if shades else "") + "".join(grouped(frame, lines)))
 
 
 @lru_cache(maxsize=8)
-def _writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], _Written]:
+def writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], Written]:
     """A search writes out many drawings that differ in a few shapes, so it remembers their lines."""
     frame = read_frame(packed_frame)
 
     @lru_cache(maxsize=16_384)
-    def written(name: int, shape: bytes, translates: tuple[str, ...]) -> _Written:
+    def written(name: int, shape: bytes, translates: tuple[str, ...]) -> Written:
         numbers, nodes = unpack(shape)
         row = numbers.tolist()
-        look = frame.looks[row[at.LOOK]]
+        kind, look = row[at.KIND], frame.looks[row[at.LOOK]]
+        if kind == at.PICTURE:
+            return Written(row[at.ORDER], name, None, {}, "", look, (), look.content + "\n")
         if look.font and look.font.anchor and row[at.HEIGHT]:
             look = _anchored_at_start(frame, row, look, look.font)
-        return (
-            row[at.ORDER],
-            name,
-            look.groups,
-            *_element(row, nodes.tolist(), look, frame.element(name), translates),
-        )
+        values, shade = _element(row, nodes.tolist(), look, translates)
+        attributes = "".join([f' {key}="{value}"' for key, value in values.items()]) + look.attributes
+        end = f">{look.content}</text>" if kind == at.TEXT else "/>"
+        line = f'<{at.KINDS[kind]} id="{escape(frame.element(name))}"{attributes}{end}\n'
+        return Written(row[at.ORDER], name, at.KINDS[kind], values, shade, look, translates, line)
 
     return written
 
@@ -74,7 +94,7 @@ def _anchored_at_start(frame: Frame, row: Numbers, look: Look, font: Font) -> Lo
     return replace(look, attributes=re.sub(' text-anchor="[a-z]*"', "", look.attributes))
 
 
-def _grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:
+def grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:
     """A plain group stays open around shapes that come between its own. Another is closed and reopened."""
     last = {group: index for index, (groups, _) in enumerate(lines) for group in groups}
     opened: list[int] = []
@@ -103,12 +123,10 @@ def _grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator
 
 
 def _element(
-    row: Numbers, nodes: list[Numbers], look: Look, id: str, translates: tuple[str, ...]
-) -> tuple[str, str]:
-    """The shape's line and its gradient's, with `_SHADE` for the gradient's id."""
+    row: Numbers, nodes: list[Numbers], look: Look, translates: tuple[str, ...]
+) -> tuple[dict[str, str], str]:
+    """The shape's attributes, and its gradient's line."""
     kind, unit = row[at.KIND], 10**look.digits
-    if kind == at.PICTURE:
-        return look.content + "\n", ""
 
     def text(value: float) -> str:
         return f"{value / unit:.12g}"
@@ -128,14 +146,11 @@ def _element(
     values |= _style(row, text)
     if transform := " ".join([*translates, look.transform]).strip():
         values["transform"] = escape(transform)
-    attributes = "".join([f' {name}="{value}"' for name, value in values.items()]) + look.attributes
-    end = f">{look.content}</text>" if kind == at.TEXT else "/>"
-    shaded = at.SHADED in (row[at.FILL], row[at.STROKE])
-    return f'<{at.KINDS[kind]} id="{escape(id)}"{attributes}{end}\n', _gradient(row, text) if shaded else ""
+    return values, _gradient(row, text) if at.SHADED in (row[at.FILL], row[at.STROKE]) else ""
 
 
 def _paint(colour: int) -> str:
-    return "none" if colour == at.NO_PAINT else f"url(#{_SHADE})" if colour == at.SHADED else f"#{colour:06x}"
+    return "none" if colour == at.NO_PAINT else f"url(#{SHADE})" if colour == at.SHADED else f"#{colour:06x}"
 
 
 def _share(value: int) -> str:
@@ -193,4 +208,4 @@ def _gradient(row: Numbers, text: Callable[[float], str]) -> str:
         offset, colour, opacity = row[first : first + 3]
         faded = f' stop-opacity="{_share(opacity)}"' if opacity != at.ONE else ""
         stops.append(f'<stop offset="{_share(offset)}" stop-color="#{colour:06x}"{faded}/>')
-    return f'<{name} id="{_SHADE}" gradientUnits="userSpaceOnUse" {place}>{"".join(stops)}</{name}>\n'
+    return f'<{name} id="{SHADE}" gradientUnits="userSpaceOnUse" {place}>{"".join(stops)}</{name}>\n'

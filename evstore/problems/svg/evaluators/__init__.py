@@ -4,23 +4,26 @@ import difflib
 from typing import Protocol
 
 from evstore.errors import BadInput
-from evstore.problems.svg.evaluators.ssim import dissimilarity
-from evstore.problems.svg.evaluators.vision import DEFAULT_MODEL, Vision
 from evstore.problems.svg.images import Pixels
 
+LOSS, SSIM = BUILT_IN = "loss", "ssim"
 
-class Evaluator(Protocol):
+
+class PictureJudge(Protocol):
     def __call__(self, picture: Pixels, target: Pixels) -> float:
         """How far a render is from the target. Both are straight RGBA of one size."""
 
 
-def evaluator(name: str) -> Evaluator:
-    """The evaluator that `--evaluator` names. A model is loaded now, so that a bad one fails before a run."""
+def evaluator(name: str) -> PictureJudge:
+    """Any but `loss`. A model is loaded now, so that a bad one fails before a run."""
+    from evstore.problems.svg.evaluators.ssim import dissimilarity
+    from evstore.problems.svg.evaluators.vision import DEFAULT_MODEL, Vision
+
     kind, _, model = name.partition(":")
-    if name == "ssim":
+    if name == SSIM:
         return dissimilarity
     if kind == "vision":
         return Vision(model or DEFAULT_MODEL)
-    near = difflib.get_close_matches(name.lower(), ["ssim", "vision"], n=1)
+    near = difflib.get_close_matches(name.lower(), [*BUILT_IN, "vision"], n=1)
     hint = f" Did you mean {near[0]}?" if near else ""
-    raise BadInput(f"There is no evaluator {name!r}.{hint} Use ssim, vision or vision:NAME_OR_FOLDER.")
+    raise BadInput(f"There is no evaluator {name!r}.{hint} Use loss, ssim, vision or vision:NAME_OR_FOLDER.")

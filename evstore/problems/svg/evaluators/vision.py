@@ -55,7 +55,7 @@ def _load(model: str) -> Callable[[Image.Image], NDArray[np.float64]]:
     if not all(importlib.util.find_spec(package) for package in ("torch", "transformers")):
         raise BadInput(
             "The vision evaluator needs torch and transformers."
-            " Install them with `pip install 'evstore[vision]'`, or use --evaluator ssim."
+            " From the checkout: pip install '.[vision]'. Or leave out --evaluator."
         )
     folder = Path(model).expanduser()
     if model.startswith(("/", ".", "~")) and not folder.is_dir():

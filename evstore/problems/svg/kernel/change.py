@@ -3,25 +3,19 @@
 from typing import Any
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.layout import BLANK, Nodes, Row
+from evstore.problems.svg.drawing.layout import BLANK, Row
 from evstore.problems.svg.kernel.composite import (
-    NEAR_COLOUR,
     compare,
     compose,
-    distance,
-    nearest_flat,
     set_paint,
 )
+from evstore.problems.svg.kernel.detail import detail
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import nodes_of, outline, place
 from evstore.problems.svg.kernel.raster import add_edge, add_segment
-from evstore.problems.svg.kernel.scene import DRAFT, MOST_COLOURS, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, Scene
 from evstore.problems.svg.kernel.stroke import stroke_edges
 from evstore.problems.svg.kernel.tiles import find_tiles, restack, restore, soil, sweep
-
-# Detail is counted in numbers that a person would have to read.
-_SHAPE_DETAIL = (0, 6, 10, 9, 10, 6, 9, 10)
-_SEGMENT_DETAIL = (2, 3, 4, 4)
 
 
 @compiled
@@ -54,6 +48,7 @@ def open_slot(s: Scene, slot: int, name: int) -> None:
     held = s.slots[slot]
     held.name, held.left, held.top, held.right, held.bottom = name, s.columns, s.rows, -1, -1
     held.count = held.room = held.detail = held.tiles = held.wasted = held.touched = 0
+    held.seed_numbers = held.seed_oddness = 0
     for field in range(at.FIELDS):
         s.shapes[slot, field] = BLANK[field]
 
@@ -85,57 +80,6 @@ def shared_ends(old: Any, new: Any) -> tuple[int, int]:
     ):
         tail += 1
     return head, tail
-
-
-@compiled
-def is_smooth(nodes: Nodes, index: int) -> bool:
-    ax, ay = float(nodes[index, at.IN_X]), float(nodes[index, at.IN_Y])
-    bx, by = float(nodes[index, at.OUT_X]), float(nodes[index, at.OUT_Y])
-    return abs(ax * by - ay * bx) < -0.1 * (ax * bx + ay * by)
-
-
-@compiled
-def _doubles_back(start: Nodes, end: Nodes) -> bool:
-    """Whether a cubic's handles reach past each other, or behind their own anchors, along its chord."""
-    x, y = float(end[at.NX] - start[at.NX]), float(end[at.NY] - start[at.NY])
-    out, into = start[at.OUT_X] * x + start[at.OUT_Y] * y, -(end[at.IN_X] * x + end[at.IN_Y] * y)
-    return bool(out + into > 1.2 * (x * x + y * y) or min(out, into) < -0.1 * (x * x + y * y))
-
-
-@compiled
-def _detail(s: Scene, row: Row, nodes: Nodes) -> int:
-    """Extra for a kink, a hook, translucency, a font not the seed's, and a colour that the target lacks."""
-    if row[at.KIND] == at.GONE:
-        return 0
-    count = (
-        _SHAPE_DETAIL[row[at.KIND]]
-        + (row[at.KIND] == at.RECT and row[at.RX] > 0)
-        + 2 * (row[at.OPACITY] < at.ONE)
-    )
-    if row[at.KIND] == at.TEXT:
-        count += (row[at.HEIGHT] != 0) + 4 * (s.looks[row[at.LOOK] - 1].other_font > 0)
-    for part in range(2):
-        colour = row[at.FILL + part]
-        if colour != at.NO_PAINT:
-            count += 2 + 2 * part + 2 * (row[at.FILL_OPACITY + part] < at.ONE)
-        if colour == at.SHADED:
-            count += 16 + 4 * row[at.STOPS]
-        elif colour != at.NO_PAINT and s.colours:
-            apart, few = distance(colour + 0, nearest_flat(s, colour + 0)), s.colours < MOST_COLOURS
-            if row[at.FILL_OPACITY + part] + row[at.OPACITY] < 2 * at.ONE:
-                count += 20 * few
-            elif apart:
-                count += 2 if not few else 60 if apart < NEAR_COLOUR else 10
-    first = 0
-    for start in range(len(nodes)):
-        first = first if nodes[start, at.RING] == nodes[first, at.RING] else start
-        goes_on = start + 1 < len(nodes) and nodes[start + 1, at.RING] == nodes[start, at.RING]
-        end = start + 1 if goes_on else first
-        count += _SEGMENT_DETAIL[nodes[end, at.SEGMENT] & 3]
-        if nodes[end, at.SEGMENT] == at.CUBIC:
-            kinked = (nodes[end, at.OUT_X] != 0 or nodes[end, at.OUT_Y] != 0) and not is_smooth(nodes, end)
-            count += kinked + 6 * _doubles_back(nodes[start], nodes[end])
-    return int(count)
 
 
 @compiled
@@ -216,7 +160,7 @@ def redraw(s: Scene, slot: int) -> bool:
             else:
                 _refill(s, slot, old_count * was, new_count * will, moved)
             sweep(s, paint)
-    s.slots[DRAFT].detail = _detail(s, new, nodes)
+    s.slots[DRAFT].detail = detail(s, s.slots[slot], new, nodes)
     return not reshaped and not differs(old, new, 0, at.FIELDS)
 
 

@@ -3,7 +3,9 @@
 from typing import Any
 
 from evstore.problems.svg.drawing import layout as at
+from evstore.problems.svg.drawing.layout import Row
 from evstore.problems.svg.kernel import change
+from evstore.problems.svg.kernel.composite import nearest_flat
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import remember
 from evstore.problems.svg.kernel.outline import nodes_of
@@ -11,6 +13,19 @@ from evstore.problems.svg.kernel.scene import ADMITTED, DRAFT, NODE_ROOM, SLOTS,
 from evstore.rules import screen
 
 screened_out, survives = compiled(screen.screened_out), compiled(screen.survives)
+
+
+@compiled
+def _in_its_group(s: Scene, row: Row, old: Row) -> bool:
+    """Whether a repair can write the draft where its order puts it. Look 0 is that of a new shape."""
+    low, high = 0, s.fence_count - 1
+    while low < high:
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if s.fences[middle].order <= row[at.ORDER] else (low, middle - 1)
+    if old[at.KIND] == at.GONE or old[at.LOOK] == 0:
+        return bool(row[at.LOOK] == 0 and s.fences[low].open)
+    own = row[at.LOOK] == old[at.LOOK] or (row[at.KIND] == old[at.KIND] == at.TEXT and not s.used_donor)
+    return bool(own and s.fences[low].group == s.looks[row[at.LOOK]].group)
 
 
 @compiled
@@ -46,6 +61,13 @@ def sound(s: Scene) -> bool:
         fits &= s.looks[row[at.LOOK]].layer == 0
         for n in range(s.seal_count):
             fits &= not s.seals[n, 0] <= row[at.ORDER] <= s.seals[n, 1]
+        fits &= s.fence_count == 0 or _in_its_group(s, row, old)
+    for part in range(2 * s.keeps_to_palette):
+        colour = row[at.FILL + part] + 0
+        fits &= colour == at.NO_PAINT or (colour >= 0 and colour == nearest_flat(s, colour))
+        fits &= (
+            row[at.FILL_OPACITY + part] >= old[at.FILL_OPACITY + part] and row[at.OPACITY] >= old[at.OPACITY]
+        )
     return bool(fits or (kind == at.GONE and old[at.KIND] != at.GONE))
 
 

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 from numba.extending import register_jitable
 
+from evstore.problems.svg.compiling import cached
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -19,6 +21,11 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 def compiled(function: F) -> F:
     """Make a function callable from the kernel. It is compiled with the kernel, and cached inside it."""
     return cast("F", register_jitable(**OPTIONS)(function))
+
+
+def entry_point(function: Callable[..., None]) -> Any:
+    """For the one function that Python calls."""
+    return cached(function, **OPTIONS)
 
 
 def viewing(function: F) -> F:

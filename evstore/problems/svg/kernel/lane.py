@@ -7,13 +7,12 @@ quarter to the time to compile. That is why the loop and the choice of operator 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from evstore.problems.svg.kernel import change, draws
 from evstore.problems.svg.kernel.aim import divide, pick, weigh
 from evstore.problems.svg.kernel.composite import take_picture
 from evstore.problems.svg.kernel.describe import describe
-from evstore.problems.svg.kernel.jit import OPTIONS
+from evstore.problems.svg.kernel.jit import entry_point
 from evstore.problems.svg.kernel.operators import (
     adding,
     fitting,
@@ -39,7 +38,7 @@ _WEIGH_EVERY = 32
 ) = range(len(OPERATORS))  # fmt: skip
 
 
-@njit(cache=True, **OPTIONS)  # type: ignore[untyped-decorator]
+@entry_point
 def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
     """A row of `listed` is a shape's slot, name, start in `numbers` and node count.
 

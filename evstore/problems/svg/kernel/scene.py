@@ -5,20 +5,11 @@ Its tables have their largest size from the start. Pages that are never touched 
 
 from typing import Any
 
-import numpy as np
-
-from evstore.problems.svg.drawing.layout import (
-    FIELDS,
-    MOST_DASHES,
-    MOST_NODES,
-    MOST_PATH_NODES,
-    MOST_SHAPES,
-    MOST_STOPS,
-    NODE_FIELDS,
-)
+from evstore.problems.svg.drawing.layout import FIELDS, MOST_NODES, MOST_PATH_NODES, MOST_SHAPES, NODE_FIELDS
+from evstore.problems.svg.kernel import records
 from evstore.problems.svg.kernel.jit import sources_hash
+from evstore.problems.svg.kernel.records import layout, table
 
-Scene = Any
 Record = Any
 
 MOST_TILES = 20_000
@@ -46,111 +37,184 @@ PICTURED = 3
 """A kind of paint, after the gradients."""
 
 
-def _record(whole: str = "", real: str = "", **tables: Any) -> np.dtype[np.void]:
-    fields = [(name, "i8") for name in whole.split()] + [(name, "f8") for name in real.split()]
-    return np.dtype([*fields, *((name, *table) for name, table in tables.items())], align=True)
+class _Target:
+    """What a drawing is measured against, in tiles of 8 x 8 pixels."""
+
+    width: int
+    height: int
+    columns: int
+    rows: int
+    channels: int  # 3 if it is opaque
+    target: Any = table("u1", MOST_TILES, 4, 64)
+    borders: Any = table("u1", MOST_TILES)  # which row of `inside` each tile has
+    inside: Any = table("f4", 4, 64)
+    ramps: Any = table("f4", 2, 64)  # the x and the y of a tile's pixels
+    colours: int
+    palette: Any = table("i8", MOST_COLOURS)
 
 
-LOOK = _record(
-    "digits freedom plane layer first_glyph glyphs letters other_font dash_count",
-    "scale layer_opacity miter_limit dash_offset anchor advance",
-    matrix=("f8", (6,)),
-    outer=("f8", (4,)),
-    dashes=("f8", (MOST_DASHES,)),
-)
-PLANE = _record("start column row columns rows")
-SLOT = _record("name start count room detail tiles left top right bottom wasted touched")
-PAINT = _record(
-    "depth kind opaque even_odd plane layer stops",
-    "alpha layer_opacity focus_x focus_y",
-    colour=("f4", (4,)),
-    inverse=("f8", (6,)),
-    ramp=("f4", (MOST_STOPS, 5)),
-)
-ENTRY = np.dtype([("below", "i4"), ("paint", "i4"), ("block", "i4"), ("level", "i4")])
-"""One paint in one tile: its winding is `blocks[block]`, or `level` all over where `block` is 0."""
-STEP = _record("kind slot index part repeats", fields=("i8", (3,)), amounts=("i8", (3,)))
-LENT = _record("name start count")
+class _Switches:
+    """The run's rules."""
 
-SCENE = _record(
-    # The target, the rules and the lane.
-    "width height columns rows channels colours by_bytes wild_colours translates draws share shares round "
-    "stage fresh lent_count seal_count by_region "
-    # What is in use of each table.
-    "slot_count node_count entry_count free_entry block_count free_blocks roster_count "
-    "dirty_count undo_count text_length lead_count stepped overflowed blank mark "
-    # The draw in hand.
-    "slot base tile start end focus part refit searched buries used_donor clause_start first_row last_row",
-    "x y reach along",
-    # The record's type is part of the key of numba's cache.
-    **{f"version_{sources_hash()}": ("u1",)},
-    dice=("u8",),
-    weights=("i8", (4,)),
-    measures=("i8", (4,)),
-    trial=("i8", (4,)),
-    named_colours=("i8", (18,)),
-    palette=("i8", (MOST_COLOURS,)),
-    box=("f8", (4,)),
-    matrix=("f8", (6,)),
-    step=(STEP,),
-    leads=(STEP, (MOST_LEADS,)),
-    ramps=("f4", (2, 64)),
-    inside=("f4", (4, 64)),
-    shown=("f4", (4, 64)),
-    shade=("f4", (4, 64)),
-    weight=("f4", (64,)),
-    error=("f4", (64,)),
-    target=("u1", (MOST_TILES, 4, 64)),
-    picture=("u1", (MOST_TILES, 4, 64)),
-    cells=("i2", (MOST_TILES, 64)),
-    crossed=("u1", (MOST_TILES,)),
-    borders=("u1", (MOST_TILES,)),
-    spans=("i4", (MOST_TILES, 2)),
-    top=("i4", (MOST_TILES,)),
-    errors=("i4", (MOST_TILES, 3)),
-    marks=("i8", (MOST_TILES,)),
-    dirty=("i4", (MOST_TILES,)),
-    dirty_errors=("i4", (MOST_TILES, 3)),
-    found=("i4", (MOST_TILES,)),
-    odds=("f8", (MOST_TILES,)),
-    undo=("i4", (2 * MOST_TILES, 2)),
-    undo_blocks=("i2", (2 * MOST_TILES, 64)),
-    owned=("u1", (MOST_TILES,)),
-    pictured=("i8", (MOST_TILES,)),
-    region=("i8", (MOST_TILES * 64,)),
-    queue=("i4", (MOST_TILES * 64, 2)),
-    samples=("f4", (SAMPLES, 6, 64)),
-    probes=("i8", (128, 2)),
-    ink=("f8", (4,)),
-    gains=("i2", (2 * MOST_TILES * 64,)),
-    corners=("i8", (64,)),
-    slots=(SLOT, (SLOTS,)),
-    roster=("i8", (SLOTS,)),
-    shapes=("i4", (SLOTS, FIELDS)),
-    nodes=("i4", (NODE_ROOM, NODE_FIELDS)),
-    paints=(PAINT, (2 * SLOTS,)),
-    looks=(LOOK, (MOST_SHAPES + 1,)),
-    seals=("i8", (MOST_SHAPES, 2)),
-    planes=(PLANE, (MOST_SHAPES + 1,)),
-    plane_blocks=("u1", (PLANE_ROOM, 64)),
-    glyphs=("f8", (SEGMENT_ROOM, 10)),
-    segments=("f8", (2, SEGMENT_ROOM, 9)),
-    points=("f8", (EDGE_ROOM, 3)),
-    dash=("f8", (EDGE_ROOM, 3)),
-    edges=("i4", (2, EDGE_ROOM, 4)),
-    edge_counts=("i8", (2,)),
-    entries=(ENTRY, (ENTRY_ROOM,)),
-    blocks=("i2", (BLOCK_ROOM, 64)),
-    spare_blocks=("i4", (BLOCK_ROOM,)),
-    lent=(LENT, (MOST_LENT,)),
-    lent_numbers=("i4", (MOST_LENT * (FIELDS + MOST_LENT_NODES * NODE_FIELDS),)),
-    # What a walk hands back, a row for each draw.
-    operators=("i8", (MOST_DRAWS,)),
-    names=("i8", (MOST_DRAWS,)),
-    drawn_slots=("i8", (MOST_DRAWS,)),
-    results=("i8", (MOST_DRAWS, 4)),
-    flags=("u1", (3, MOST_DRAWS)),
-    text_ends=("i4", (MOST_DRAWS + 1,)),
-    text=("u1", (TEXT_ROOM,)),
-)
+    weights: Any = table("i8", 4)
+    by_bytes: int
+    wild_colours: int
+    named_colours: Any = table("i8", 18)
+    translates: int
+    keeps_to_palette: int
+
+
+class _Frame:
+    """What no operator changes."""
+
+    looks: Any = table(records.LookRow, MOST_SHAPES + 1)
+    planes: Any = table(records.Plane, MOST_SHAPES + 1)
+    plane_blocks: Any = table("u1", PLANE_ROOM, 64)
+    glyphs: Any = table("f8", SEGMENT_ROOM, 10)
+    fence_count: int  # above 0 for a repair, in which shapes stay in their groups
+    fences: Any = table(records.FenceRow, MOST_SHAPES + 1)
+    seal_count: int
+    seals: Any = table("i8", MOST_SHAPES, 2)  # the first and last order of each group that is faded as one
+
+
+class _Shapes:
+    """The drawing. A shape has a slot, and its fill and stroke are paints `2 * slot` and the next."""
+
+    slot_count: int
+    slots: Any = table(records.Slot, SLOTS)
+    shapes: Any = table("i4", SLOTS, FIELDS)
+    paints: Any = table(records.PaintRow, 2 * SLOTS)
+    node_count: int
+    nodes: Any = table("i4", NODE_ROOM, NODE_FIELDS)
+    roster_count: int
+    roster: Any = table("i8", SLOTS)  # the slots that are in use
+    measures: Any = table("i8", 4)
+    shows_seed: int  # set while the seed's own shapes are drawn
+    overflowed: int
+
+
+class _Tiles:
+    """Each tile's paints, as a list from the top down."""
+
+    top: Any = table("i4", MOST_TILES)
+    entry_count: int
+    free_entry: int
+    entries: Any = table(records.Entry, ENTRY_ROOM)
+    block_count: int
+    free_blocks: int
+    blocks: Any = table("i2", BLOCK_ROOM, 64)
+    spare_blocks: Any = table("i4", BLOCK_ROOM)
+    errors: Any = table("i4", MOST_TILES, 3)
+    blank: int  # none has been measured yet
+
+
+class _Change:
+    """A draft that has been drawn, until it is kept or undone."""
+
+    mark: int  # counts changes, so that a table can say what is of this one
+    marks: Any = table("i8", MOST_TILES)
+    dirty_count: int
+    dirty: Any = table("i4", MOST_TILES)
+    dirty_errors: Any = table("i4", MOST_TILES, 3)
+    undo_count: int
+    undo: Any = table("i4", 2 * MOST_TILES, 2)
+    undo_blocks: Any = table("i2", 2 * MOST_TILES, 64)
+    trial: Any = table("i8", 4)  # its measures
+    buries: int
+
+
+class _Raster:
+    """Room for turning an outline into edges, and those into cells. Pairs hold the old and the new."""
+
+    matrix: Any = table("f8", 6)
+    box: Any = table("f8", 4)
+    segments: Any = table("f8", 2, SEGMENT_ROOM, 9)
+    points: Any = table("f8", EDGE_ROOM, 3)
+    dash: Any = table("f8", EDGE_ROOM, 3)
+    edge_counts: Any = table("i8", 2)
+    edges: Any = table("i4", 2, EDGE_ROOM, 4)
+    cells: Any = table("i2", MOST_TILES, 64)
+    crossed: Any = table("u1", MOST_TILES)
+    spans: Any = table("i4", MOST_TILES, 2)
+    first_row: int
+    last_row: int
+
+
+class _Workings:
+    """Room for composing a tile, and for the operators that look at the target."""
+
+    shown: Any = table("f4", 4, 64)
+    shade: Any = table("f4", 4, 64)
+    weight: Any = table("f4", 64)
+    error: Any = table("f4", 64)
+    found: Any = table("i4", MOST_TILES)
+    picture: Any = table("u1", MOST_TILES, 4, 64)
+    pictured: Any = table("i8", MOST_TILES)
+    region: Any = table("i8", MOST_TILES * 64)
+    queue: Any = table("i4", MOST_TILES * 64, 2)
+    corners: Any = table("i8", 64)
+    samples: Any = table("f4", SAMPLES, 6, 64)
+    probes: Any = table("i8", 128, 2)
+    ink: Any = table("f8", 4)
+    gains: Any = table("i2", 2 * MOST_TILES * 64)
+
+
+class _Draw:
+    """The draw in hand: where it aims, and what its operator did."""
+
+    tile: int
+    x: float
+    y: float
+    reach: float
+    slot: int
+    part: int  # 0 for the fill, 1 for the stroke
+    start: int  # the nodes of the segment that is nearest, and how far `along` it the aim is
+    end: int
+    along: float
+    base: int
+    focus: int
+    refit: int
+    searched: int
+    used_donor: int
+    stepped: int
+    step: Any = table(records.NumericStep)
+    clause_start: int
+
+
+class _Walk:
+    """The lane's task, then what it hands back, with a row for each draw."""
+
+    draws: int
+    operators: Any = table("i8", MOST_DRAWS)
+    dice: Any = table("u8")
+    round: int
+    stage: int
+    share: int
+    shares: int
+    by_region: int
+    owned: Any = table("u1", MOST_TILES)
+    odds: Any = table("f8", MOST_TILES)
+    fresh: int  # the name of the next new shape
+    lent_count: int
+    lent: Any = table(records.Lent, MOST_LENT)
+    lent_numbers: Any = table("i4", MOST_LENT * (FIELDS + MOST_LENT_NODES * NODE_FIELDS))
+    lead_count: int
+    leads: Any = table(records.NumericStep, MOST_LEADS)
+    names: Any = table("i8", MOST_DRAWS)
+    drawn_slots: Any = table("i8", MOST_DRAWS)
+    results: Any = table("i8", MOST_DRAWS, 4)
+    flags: Any = table("u1", 3, MOST_DRAWS)
+    text_length: int
+    text_ends: Any = table("i4", MOST_DRAWS + 1)
+    text: Any = table("u1", TEXT_ROOM)
+
+
+class Scene(_Target, _Switches, _Frame, _Shapes, _Tiles, _Change, _Raster, _Workings, _Draw, _Walk):
+    """The kernel is given one record of this layout."""
+
+
 VALID, USED_DONOR, ADMITTED = range(3)
+"""The rows of `flags`."""
+
+# The record's type is part of the key of numba's cache, so a field that names the sources renews that.
+SCENE = layout(Scene, (f"version_{sources_hash()}", "u1"))

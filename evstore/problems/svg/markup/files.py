@@ -10,13 +10,13 @@ from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.tree import Element
 
 
-def read_file(path: Path) -> Element:
+def read_file(path: Path, comments: bool = False) -> Element:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    return read_svg(data, str(path))
+    return read_svg(data, str(path), comments)
 
 
 def write_file(root: Element, path: Path) -> None:
@@ -36,7 +36,7 @@ def read_seeds(paths: Iterable[str | Path], warn: Callable[[str], None]) -> list
     seeds, faults = [], []
     for file in files:
         try:
-            seeds.append((file.name, read_file(file)))
+            seeds.append((file.name, read_file(file, comments=True)))
         except BadInput as error:
             faults.append(str(error))
     if faults and not seeds:

@@ -34,7 +34,7 @@ def fit(root: Element, width: int, height: int) -> Element:
 
     Whatever scale that takes goes into one group around the content, which `normalize` folds away.
     """
-    box = view_box(root) or [0, 0, *(own_size(root) or _implied_size(root, Viewport(width, height)))]
+    box = _box(root, width, height)
     matrix = _placement(box, width, height, root.get("preserveAspectRatio"))
     placed = transforms.format_matrix(matrix)
     resized = bool(placed) or box[2:] != [width, height]
@@ -56,6 +56,15 @@ def fit(root: Element, width: int, height: int) -> Element:
     discard(root, "x", "y", "preserveAspectRatio")
     root.attrib.update({"width": str(width), "height": str(height), "viewBox": f"0 0 {width} {height}"})
     return root
+
+
+def placement(root: Element, width: int, height: int) -> Matrix:
+    """From the root's coordinates to those that `fit` gives it."""
+    return _placement(_box(root, width, height), width, height, root.get("preserveAspectRatio"))
+
+
+def _box(root: Element, width: int, height: int) -> list[float]:
+    return view_box(root) or [0, 0, *(own_size(root) or _implied_size(root, Viewport(width, height)))]
 
 
 def _placement(box: list[float], width: int, height: int, aspect: str | None) -> Matrix:

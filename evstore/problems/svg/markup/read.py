@@ -12,7 +12,7 @@ from lxml import etree
 from evstore.errors import BadInput
 from evstore.problems.svg.markup import limits
 from evstore.problems.svg.markup.cascade import inline_styles
-from evstore.problems.svg.markup.sanitize import sanitize
+from evstore.problems.svg.markup.sanitize import NOTE, sanitize
 from evstore.problems.svg.markup.tree import HREF, SVG, SVG_NAMESPACE, XLINK_NAMESPACE, Element
 
 _OPENING = rb"<\?xml\s|<!DOCTYPE\s+svg|<(?:svg:)?svg(?:\s|>(?=\s*<))"
@@ -21,16 +21,29 @@ _STARTS = (
     re.compile(rb"(?:^[ \t]*+|```\w*+ ?)(" + _OPENING + b")", re.M),
     re.compile(b"(" + _OPENING + b")"),
 )
+_COMMENTED = (
+    "svg",
+    "g",
+    "a",
+    "defs",
+    "symbol",
+    "clipPath",
+    "mask",
+    "pattern",
+    "linearGradient",
+    "radialGradient",
+)
 _LAST_STORED_LINE = 65535
 _SVG_TAG = re.compile(rb"<(/?)(?:svg:)?svg(?:\s[^<>]*+)?>")
 _FENCE = re.compile(rb"^[ \t]*+(?:```|~~~)", re.M)
 
 
-def read_svg(data: bytes, name: str) -> Element:
+def read_svg(data: bytes, name: str, comments: bool = False) -> Element:
     """The root of the drawing in `data`. `name` is what messages call it.
 
-    Every element is in the SVG namespace and every link is an `xlink:href`. There are no comments,
-    entities, scripts or outside references. Raises BadInput if it is malformed or past a limit.
+    Every element is in the SVG namespace and every link is an `xlink:href`. There are no entities,
+    scripts or outside references, and `comments` and the names of layers only if asked for.
+    Raises BadInput if it is malformed or past a limit.
     """
     if data.startswith(b"\x1f\x8b"):
         data = _unzipped(data, name)
@@ -40,8 +53,9 @@ def read_svg(data: bytes, name: str) -> Element:
         # The mark outranks the declaration, which an editor leaves as it was when it saves as UTF-16.
         data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
         limits.check_text(data, name)
-    root = _in_svg_namespace(*_parse(data.removeprefix(codecs.BOM_UTF8), name, encoding))
-    sanitize(root, name)
+    parsed, lines_before = _parse(data.removeprefix(codecs.BOM_UTF8), name, encoding, comments)
+    root = _in_svg_namespace(parsed, lines_before)
+    sanitize(root, name, layers=comments)
     limits.check_tree(root, name)
     if sheets := [sheet.text or "" for sheet in root.iter(SVG + "style")]:
         # A sheet is one more way to repeat a value or a reference, so the limits hold for its outcome too.
@@ -50,12 +64,33 @@ def read_svg(data: bytes, name: str) -> Element:
         inline_styles(styled, name)
         limits.check_tree(styled, name)
     etree.cleanup_namespaces(root)
+    if comments:
+        _restore_comments(root, parsed)
     return root
+
+
+def _restore_comments(root: Element, parsed: Element) -> None:
+    """Those inside text and styles are left out."""
+    for element in list(root.iter(NOTE)):
+        parent, comment = element.getparent(), _comment(element.text or "")
+        assert parent is not None
+        comment.tail = element.tail
+        parent.replace(element, comment)
+    for before in reversed(list(parsed.itersiblings(etree.Comment, preceding=True))):
+        root.addprevious(_comment(before.text or ""))
+    for after in reversed(list(parsed.itersiblings(etree.Comment))):
+        root.addnext(_comment(after.text or ""))
+
+
+def _comment(text: str) -> Element:
+    """Pasted into a web page, one that opened with `>` would end there."""
+    return etree.Comment(f" {text}" if text.startswith((">", "->")) else text)
 
 
 def to_bytes(root: Element) -> bytes:
     """The drawing as a UTF-8 file."""
-    return etree.tostring(root, encoding="utf-8", with_tail=False) + b"\n"
+    parts = (*reversed(list(root.itersiblings(preceding=True))), root, *root.itersiblings())
+    return b"".join(etree.tostring(part, encoding="utf-8", with_tail=False) + b"\n" for part in parts)
 
 
 def _unzipped(data: bytes, name: str) -> bytes:
@@ -65,7 +100,7 @@ def _unzipped(data: bytes, name: str) -> bytes:
         raise BadInput(f"{name} is a damaged gzip file ({error}). Save it again.") from error
 
 
-def _parse(data: bytes, name: str, encoding: str | None) -> tuple[Element, int]:
+def _parse(data: bytes, name: str, encoding: str | None, comments: bool) -> tuple[Element, int]:
     """The root as written, and how many lines of the file come before the drawing."""
     if b"xlink:" in data and b"xmlns:xlink" not in data:
         # Drawings written for a web page leave it out, as HTML needs no declaration.
@@ -75,7 +110,11 @@ def _parse(data: bytes, name: str, encoding: str | None) -> tuple[Element, int]:
         declarations, closer, body = data.partition(b"]>")
         data = declarations.replace(b" xlink:href", b" href") + closer + body if closer else data
     parser = etree.XMLParser(
-        encoding=encoding, resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
+        encoding=encoding,
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=not comments,
+        remove_pis=True,
     )
     try:
         root = etree.fromstring(data, parser)
@@ -134,11 +173,22 @@ def _in_svg_namespace(parsed: Element, lines_before: int) -> Element:
             copy.set(HREF, link.strip())
             if (line := (source.sourceline or 1) + lines_before) < _LAST_STORED_LINE:
                 copy.sourceline = line  # type: ignore[misc]
-        for child in source.iterchildren("*"):
-            name = str(child.tag)
+        if source.tag.rpartition("}")[2] not in _COMMENTED:  # type: ignore[union-attr]
+            etree.strip_elements(source, etree.Comment, with_tail=False)
+            copy.text = source.text
+        for child in source.iterchildren("*", etree.Comment):
+            if child.tag is etree.Comment:  # type: ignore[comparison-overlap]
+                # The passes that check a tree expect only elements.
+                note = etree.SubElement(copy, NOTE)
+                note.text, note.tail = child.text, child.tail
+                continue
+            name = str(child.tag).replace(NOTE, "unknown")
             name = name if name.startswith("{") else SVG + name.rpartition(":")[2]
             fill(etree.SubElement(copy, name, child.attrib), child)
 
-    root = etree.Element(SVG + "svg", parsed.attrib, nsmap={None: SVG_NAMESPACE, "xlink": XLINK_NAMESPACE})
+    prefixes = {prefix: uri for prefix, uri in parsed.nsmap.items() if prefix == "inkscape"}
+    root = etree.Element(
+        SVG + "svg", parsed.attrib, {None: SVG_NAMESPACE, "xlink": XLINK_NAMESPACE} | prefixes
+    )
     fill(root, parsed)
     return root

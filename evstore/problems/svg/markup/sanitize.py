@@ -15,7 +15,11 @@ from evstore.problems.svg.markup.tree import HREF, RESOURCES, SHAPES, SVG, TEXTS
 # A list of what stays is safer than a list of what goes: pasted into a page, <img> or <iframe> would be HTML.
 # Animation is not on it, as <set> can write a link or a handler.
 _KEPT = SHAPES | TEXTS | RESOURCES | {"svg", "g", "defs", "use", "a", "switch", "image", "stop", "style"}
-_KEPT_TAGS = frozenset(SVG + name for name in _KEPT | {"title", "desc"})
+NOTE = "{evstore}comment"
+"""Stands for a comment while a tree is checked."""
+_KEPT_TAGS = frozenset(SVG + name for name in _KEPT | {"title", "desc"}) | {NOTE}
+_INKSCAPE = "{http://www.inkscape.org/namespaces/inkscape}"
+_LAYERS = (_INKSCAPE + "label", _INKSCAPE + "groupmode")
 _EMPTIED = frozenset({"script", "foreignObject", "metadata", "handler"})
 _EMBEDDED = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp))?(?:;[\w=-]+)*?;base64,", re.IGNORECASE)
 _MAY_FETCH = re.compile(r"\\|@|url\((?!#)|(?:src|image|image-set|expression)\(", re.IGNORECASE)
@@ -27,8 +31,8 @@ _NOT_CSS = frozenset({"id", "class", "d", "points", HREF})
 _NOWHERE = "url(#removed-reference)"
 
 
-def sanitize(root: Element, name: str) -> None:
-    """Leaves SVG's still elements, links within the file, and embedded bitmaps."""
+def sanitize(root: Element, name: str, layers: bool = False) -> None:
+    """Leaves SVG's still elements, links within the file, embedded bitmaps, and perhaps named `layers`."""
     for element in [element for element in root.iter() if element.tag not in _KEPT_TAGS]:
         in_svg = str(element.tag).startswith(SVG)
         if in_svg and tag(element).startswith("fe"):
@@ -42,7 +46,7 @@ def sanitize(root: Element, name: str) -> None:
     pixels = 0
     for element in root.iter():
         for key, value in element.items():
-            if not _is_inert(key):
+            if not (_is_inert(key) or (layers and key in _LAYERS)):
                 del element.attrib[key]
             elif key == HREF and not value.startswith("#"):
                 size = _embedded_pixels(value) if tag(element) in ("image", "feImage") else 0

@@ -26,11 +26,18 @@ GRADIENTS = frozenset({"linearGradient", "radialGradient"})
 RESOURCES = GRADIENTS | {"pattern", "clipPath", "mask", "marker", "filter", "symbol"}
 
 URL = re.compile(r"""url\(\s*+['"]?#([^'"()]*+)['"]?\s*\)""", re.IGNORECASE)
+_DECLARATIONS = re.compile(r' xmlns(:xlink|:inkscape)?="[^"]*"(?=[^<>]*>)')
 
 
 def tag(element: Element) -> str:
     """The element's name without its namespace."""
     return str(element.tag).rpartition("}")[2]
+
+
+def markup(element: Element) -> str:
+    """Its text, for a place inside a root that declares the usual namespaces."""
+    text = etree.tostring(element, encoding="unicode", with_tail=False)
+    return _DECLARATIONS.sub("", text) if isinstance(element.tag, str) else text
 
 
 def make(name: str, attributes: Mapping[str, str] | None = None) -> Element:

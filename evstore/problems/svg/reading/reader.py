@@ -1,7 +1,6 @@
 """Walks a tree in painting order. Each leaf becomes a shape, and what cannot be edited a picture."""
 
 import math
-import re
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -9,11 +8,10 @@ from html import escape
 
 import msgspec
 import numpy as np
-from lxml import etree
 
 from evstore.errors import BadInput
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Drawing, Frame, Glyph, Group, Look, pack
+from evstore.problems.svg.drawing.genome import Fence, Frame, Genome, Glyph, GroupTag, Look, Original, pack
 from evstore.problems.svg.markup import pathdata, shapes, transforms, tree
 from evstore.problems.svg.markup.numbers import is_deferred, length, lengths
 from evstore.problems.svg.markup.structure import DRAWN
@@ -21,6 +19,7 @@ from evstore.problems.svg.markup.tidy import gather_definitions
 from evstore.problems.svg.markup.transforms import IDENTITY, Matrix
 from evstore.problems.svg.markup.tree import Element, tag
 from evstore.problems.svg.reading.geometry import Uneditable, read_geometry, units
+from evstore.problems.svg.reading.marking import OWN_NAME, Marks
 from evstore.problems.svg.reading.paints import Box, read_paints, read_style
 from evstore.problems.svg.reading.text import fonts, read_text
 
@@ -36,8 +35,8 @@ _KEPT = {
 _DRAWN_EFFECTS = ("feOffset", "feFlood", "feBlend")
 _IGNORED = ("shape-rendering", "text-rendering", "class", "stroke-width")
 _NO_NODES = np.zeros((0, at.NODE_FIELDS), np.int32)
-_OWN_NAME = re.compile(r"s([1-9][0-9]{0,5})")
-_NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"(?=[^<>]*>)')
+_FENCE_ROOM = 4 * at.ONE
+"""The orders left free on either side of a fence, for shapes that move to the end of their group."""
 
 
 @dataclass(frozen=True)
@@ -50,38 +49,49 @@ class _Place:
     masked: bool = False
     layer: int = 0
     layer_opacity: float = 1.0
+    element: int = 0
+    """In a repair, the nearest of the file's own elements, and whether that is a group or the root."""
+    in_group: bool = True
 
     def around(self, markup: str) -> str:
         return "".join(f"<g{wrapper}>" for wrapper in self.wrappers) + markup + "</g>" * len(self.wrappers)
 
 
-def read_drawing(root: Element, width: int, height: int, rigid: Mapping[str, str] | None = None) -> Drawing:
-    """`root` is fitted and normalised. `rigid` maps path data to the spelling that it must keep."""
-    return _Reader(deepcopy(root), width, height, rigid or {}).drawing()
+def read_drawing(
+    root: Element, width: int, height: int, rigid: Mapping[str, str], marks: Marks | None, remembers: bool
+) -> Genome:
+    """`root` is fitted and normalised. `rigid` maps path data to the spelling that it must keep.
+
+    With `marks` it is read for a repair. If it `remembers`, its frame has a copy of its shapes.
+    """
+    return _ShapeReader(deepcopy(root), width, height, rigid, marks).drawing(remembers)
 
 
 def _attributes(element: Element, *names: str) -> str:
     return "".join(f' {key}="{escape(value)}"' for key, value in element.items() if key in names)
 
 
-def _markup(element: Element) -> str:
-    return _NAMESPACES.sub("", etree.tostring(element, encoding="unicode", with_tail=False))
-
-
-class _Reader:
-    def __init__(self, root: Element, width: int, height: int, rigid: Mapping[str, str]) -> None:
+class _ShapeReader:
+    def __init__(
+        self, root: Element, width: int, height: int, rigid: Mapping[str, str], marks: Marks | None
+    ) -> None:
         self.root, self.width, self.height, self.rigid = root, width, height, rigid
         self.ids = tree.by_id(root)
-        self.looks = [Look(IDENTITY[:], IDENTITY[:], self.digits(IDENTITY))]
-        self.rings = {tuple(self.looks): 0}
-        self.groups: list[Group] = []
+        self.marks, own = marks, marks.matrix if marks else IDENTITY
+        self.looks = [Look(own[:], own[:], self.digits(own))]
+        self.rings = {} if marks else {tuple(self.looks): 0}
+        self.order, self.fences = 0, [Fence(0, -1, False, 0, own[:])]
+        self.holders: dict[int, int] = {}
+        self.group_holders: dict[int, int] = {}
+        self.groups: list[GroupTag] = []
         self.glyphs: dict[str, Glyph] = {}
         self.shapes: dict[int, bytes] = {}
         self.given: dict[str, int] = {}
-        self.fresh = max((int(own[1]) for id in self.ids if (own := _OWN_NAME.fullmatch(id))), default=0) + 1
+        self.fresh = max((int(own[1]) for id in self.ids if (own := OWN_NAME.fullmatch(id))), default=0) + 1
         self.followed = {tree.linked(element) for element in root.iter()} - {None}
+        self.followed |= marks.borrowed if marks else set()
 
-    def drawing(self) -> Drawing:
+    def drawing(self, remembers: bool) -> Genome:
         whole = tree.make(
             "g", {k: v for k, v in self.root.items() if k in ("opacity", "filter", "display", *_MASKING)}
         )
@@ -89,7 +99,7 @@ class _Reader:
         self.root.append(whole)
         self.visit(whole, _Place())
         if (
-            max(len(self.shapes), len(self.looks)) > at.MOST_SHAPES
+            max(len(self.shapes), len(self.looks), len(self.fences)) > at.MOST_SHAPES
             or sum(map(len, self.shapes.values())) > at.MOST_BYTES
         ):
             raise BadInput(
@@ -100,12 +110,17 @@ class _Reader:
         while any(id.startswith(prefix) for id in tree.by_id(self.root)):
             prefix += "_"
         definitions = "".join(
-            f"{_markup(child)}\n" for child in self.root if tag(child) in ("title", "desc", "defs")
+            f"{tree.markup(child)}\n" for child in self.root if tag(child) in ("title", "desc", "defs")
         )
         given = {name: id for id, name in self.given.items()}
         tables = tuple(self.groups), tuple(self.looks), dict(sorted(self.glyphs.items())), given
-        frame = Frame(self.width, self.height, definitions, *tables, prefix)
-        return Drawing(msgspec.msgpack.encode(frame), self.shapes, self.fresh)
+        original = self.marks and Original(
+            self.marks.text, self.holders, self.group_holders, tuple(self.fences)
+        )
+        frame = Frame(
+            self.width, self.height, definitions, *tables, prefix, self.shapes if remembers else {}, original
+        )
+        return Genome(msgspec.msgpack.encode(frame), self.shapes, self.fresh)
 
     def digits(self, matrix: Matrix) -> int:
         """Enough that an edit's least step is an eighth of a pixel or less, and finer on a small target."""
@@ -117,6 +132,9 @@ class _Reader:
         hidden = element.get("display") == "none" or (not len(element) and "visibility" in element.attrib)
         if (hidden and element.get("id") not in self.followed) or matrix.scale < 1e-9:
             return
+        outer = place
+        if self.marks and (mark := self.marks.elements.get(element.get("id", ""))):
+            place = replace(place, element=mark[0], in_group=mark[1] in ("g", "a"))
         try:
             if element.get("id") in self.followed or not all(
                 self.in_user_space(n, element) for n in _MASKING
@@ -124,6 +142,7 @@ class _Reader:
                 raise Uneditable
             if tag(element) == "g":
                 self.group(element, place, matrix)
+                self.fence(outer, closed=element.getparent() is self.root)
             else:
                 self.leaf(element, place, matrix)
                 tree.discard(element, "fill", "stroke")
@@ -148,14 +167,25 @@ class _Reader:
         inner = replace(place, matrix=matrix, masked=place.masked or bool(_attributes(element, *_MASKING)))
         if element.attrib:
             attributes = _attributes(element, "transform", "opacity", *_MASKING)
-            self.groups.append(Group(attributes, element.get("id"), not attributes))
+            self.groups.append(GroupTag(attributes, element.get("id"), not attributes))
             wrappers = (*place.wrappers, _attributes(element, "transform", *_MASKING))
             inner = replace(inner, groups=(*place.groups, len(self.groups) - 1), wrappers=wrappers)
         if opacity < 1:
             inner = replace(inner, layer=len(self.groups), layer_opacity=opacity)
+        if element.attrib:
+            self.group_holders[len(self.groups) - 1] = place.element
+        self.fence(inner, closed=not len(element))
         for child in element:
             if tag(child) in DRAWN:
                 self.visit(child, inner)
+
+    def fence(self, place: _Place, closed: bool) -> None:
+        """In a repair, start the range of orders that belongs to this place."""
+        if self.marks:
+            is_open = place.in_group and not (closed or place.masked or place.layer)
+            matrix, group = place.matrix if place.element else self.marks.matrix, (-1, *place.groups)[-1]
+            self.fences.append(Fence(self.order + _FENCE_ROOM, group, is_open, place.element, matrix[:]))
+            self.order += 2 * _FENCE_ROOM
 
     def leaf(self, element: Element, place: _Place, matrix: Matrix) -> None:
         """A shape holds one gradient, so an element with two becomes a fill and an outline."""
@@ -176,7 +206,7 @@ class _Reader:
                 self.shape(part, place, matrix)
         except Uneditable:
             if len(self.shapes) > count:
-                self.shapes.popitem()
+                del self.holders[self.shapes.popitem()[0]]
             raise
 
     def shape(self, element: Element, place: _Place, matrix: Matrix) -> None:
@@ -238,7 +268,7 @@ class _Reader:
         return pathdata.bounds(shapes.outline(tag(element), dict(element.attrib)))
 
     def picture(self, element: Element, place: _Place) -> None:
-        row, content = at.BLANK.copy(), _markup(element)
+        row, content = at.BLANK.copy(), tree.markup(element)
         row[[at.KIND, at.FILL, at.WIDTH, at.HEIGHT]] = at.PICTURE, 0, *units((self.width, self.height), 1)
         look = Look(
             IDENTITY[:], IDENTITY[:], 1, content=content, freedom=at.RIGID, plane=place.around(content)
@@ -255,12 +285,13 @@ class _Reader:
         if looks not in self.rings:
             self.rings[looks] = len(self.looks)
             self.looks += looks
-        row[[at.LOOK, at.ORDER]] = self.rings[looks], (len(self.shapes) + 1) * at.ONE
-        own = _OWN_NAME.fullmatch(id)
+        self.order += at.ONE
+        row[[at.LOOK, at.ORDER]] = self.rings[looks], self.order
+        own = OWN_NAME.fullmatch(id)
         if own and int(own[1]) not in self.shapes:
             name = int(own[1])
         else:
             name, self.fresh = self.fresh, self.fresh + 1
             if id and not own and id not in self.given:
                 self.given[id] = name
-        self.shapes[name] = pack(row, nodes)
+        self.shapes[name], self.holders[name] = pack(row, nodes), place.element

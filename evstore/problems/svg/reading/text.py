@@ -13,16 +13,13 @@ from evstore.problems.svg.drawing.layout import Row
 from evstore.problems.svg.markup.numbers import length
 from evstore.problems.svg.markup.render import load_cairo
 from evstore.problems.svg.markup.tree import XML, Element, discard, tag
+from evstore.problems.svg.reading.fonts import installed_family
 from evstore.problems.svg.reading.geometry import Uneditable, number, units
 
 _EM = 2048
 _PLAIN = "sans-serif"
-_GENERIC = ("serif", "monospace", "cursive", "fantasy", "system-ui")
+_GENERIC = (_PLAIN, "serif", "monospace", "cursive", "fantasy", "system-ui")
 _OTHER_FAMILIES = (_PLAIN, "Arial, sans-serif", "Times New Roman, serif", "serif")
-# A font that is not installed draws as the first of these, so it is never named.
-_STAND_INS = (
-    _PLAIN, "DejaVu Serif", "DejaVu Sans Mono", "Liberation Sans", "Liberation Serif", "Liberation Mono",
-)  # fmt: skip
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 # Beyond this, scripts join their letters or run right to left.
 _LAST_SIMPLE_LETTER = "\u058f"
@@ -72,8 +69,7 @@ def fonts(element: Element, text: str, glyphs: dict[str, Glyph]) -> Iterator[Fon
 def _pinned(families: str) -> str:
     """The list, naming the font that is drawn here. Each renderer has its own stand-in for a missing one."""
     first, *rest = (family.strip() for family in families.split(","))
-    drawn = _glyph(first.strip("\"'"), False, "normal", "g")
-    stand_in = next((font for font in _STAND_INS if _glyph(font, False, "normal", "g") == drawn), first)
+    stand_in = installed_family(first.strip("\"'"))
     if stand_in in (first.strip("\"'"), *rest[:1]):
         return families
     listed = (stand_in, first) if first in _GENERIC else (first, stand_in)

@@ -8,3 +8,4 @@ Ints = NDArray[np.int64]
 Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Index = int | np.int64
+Points = NDArray[np.complex128]

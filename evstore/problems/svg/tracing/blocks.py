@@ -36,7 +36,7 @@ def is_blocky(pixels: Pixels) -> bool:
     return dotted or max(pixels.shape[:2]) <= SPRITE_PX or max(codes.shape) <= 16
 
 
-def draw_blocks(pixels: Pixels) -> bytes:
+def draw_blocks(pixels: Pixels) -> Document:
     """One path for each colour, whose outline follows the pixels' own."""
     codes, columns, rows = _squares(pixels)
     found, counts = np.unique(codes, return_counts=True)
@@ -50,7 +50,7 @@ def draw_blocks(pixels: Pixels) -> bytes:
             document.back(paint)
         elif paint.stops[0, 3]:
             document.add(f'path d="{"".join(_outlines(codes == code, columns, rows))}"', paint)
-    return document.text()
+    return document
 
 
 def _squares(pixels: Pixels) -> tuple[Codes, Ints, Ints]:

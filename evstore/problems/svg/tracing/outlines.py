@@ -4,7 +4,6 @@ A shape lies above every shape that encloses more. So it needs no hole where oth
 visible edge is drawn once, by the upper shape.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,21 +27,38 @@ class Stack:
     """For each drawn region from the bottom up: its outline, then its holes, as rows of `_follow`."""
 
 
-def stack(regions: Labels, firsts: Ints, opaque: Mask, blank: Mask) -> Stack:
-    """`blank` regions are clear or, if all are opaque, have the paint of a rectangle behind them."""
+def loops_of(regions: Labels, firsts: Ints) -> list[list[Ints]]:
+    """For each region its outline, then its holes, as rows of `_follow`. `firsts` has a cell of each."""
     width = regions.shape[1]
-    outer = [_follow(regions, first // width, first % width, 0) for first in firsts.tolist()]
-    enclosed = np.array([_area(loop) for loop in outer])
-    order = np.lexsort((-enclosed, opaque))
+    loops = [[_follow(regions, first // width, first % width, 0)] for first in firsts.tolist()]
+    # A loop's cracks beneath cells of its region are marked, so each loop is followed once.
+    seen = np.zeros(regions.shape, bool)
+    for (loop,) in loops:
+        _mark(seen, loop)
+    for at in np.flatnonzero((regions[:-1] != regions[1:]) & ~seen[:-1]).tolist():
+        if not seen.flat[at]:
+            loops[regions.flat[at]].append(loop := _follow(regions, at // width, at % width, 2))
+            _mark(seen, loop)
+    return loops
+
+
+def stack(regions: Labels, loops: list[list[Ints]], opaque: Mask, blank: Mask, lifted: Mask) -> Stack:
+    """`blank` regions are clear or, if all are opaque, have the paint of a rectangle behind them.
+
+    `lifted` regions lie above all others.
+    """
+    outer, width = [own[0] for own in loops], regions.shape[1]
+    order = np.lexsort(([-_area(loop) for loop in outer], opaque, lifted))
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(len(order))
     undrawn = _bare(regions, ranks, blank, outer) if opaque.all() else blank
     covers = opaque & ~undrawn
-    loops = {region: [outer[region]] for region in order[~undrawn[order]].tolist()}
-    for region, hole in _holes(regions, outer, firsts[~covers]):
-        if region in loops:
-            loops[region].append(hole)
-    return Stack(np.where(covers, ranks, -1), loops)
+    open_cells = np.sort(np.array([loop[0, 0] * width + loop[0, 1] for loop in outer])[~covers])
+    drawn = {
+        region: [outer[region], *(hole for hole in loops[region][1:] if _encloses(hole, open_cells, width))]
+        for region in order[~undrawn[order]].tolist()
+    }
+    return Stack(np.where(covers, ranks, -1), drawn)
 
 
 def _bare(regions: Labels, ranks: Ints, blank: Mask, outer: list[Ints]) -> Mask:
@@ -59,47 +75,20 @@ def _bare(regions: Labels, ranks: Ints, blank: Mask, outer: list[Ints]) -> Mask:
         bare |= more
 
 
-def _holes(regions: Labels, outer: list[Ints], open_cells: Ints) -> Iterator[tuple[int, Ints]]:
-    """The inner loops that enclose one of `open_cells`, which are sorted flat indices."""
-    height, width = regions.shape
-    # A loop's cracks beneath cells of its region are marked, so each loop is followed once.
-    seen = np.zeros((height, width), bool)
-    for loop in outer:
-        _mark(seen, loop)
-    at = 0
-    while (at := _next_crack(regions.ravel(), seen.ravel(), width, at)) >= 0:
-        loop = _follow(regions, at // width, at % width, 2)
-        _mark(seen, loop)
-        # Green's theorem: count the open cells to the left of each upright crack.
-        down, up = loop[loop[:, 2] == 1], loop[loop[:, 2] == 3]
-        right = np.searchsorted(open_cells, down[:, 0] * width + down[:, 1] + 1).sum()
-        if right != np.searchsorted(open_cells, up[:, 0] * width + up[:, 1]).sum():
-            yield int(regions.flat[at]), loop
+def _encloses(loop: Ints, cells: Ints, width: int) -> bool:
+    """Whether it holds any of these sorted flat indices: count those to the left of each upright crack."""
+    down, up = loop[loop[:, 2] == 1], loop[loop[:, 2] == 3]
+    right = np.searchsorted(cells, down[:, 0] * width + down[:, 1] + 1).sum()
+    return bool(right != np.searchsorted(cells, up[:, 0] * width + up[:, 1]).sum())
 
 
-@compiled
-def _next_crack(cells: Labels, seen: Mask, width: int, start: int) -> int:
-    """The first flat index from `start` of an unseen cell with another region beneath it, or -1."""
-    here, beneath = cells[start:], cells[start + width :]
-    for step in range(len(beneath)):
-        if here[step] != beneath[step] and not seen[start + step]:
-            return start + step
-    return -1
-
-
-@compiled
 def _mark(seen: Mask, loop: Ints) -> None:
-    for row in range(len(loop)):
-        if loop[row, 2] == 2:
-            seen[loop[row, 0], loop[row, 1]] = True
+    beneath = loop[loop[:, 2] == 2]
+    seen[beneath[:, 0], beneath[:, 1]] = True
 
 
-@compiled
 def _area(loop: Ints) -> int:
-    area = 0
-    for row in range(len(loop)):
-        area += loop[row, 1] + 1 if loop[row, 2] == 1 else -loop[row, 1] if loop[row, 2] == 3 else 0
-    return area
+    return int((loop[:, 1] + 1) @ (loop[:, 2] == 1) - loop[:, 1] @ (loop[:, 2] == 3))
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, Points
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,15 @@ class Paint:
     def misses(self, points: Floats, colours: Floats) -> Floats:
         """For each pixel of a sample, summed over channels."""
         return _misses(points, colours, self.stops, self.offsets, self.geometry, self.radial)
+
+    def at(self, places: Points) -> Floats:
+        """The colours of a gradient."""
+        away, (across, down) = places - complex(*self.geometry[:2]), self.geometry[2:]
+        if self.radial:
+            offsets = np.hypot(away.real / across, away.imag / down)
+        else:
+            offsets = (away / complex(*(self.geometry[2:] - self.geometry[:2]))).real
+        return np.column_stack([np.interp(offsets, self.offsets, channel) for channel in self.stops.T])
 
     def apply(self, tones: Pixels, indices: Ints) -> None:
         """Paint the pixels at these flat indices."""

@@ -1,64 +1,69 @@
 """Make a drawing of a picture whose every point has a paint."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from evstore.problems.svg.tracing.curves import cut
-from evstore.problems.svg.tracing.ellipses import ellipse, stands_for
-from evstore.problems.svg.tracing.guides import guide
-from evstore.problems.svg.tracing.joins import join, needed
-from evstore.problems.svg.tracing.outlines import stack
-from evstore.problems.svg.tracing.regions import despeckle
+from evstore.problems.svg.tracing import refining
+from evstore.problems.svg.tracing.fitting import Aim
+from evstore.problems.svg.tracing.layouts import Layout
+from evstore.problems.svg.tracing.outlining import outlined
 from evstore.problems.svg.tracing.segments import Segments
-from evstore.problems.svg.tracing.writing import Document, ellipse_element, path_data
+from evstore.problems.svg.tracing.sketches import Figure
+from evstore.problems.svg.tracing.writing import Document
 
-MAX_SHAPES = 6000
-SEGMENT_PRICE = 0.12
-"""The squared distance, summed along an edge of black on white, that one more line must save."""
-SPECK_WORTH = 150.0
+FINE_PRICE = 0.02
+"""Of a segment that is fitted to the clean pixels of an icon."""
+BUSY_SEGMENTS, MOST_FITTED = 2500, 12_000
+"""A drawing with more segments than the first is fitted only once, and one with more than the second never."""
+STROKE_FAVOUR = 1.25
+"""A stroke may cost this many times what its outline does."""
 
 
-def draw(found: Segments, width: int, height: int, coarseness: float) -> bytes:
+def draw(found: Segments, width: int, height: int, coarseness: float) -> Document:
     """It overwrites `found.labels`, the largest array of a tracing."""
-    size = np.array(found.labels.shape[::-1]) / found.scale
-    zoom = np.array([width, height]) / size
+    size = np.array(found.colours.shape[1::-1])
     # In an icon, each pixel is a larger part of the whole.
-    tolerance = coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256))
-    paints, palette = found.fields.paints, found.fields.palette()
-    regions = found.labels
-    firsts, labels = despeckle(regions, palette, found.scale, SPECK_WORTH * tolerance, MAX_SHAPES)
+    layout = Layout(found, coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256)))
+    aim = Aim(found.colours, layout.backing, FINE_PRICE * coarseness * (size.max() / 128) ** 0.75)
+    filled = layout.figures({})
+    figures = list(filled.values())
+    count = sum(len(chain.kinds) for figure in figures for chain in figure.chains)
+    if not found.photo and 0 < count <= BUSY_SEGMENTS:
+        figures = outlined(_refined(layout, filled, aim, found.doubt > 1))
+    elif not found.photo and 0 < count <= MOST_FITTED:
+        figures = refining.squared_up(refining.fitted(figures, aim, 1))
 
-    document = Document(width, height, zoom)
-    opaque = np.array([paint.opaque for paint in paints])[labels]
-    if opaque.all():
-        backing = np.bincount(
-            labels[np.hstack([regions[0], regions[-1], regions[:, 0], regions[:, -1]])]
-        ).argmax()
-        document.back(paints[backing])
-        blank = labels == backing
-    else:
-        blank = np.array([paint.clear for paint in paints])[labels]
-    stacked = stack(regions, firsts, opaque, blank)
+    # A photograph's borders are rough. In a large drawing, a twentieth of a pixel does not show.
+    decimals = int(max(width, height) < 200) if found.photo else 2 if max(width, height) < 600 else 1
+    document = Document(width, height, np.array([width, height]) / size)
+    if layout.backing:
+        document.back(layout.backing)
+    for figure in figures:
+        document.draw(figure, decimals)
+    return document
 
-    snap_px = 0.25 * found.doubt
-    price, colours = SEGMENT_PRICE * tolerance, palette[labels]
-    decimals = int(np.clip(math.ceil(-math.log10(1.4 * math.sqrt(price) * zoom.max()) - 0.05), 0, 2))
-    for region, loops in stacked.loops.items():
-        guides = [guide(loop, regions, stacked.heights, colours, found.scale, price) for loop in loops]
-        shape = ellipse(*guides[0], price) if len(loops) == 1 and not found.photo else None
-        if shape is not None and stands_for(shape, loops[0], regions, stacked.heights, found.scale):
-            document.add(ellipse_element(shape * np.tile(zoom, 2), decimals), paints[labels[region]])
-            continue
-        data = ""
-        for points, weights, _ in guides:
-            samples, starts, curves, is_curve = cut(points, weights, price)
-            nodes = join(samples, starts, curves, is_curve)
-            nodes = np.where(
-                np.abs(nodes) < snap_px, 0, np.where(np.abs(nodes - size) < snap_px, size, nodes)
-            )
-            kept = needed(nodes, is_curve)
-            data += path_data(nodes[kept.repeat(3)] * zoom, is_curve[kept], decimals)
-        if data:
-            document.add(f'path d="{data}"', paints[labels[region]])
-    return document.text()
+
+def _refined(layout: Layout, filled: dict[int, Figure], aim: Aim, blurred: bool) -> list[Figure]:
+    """Regions that may be strokes are fitted both ways, and those that are no worse so become strokes."""
+    overlay = refining.fitted(list(filled.values()), aim, 2)
+    if blurred:
+        aim = replace(aim, blur_px=refining.blur_of(overlay))
+        overlay = refining.fitted(overlay.sketch.figures(), aim, 1)
+    overlay = refining.recut(overlay, noisy := refining.noisier(aim, overlay))
+    if strokes := layout.strokes(filled):
+        figures = layout.figures(strokes)
+        other = refining.recut(refining.fitted(list(figures.values()), noisy, 3), noisy)
+        costs = [layout.costs(list(f), o, list(strokes)) for f, o in ((filled, overlay), (figures, other))]
+        fits = dict(zip(figures, other.sketch.figures(), strict=True))
+        kept = {
+            region: fits[region]
+            for region, as_fill, as_stroke in zip(strokes, *costs, strict=True)
+            if as_stroke < STROKE_FAVOUR * as_fill
+        }
+        if len(kept) == len(strokes):
+            overlay = other
+        elif kept:
+            overlay = refining.recut(refining.fitted(list(layout.figures(kept).values()), noisy, 2), noisy)
+    return refining.squared_up(refining.recut(overlay, refining.noisier(aim, overlay)))

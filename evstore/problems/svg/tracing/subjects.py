@@ -35,17 +35,24 @@ class Subject:
     coarseness: float = 1.0
     blocky: bool = False
 
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Subject":
+        """The picture as it is."""
+        return cls(pixels, (pixels.shape[1], pixels.shape[0]))
+
     def target(self) -> Pixels:
         """At the size of the drawing."""
         return np.array(Image.fromarray(self.pixels).resize(self.size, Image.Resampling.BILINEAR))
 
 
-def subject_of(pixels: Pixels, colouring: Colouring, cleans: bool = True) -> Subject:
-    """Without `cleans`, a scan keeps its paper unless `colouring` asks for something."""
+def subject_of(pixels: Pixels, colouring: Colouring) -> Subject:
     size, palette, coarseness = (pixels.shape[1], pixels.shape[0]), None, 1.0
     if blocks.is_blocky(pixels):
-        return Subject(_repainted_blocks(pixels, colouring) if colouring else pixels, size, blocky=True)
-    if (cleans or colouring) and (scan := scans.cleaned(pixels)):
+        pixels = _repainted_blocks(pixels, colouring) if colouring else pixels
+        if colouring.colours is not None:
+            palette = premultiplied(np.unique(pixels.view(np.uint32)).view(np.uint8).reshape(-1, 4))
+        return Subject(pixels, size, palette, blocky=True)
+    if scan := scans.cleaned(pixels):
         pixels, coarseness = scan[0], SCAN_COARSENESS
         palette = np.column_stack([scan[1], np.full(len(scan[1]), 255.0)])
     if not colouring:
@@ -58,32 +65,49 @@ def subject_of(pixels: Pixels, colouring: Colouring, cleans: bool = True) -> Sub
     return Subject(_straight(found.picture(new)), size, palette, coarseness * found.doubt**2)
 
 
-def trace(subject: Subject, variant: int = 0) -> bytes:
+def trace(subject: Subject, variant: int = 0, names_shapes: bool = False) -> bytes:
     """A drawing in a viewBox of the subject's size. The same arguments give the same bytes.
 
     Variant 0 is the best guess and 2 is finer. Variant 1 is coarser or, if the picture could be either a
     drawing or a photograph, takes it for the other.
     """
     if subject.blocky:
-        return blocks.draw_blocks(subject.pixels)
+        return blocks.draw_blocks(subject.pixels).text(names_shapes)
     found, coarseness = _segmented(subject, variant, graded=subject.palette is None)
-    return draw(found, *subject.size, coarseness * subject.coarseness)
+    return draw(found, *subject.size, coarseness * subject.coarseness).text(names_shapes)
 
 
-def _segmented(subject: Subject, variant: int, graded: bool) -> tuple[Segments, float]:
-    pixels, coarseness = subject.pixels, (1.0, 2.5, 0.6)[variant]
+def is_photo(subject: Subject) -> bool:
+    return not subject.blocky and subject.palette is None and _kind(subject.pixels)[0]
+
+
+def warm_for_photos() -> None:
+    """Compile what tracing a photograph needs, or load it from numba's cache."""
+    y, x = np.indices((48, 48))
+    sample = np.dstack([5 * x, 5 * y, 200 * (x > y), 0 * x + 255]).astype(np.uint8)
+    draw(segments.of_photo(sample, 1.0, True), 48, 48, 1.0)
+
+
+def _kind(pixels: Pixels) -> tuple[bool, bool]:
+    """Whether it is a photograph, and whether that is in doubt."""
     colours = _reduced(pixels, DRAWING_PIXELS)
-    if subject.palette is not None:
-        return segments.of_drawing(colours, coarseness, graded, subject.palette), coarseness
     # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
     codes = colours.view(np.uint32)
     flat_share = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) / codes[::4].size
     texture, smooth_share = segments.texture(colours if flat_share > 0.7 else _reduced(pixels, PHOTO_PIXELS))
     photo = texture > (PHOTO_TEXTURE if flat_share > 0.25 else PHOTO_TEXTURE / 3)
-    if variant == 1 and smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]:
+    return photo, smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]
+
+
+def _segmented(subject: Subject, variant: int, graded: bool) -> tuple[Segments, float]:
+    pixels, coarseness = subject.pixels, (1.0, 2.5, 0.6)[variant]
+    photo, doubtful = _kind(pixels) if subject.palette is None else (False, False)
+    if variant == 1 and doubtful:
         photo, coarseness = not photo, 1.0
     if not photo:
-        return segments.of_drawing(colours, coarseness, graded), coarseness
+        return segments.of_drawing(
+            _reduced(pixels, DRAWING_PIXELS), coarseness, graded, subject.palette
+        ), coarseness
     # A photograph has no end of detail, so the finest variant sets the size of the result.
     coarseness, most = max(coarseness, FINEST_PHOTO), PHOTO_PIXELS
     if coarseness > 2:

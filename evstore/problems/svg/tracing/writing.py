@@ -1,38 +1,13 @@
 """Write traced shapes as short, plain SVG."""
 
+from itertools import count, groupby
+
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Mask
+from evstore.problems.svg.tracing.arrays import Floats
+from evstore.problems.svg.tracing.elements import number, path_data, primitive, scaled
 from evstore.problems.svg.tracing.paints import Paint
-
-
-def number(value: float, decimals: int) -> str:
-    return f"{round(value, decimals) + 0.0:g}"
-
-
-def path_data(points: Floats, is_curve: Mask, decimals: int) -> str:
-    """One closed subpath, from three points a segment. A last line is left to the Z."""
-    lines = np.flatnonzero(~is_curve)
-    first = int(lines[-1]) + 1 if len(lines) else 0
-    texts = [(f"{x:g}", f"{y:g}") for x, y in (points.round(decimals) + 0.0).tolist()]
-    texts = texts[3 * first :] + texts[: 3 * first]
-    texts.append(texts[0])
-    commands = ["M" + " ".join(texts[0])]
-    for segment in range(len(is_curve) - bool(len(lines))):
-        start, *rest = texts[3 * segment : 3 * segment + 4]
-        x, y = rest[2]
-        if is_curve[(first + segment) % len(is_curve)]:
-            commands.append("C" + " ".join(" ".join(point) for point in rest))
-        elif (x, y) != start:
-            commands.append(f"H{x}" if y == start[1] else f"V{y}" if x == start[0] else f"L{x} {y}")
-    return "".join(commands) + "Z" if len(commands) > 2 or is_curve.any() else ""
-
-
-def ellipse_element(shape: Floats, decimals: int) -> str:
-    x, y, across, down = (number(value, decimals) for value in shape.tolist())
-    if across == down:
-        return f'circle cx="{x}" cy="{y}" r="{across}"'
-    return f'ellipse cx="{x}" cy="{y}" rx="{across}" ry="{down}"'
+from evstore.problems.svg.tracing.sketches import Figure
 
 
 class Document:
@@ -42,24 +17,54 @@ class Document:
         frame = f'{self._size} viewBox="0 0 {width} {height}"'
         self._head = f'<svg xmlns="http://www.w3.org/2000/svg" {frame}{hints}>'
         self._gradients: dict[str, str] = {}
-        self._shapes: list[str] = []
+        self._shapes: list[tuple[str, str]] = []
+        """Each with the attributes of its stroke, which neighbours share in a group."""
 
     def back(self, paint: Paint) -> None:
         self.add(f"rect {self._size}", paint)
 
     def add(self, element: str, paint: Paint) -> None:
-        if paint.flat:
-            fill = _colour(paint.stops[0], "fill", "fill-opacity")
-        else:
-            name = self._gradients.setdefault(self._gradient(paint), f"g{len(self._gradients) + 1}")
-            fill = f'fill="url(#{name})"'
+        """`element` is a tag and its geometry."""
         tag, _, geometry = element.partition(" ")
-        self._shapes.append(f"<{tag} {fill} {geometry}/>")
+        self._shapes.append(("", f"<{tag} {self._paint(paint, 'fill')} {geometry}/>"))
 
-    def text(self) -> bytes:
+    def draw(self, figure: Figure, decimals: int) -> None:
+        chains = [scaled(chain, self._zoom) for chain in figure.chains]
+        if not figure.width:
+            basic = primitive(chains[0], decimals) if len(chains) == 1 else None
+            self.add(basic or f'path d="{"".join(path_data(c, decimals) for c in chains)}"', figure.paint)
+            return
+        width = number(figure.width * float(self._zoom.mean()), max(decimals, 2))
+        filling = self._paint(figure.filling, "fill") if figure.filling else 'fill="none"'
+        pen = f'{filling} {self._paint(figure.paint, "stroke")} stroke-width="{width}"'
+        pen += f' stroke-linecap="{figure.cap}"' * (figure.cap != "butt")
+        pen += f' stroke-linejoin="{figure.join}"' * (figure.join != "miter")
+        for chain in chains:
+            element = primitive(chain, decimals) or f'path d="{path_data(chain, decimals)}"'
+            self._shapes.append((pen, f"<{element}/>"))
+
+    def text(self, names_shapes: bool) -> bytes:
+        """If it `names_shapes`, each has the id that a run's log calls it by."""
+        numbers = count(1)
         gradients = [markup.replace(" ", f' id="{name}" ', 1) for markup, name in self._gradients.items()]
-        definitions = ["<defs>", *gradients, "</defs>"] if gradients else []
-        return "\n".join([self._head, *definitions, *self._shapes, "</svg>\n"]).encode()
+        lines = [self._head, *(["<defs>", *gradients, "</defs>"] if gradients else [])]
+        for pen, members in groupby(self._shapes, lambda shape: shape[0]):
+            shapes = [shape for _, shape in members]
+            if pen:
+                shapes = (
+                    [f"<g {pen}>", *shapes, "</g>"] if shapes[1:] else [shapes[0].replace(" ", f" {pen} ", 1)]
+                )
+            lines += [
+                shape.replace(" ", f' id="s{next(numbers)}" ', 1) if names_shapes and "/>" in shape else shape
+                for shape in shapes
+            ]
+        return "\n".join([*lines, "</svg>\n"]).encode()
+
+    def _paint(self, paint: Paint, role: str) -> str:
+        if paint.flat:
+            return _colour(paint.stops[0], role, f"{role}-opacity")
+        name = self._gradients.setdefault(self._gradient(paint), f"g{len(self._gradients) + 1}")
+        return f'{role}="url(#{name})"'
 
     def _gradient(self, paint: Paint) -> str:
         x, y, across, down = (paint.geometry * np.tile(self._zoom, 2)).tolist()

@@ -75,7 +75,9 @@ def fit_paint(s: Scene) -> bool:
             px.store(s.samples[n, SHARE], share)
         field = at.FILL + s.part if paint.kind == at.FLAT else at.FIRST_STOP + 3 * stop + at.STOP_COLOUR
         row[field] = _fitted(s, count, row[field] + 0)
-        if paint.kind == at.FLAT and paint.alpha == 1:
+        if s.keeps_to_palette:
+            row[field] = nearest_flat(s, row[field] + 0)
+        elif paint.kind == at.FLAT and paint.alpha == 1:
             flat = nearest_flat(s, row[field] + 0)
             if distance(row[field] + 0, flat) < (
                 4 if s.colours == MOST_COLOURS else NEAR_COLOUR << below(s, 3)

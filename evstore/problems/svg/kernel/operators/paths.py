@@ -5,7 +5,7 @@ import math
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import Nodes
 from evstore.problems.svg.kernel.aim import amount, fragile, neighbours, offset, on_grid
-from evstore.problems.svg.kernel.change import is_smooth
+from evstore.problems.svg.kernel.detail import is_smooth
 from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, TANGENT, align, step_by

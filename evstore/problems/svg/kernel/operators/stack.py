@@ -34,7 +34,8 @@ def order_past(s: Scene, slot: int, way: int) -> int:
     if not slot:
         return int(s.shapes[beyond, at.ORDER] - way * at.ONE) if beyond else 0
     order = s.shapes[slot, at.ORDER]
-    gap = abs(s.shapes[beyond, at.ORDER] - order) if beyond else 2 * at.ONE
+    # A longer step could leave the group.
+    gap = min(abs(s.shapes[beyond, at.ORDER] - order), 2 * at.ONE) if beyond else 2 * at.ONE
     return int(order + way * max(gap // 200 * 100 if gap >= 200 else gap // 2, 1))
 
 

@@ -6,7 +6,8 @@ from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing import motions
 from evstore.problems.svg.kernel import describe as text
 from evstore.problems.svg.kernel.aim import on_grid, take_up
-from evstore.problems.svg.kernel.change import copy_shape, is_smooth
+from evstore.problems.svg.kernel.change import copy_shape
+from evstore.problems.svg.kernel.detail import is_smooth
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import nodes_of
 from evstore.problems.svg.kernel.scene import BASE, DRAFT, MOST_LEADS, Scene
