@@ -5,7 +5,6 @@ import keyword
 import sys
 import traceback
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -21,17 +20,13 @@ JOBS = {
     "Check and compare": ("replay", "audit", "compare"),
     "Move and tidy": ("import", "export", "label", "rm"),
 }
+COMMANDS = tuple(name for names in JOBS.values() for name in names)
 _INTERRUPTED, _BROKEN_PIPE, _OUR_FAULT = 130, 141, 70
 """Exit statuses. Python and click would give 1, which says that a store is damaged."""
 
 
 def _module(command: str) -> str:
     return f"evstore_cli.{command}{'_' * keyword.iskeyword(command)}"
-
-
-JOBS = {job: tuple(name for name in names if find_spec(_module(name))) for job, names in JOBS.items()}
-JOBS = {job: names for job, names in JOBS.items() if names}
-COMMANDS = tuple(name for names in JOBS.values() for name in names)
 
 
 class Commands(click.Group):

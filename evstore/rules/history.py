@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evstore.problems.plain import is_python, mark_of  # noqa: F401
 from evstore.rules.front import Front, Ids, Standings, standings
 from evstore.rules.objectives import Floats, Goal, finite
 from evstore.rules.rewards import FULL_REWARD
