@@ -88,7 +88,8 @@ class FromLog:
         scores: dict[int, Any] = {scored.id: scored.score for scored in self._logged.events(Scored)}
         described = self._logged.events(Described)
         return lambda: [
-            Appraisal(score=scores[id], traits={t.name: t.value for t in described if t.id == id}) for id in ids
+            Appraisal(score=scores[id], traits={t.name: t.value for t in described if t.id == id})
+            for id in ids
         ]
 
     def _traits(self, id: int) -> dict[str, float]:

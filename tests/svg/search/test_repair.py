@@ -23,7 +23,8 @@ HEAD = f"""<!-- @license MIT -->
 {ROOT} class="icon" aria-label="A test" stroke-linecap="round" color="#135">
 <title>Test</title>{DEFINITIONS}
 <style>.warm {{ fill: #d82 }} ellipse {{ stroke: #222 }}</style>
-<symbol id="pair" viewBox="0 0 9 9"><circle cx="3" cy="3" r="3"/><rect x="4" y="4" width="9" height="4"/></symbol>
+<symbol id="pair" viewBox="0 0 9 9">
+<circle cx="3" cy="3" r="3"/><rect x="4" y="4" width="9" height="4"/></symbol>
 """
 STYLED = (
     '<circle class="warm" cx="18" cy="42" r="7"/>',
@@ -41,6 +42,17 @@ stroke="currentColor" stroke-width="2" stroke-linecap="round" stroke-linejoin="r
   <circle cx="13.1" cy="16.4" r="3.3"/>
 </svg>
 """
+
+
+def square(side, body):
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {side} {side}">{body}</svg>'.encode()
+
+
+LOGO = square(
+    96,
+    '<rect width="96" height="96" fill="#fff"/><circle cx="40" cy="44" r="30" fill="#c8102e"/>'
+    '<circle cx="66" cy="62" r="20" fill="#1d3c78"/>',
+)
 
 
 def markup(tree, ids):
@@ -119,7 +131,7 @@ def test_only_the_shape_that_is_wrong_is_written_anew(tmp_path):
 
 
 def test_a_new_colour_leaves_current_color_in_place(tmp_path):
-    seed = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9"><rect width="6" height="6" fill="currentColor"/></svg>'
+    seed = square(9, '<rect width="6" height="6" fill="currentColor"/>')
     result = repair(tmp_path, seed, to_png(resvg(seed.replace(b"currentColor", b"#123456"), 36)), 500)[0]
     assert b'fill="currentColor" color="#123456"' in result
 
@@ -127,13 +139,9 @@ def test_a_new_colour_leaves_current_color_in_place(tmp_path):
 @pytest.mark.parametrize("quality", [20, 75])
 @pytest.mark.parametrize("radius", [b"30", b"26"])
 def test_the_noise_of_a_jpeg_is_not_drawn(tmp_path, quality, radius):
-    logo = (
-        b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 96 96"><rect width="96" height="96" fill="#fff"/>'
-        b'<circle cx="40" cy="44" r="30" fill="#c8102e"/><circle cx="66" cy="62" r="20" fill="#1d3c78"/></svg>'
-    )
-    Image.fromarray(resvg(logo, 192)).convert("RGB").save(file := io.BytesIO(), "JPEG", quality=quality)
+    Image.fromarray(resvg(LOGO, 192)).convert("RGB").save(file := io.BytesIO(), "JPEG", quality=quality)
     result = etree.fromstring(
-        repair(tmp_path, logo.replace(b'r="30"', b'r="%s"' % radius), file.getvalue())[0]
+        repair(tmp_path, LOGO.replace(b'r="30"', b'r="%s"' % radius), file.getvalue())[0]
     )
     assert [etree.QName(shape).localname for shape in result] == ["rect", "circle", "circle"]
     assert float(result[1].get("r")) == pytest.approx(30, abs=0.3)
