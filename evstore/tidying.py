@@ -13,14 +13,15 @@ from evstore.events.labels import Labelled
 from evstore.events.spec import check_run_name, now
 from evstore.replay.seals import check_seals, check_strays
 from evstore.secrets import Secrets
-from evstore.store import files, labelling, others
-from evstore.store.access import is_open_for_writing
+from evstore.store.disk import files, others
+from evstore.store.disk.access import is_open_for_writing
+from evstore.store.disk.site import Site
 from evstore.store.header import check_header, identity_of
 from evstore.store.opening import Where
+from evstore.store.publishing import labelling
 from evstore.store.reader import Reader
 from evstore.store.recorded.segments import live_tokens
-from evstore.store.site import Site
-from evstore.store.waiting import MISFIT
+from evstore.store.waiting.gathering import MISFIT
 from evstore.store.writer import Writer
 
 Warn = Callable[[str], None]
@@ -180,7 +181,7 @@ def _rename(path: Path, run: str, name: str, event: Labelled, warn: Warn) -> Non
         writer.log.run_named(run)
         if writer.free_name(name) != name:
             raise BadInput(f"{path} already has a run {name!r}. Choose another name.")
-        labelling.add_label(writer.ledger, run, event)
+        labelling.add_label(writer.pending, run, event)
         writer.publish(partial(labelling.rename, old=run, new=name))
 
 

@@ -4,7 +4,7 @@ from evstore.importing.destination import Destination, Imported, importing
 from evstore.importing.source import COLUMNS, SourceRun
 from evstore.recording.measures import RISING
 from evstore.rules.objectives import Constraint, Goal, Objective
-from evstore.store.attach import connect
+from evstore.store.database.attach import connect
 from evstore.store.header import is_store
 
 __all__ = [

@@ -29,20 +29,20 @@ def copy_runs(source: Log, writer: Writer, births: dict[str, object]) -> Iterato
         birth = _birth(source, run)
         same = (name for name in held if births[name] == birth and _agree(source, run, writer.log, name))
         name = next(same, None)
-        had = -1 if name is None else writer.ledger.chain(name).seq
+        had = -1 if name is None else writer.pending.chain(name).seq
         if name is None:
             numbered = (f"{run}-{number}" for number in count(2))
             name = run if run not in taken else next(n for n in numbered if n not in taken and n not in runs)
             taken.add(name)
             writer.copy(source, run, name, _before_renamed_origin(source, run, names))
-            done, with_labels = writer.ledger.chain(name).seq, True
+            done, with_labels = writer.pending.chain(name).seq, True
         elif with_labels := _have_same_labels(source, run, writer.log, name):
             done = had
         else:
             done = _seq_after(source, run, _length(writer.log, name))
         names[run] = name
         _append_rest(source, run, writer, names, done, with_labels)
-        yield run, name, writer.ledger.chain(name).seq - had
+        yield run, name, writer.pending.chain(name).seq - had
 
 
 def _birth(log: Log, run: str) -> object:

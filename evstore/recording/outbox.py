@@ -7,11 +7,11 @@ from time import monotonic
 
 from evstore.errors import BadInput, StoreBusy
 from evstore.events.spec import now
-from evstore.store.pace import Pace
+from evstore.store.disk.site import Site, StoreGone
+from evstore.store.publishing.pace import Pace
 from evstore.store.reader import Reader
 from evstore.store.recorded.records import End, Opening
 from evstore.store.recorded.spool import RecordSpool
-from evstore.store.site import Site, StoreGone
 from evstore.store.writer import Writer
 
 _CLOSING_WAIT_S = 120.0

@@ -5,7 +5,7 @@ import numpy as np
 from evstore.events import Drawn, Started
 from evstore.events.base import table_name
 from evstore.replay.difference import Difference
-from evstore.store.attach import reading
+from evstore.store.database.attach import reading
 from evstore.store.hashes import START, Chain
 from evstore.store.log import Log
 from evstore.store.schema import TABLES

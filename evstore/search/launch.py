@@ -24,7 +24,7 @@ from evstore.search.signals import held_back
 from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
 from evstore.secrets import Secrets
-from evstore.store.files import spools
+from evstore.store.disk.files import spools
 from evstore.store.hashes import NOTE, RETUNE
 from evstore.store.header import check_header
 from evstore.store.writer import Writer

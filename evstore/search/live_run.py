@@ -12,10 +12,10 @@ from evstore.search.kind import Contents
 from evstore.search.loop import Loop, oldest_round
 from evstore.search.position import Position, living
 from evstore.search.rebuild import rebuild
+from evstore.store.disk.site import cannot_write
 from evstore.store.hashes import ANSWER, CHECKPOINT, ROUND
 from evstore.store.log import Log
-from evstore.store.site import cannot_write
-from evstore.store.spool import AnswerSpool, Spooled
+from evstore.store.waiting.answers import AnswerSpool, Spooled
 from evstore.store.writer import Writer
 
 # Together these bound the work of a resume, and of rebuilding any one candidate.

@@ -13,7 +13,7 @@ from evstore.events import Event, Given, Named, Retuned, Started, Upgraded
 from evstore.events.base import schema, table_name
 from evstore.events.batch import Batch, as_events
 from evstore.events.spec import Spec
-from evstore.store.attach import reading
+from evstore.store.database.attach import reading
 from evstore.store.hashes import Chain
 from evstore.store.stretches import Logged as Logged
 from evstore.store.stretches import Stretch, read_stretches

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from evstore.errors import BadInput
-from evstore.store import files
+from evstore.store.disk import files
+from evstore.store.disk.locks import Lock
 from evstore.store.header import identity_of
-from evstore.store.locks import Lock
 from evstore.store.reader import Reader
 from evstore.store.recorded.segments import spools_in
 

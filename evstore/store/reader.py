@@ -13,11 +13,11 @@ import pyarrow as pa
 from evstore.errors import BadInput
 from evstore.events.spec import UNDRIVEN
 from evstore.store import views
-from evstore.store.attach import connect, reading
-from evstore.store.loading import Loader
+from evstore.store.database.attach import connect, reading
+from evstore.store.database.loading import Loader
+from evstore.store.database.union import Cut, shown
+from evstore.store.disk.scratch import scratch_folder
 from evstore.store.log import Log
-from evstore.store.scratch import scratch_folder
-from evstore.store.union import Cut, shown
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 _STORE_ERRORS = (

@@ -11,26 +11,26 @@ import duckdb
 
 from evstore.errors import BadInput, Halted
 from evstore.events.batch import Batch
-from evstore.store import files, others
 from evstore.store.appender import Appender
-from evstore.store.attach import reading
-from evstore.store.copying import rows_of
+from evstore.store.database.attach import reading
+from evstore.store.database.union import Union
+from evstore.store.disk import files, others
+from evstore.store.disk.locks import Lock
+from evstore.store.disk.site import Site, cannot_write
 from evstore.store.hashes import Chain
 from evstore.store.header import identity_of
-from evstore.store.journal import write_frame
-from evstore.store.labelling import add_requested
-from evstore.store.ledger import Ledger
-from evstore.store.locks import Lock
 from evstore.store.log import LAST, Log
-from evstore.store.pace import Pace
+from evstore.store.publishing.copying import rows_of
+from evstore.store.publishing.labelling import add_requested
+from evstore.store.publishing.pace import Pace
+from evstore.store.publishing.rewriting import rewrite
+from evstore.store.publishing.working import FLUSH_BYTES, Change, WorkingFile
 from evstore.store.reader import Reader
 from evstore.store.recorded import drain, segments
-from evstore.store.rewriting import rewrite
-from evstore.store.site import Site, cannot_write
-from evstore.store.spool import RESERVE
-from evstore.store.union import Union
-from evstore.store.waiting import Waiting
-from evstore.store.working import FLUSH_BYTES, Change, WorkingFile
+from evstore.store.waiting.answers import RESERVE
+from evstore.store.waiting.batches import save_batches
+from evstore.store.waiting.gathering import Waiting
+from evstore.store.waiting.pending import Pending
 
 __all__ = ["Writer", "cannot_write"]
 
@@ -52,8 +52,8 @@ class Writer:
         self._driven: set[str] = set()
         self._announced: set[str] = set()
         self._union: Union | None = None
-        self._shown_rows = self._journaled_rows = self._journaled_bytes = 0
-        self._has_unjournaled_copy = False
+        self._shown_rows = self._saved_rows = self._saved_bytes = 0
+        self._has_unsaved_copy = False
         self._file = WorkingFile(self.site)
 
     @property
@@ -66,7 +66,7 @@ class Writer:
                 self.site.mention_leftovers()
                 (self.site.folder / files.DRIVEN).unlink(missing_ok=True)
                 others.settle(self.site)
-                self.ledger = self._read_ledger()
+                self.pending = self._read_pending()
                 self._mark_published()
                 self._publish(Waiting(self.site.folder, for_reader=False))
         except BaseException:
@@ -93,22 +93,22 @@ class Writer:
             if self._union is None:
                 self._union, self._shown_rows = Union(connection), 0
                 self._union.add_stores({"store": lacking})
-            if self._union.add_rows("store", self.ledger.rows[self._shown_rows :]) or is_new:
+            if self._union.add_rows("store", self.pending.rows[self._shown_rows :]) or is_new:
                 self._union.show()
-            self._shown_rows = len(self.ledger.rows)
+            self._shown_rows = len(self.pending.rows)
         return Log(connection, str(self.site.shown))
 
     def free_name(self, wanted: str) -> str:
-        drain.begin_runs(self.ledger, segments.spools_in(self.site.folder))
-        return self.ledger.free_name(wanted)
+        drain.begin_runs(self.pending, segments.spools_in(self.site.folder))
+        return self.pending.free_name(wanted)
 
     def begin(self, run: str, opening: Batch) -> Appender:
         self._driven.add(run)
-        return self.ledger.begin(run, opening)
+        return self.pending.begin(run, opening)
 
     def appender(self, run: str) -> Appender:
         self._driven.add(run)
-        return self.ledger.appender(run)
+        return self.pending.appender(run)
 
     def copy(self, source: Log, run: str, name: str, last: int = LAST) -> None:
         """Append a run's events up to `last` under another name. Neither hash covers the name."""
@@ -118,7 +118,7 @@ class Writer:
                 self.publish()
                 source = stack.enter_context(Reader([self.path], waiting=False))
             for rows in rows_of(source, {run: name}, last):
-                self.ledger.put(rows)
+                self.pending.put(rows)
                 self.bound_memory()
 
     def rewrite(self, source: Log, kept: Collection[str]) -> None:
@@ -127,21 +127,21 @@ class Writer:
             self._close_log()
             rewrite(self.site, self._file, source, kept)
             self._file.publish()
-            self.ledger = self._read_ledger()
+            self.pending = self._read_pending()
             self._mark_published()
 
     def tick(self) -> None:
         """Call it often, between batches: readers then see what was appended, and a kill cannot lose it."""
         with self._writing():
             self._close_log()
-            if self._has_unjournaled_copy:
+            if self._has_unsaved_copy:
                 return self.publish()
-            self._journal()
+            self._save()
             if time.monotonic() >= self._next_look:
                 self._next_look = time.monotonic() + _LOOK_INTERVAL_S
                 self.site.follow()
-                requests = add_requested(self.site, self.ledger)
-                self._journal()
+                requests = add_requested(self.site, self.pending)
+                self._save()
                 _delete(requests)
                 if self._is_due():
                     return self.publish()
@@ -149,8 +149,8 @@ class Writer:
 
     def bound_memory(self) -> None:
         """Move the events into the private copy, if they are many. Nobody sees them there."""
-        if self.ledger.bytes > FLUSH_BYTES:
-            self._has_unjournaled_copy |= self._journaled_rows < len(self.ledger.rows)
+        if self.pending.bytes > FLUSH_BYTES:
+            self._has_unsaved_copy |= self._saved_rows < len(self.pending.rows)
             with self._writing():
                 self._write(in_place=False)
 
@@ -163,18 +163,18 @@ class Writer:
         began, done = time.monotonic(), list(self.when_published)
         self._check_published()
         self._announce()
-        for _ in waiting.add_to(self.ledger, growing=False):
-            if self.ledger.bytes > FLUSH_BYTES:
+        for _ in waiting.add_to(self.pending, growing=False):
+            if self.pending.bytes > FLUSH_BYTES:
                 self._write(in_place=True)
-        requests = add_requested(self.site, self.ledger)
-        if self.ledger.rows or change:
+        requests = add_requested(self.site, self.pending)
+        if self.pending.rows or change:
             self._write(in_place=True, change=change)
         self._close_log()
         if self._chains() != self._published[1] or change:
             self._file.publish()
             self._pace.published(began)
         if change:
-            self.ledger = self._read_ledger()
+            self.pending = self._read_pending()
         self._mark_published()
         _delete(requests)
         for misfit in waiting.remove_added():
@@ -187,22 +187,22 @@ class Writer:
         self._close_log()
         self._check_published()
         tokens = segments.live_tokens(self.site.folder)
-        live = self._driven | {run for run, head in self.ledger.heads.items() if head.token in tokens}
-        self._file.write(self.ledger.rows, live, in_place, change)
-        self.ledger.take()
-        self._journaled_rows = 0
+        live = self._driven | {run for run, head in self.pending.heads.items() if head.token in tokens}
+        self._file.write(self.pending.rows, live, in_place, change)
+        self.pending.take()
+        self._saved_rows = 0
         self._published = files.stamp(self.site.file), self._published[1]
 
-    def _journal(self) -> None:
-        if rows := self.ledger.rows[self._journaled_rows :]:
+    def _save(self) -> None:
+        if rows := self.pending.rows[self._saved_rows :]:
             self.site.unveil()
             self._announce()
             chains = self._chains()
-            follows = {run: self._journaled.get(run, Chain()) for run in chains}
-            with self.site.open(files.JOURNAL, "ab") as file:
-                write_frame(file, {run: was for run, was in follows.items() if was != chains[run]}, rows)
-                self._journaled_bytes = file.tell()
-            self._journaled, self._journaled_rows = chains, len(self.ledger.rows)
+            follows = {run: self._saved.get(run, Chain()) for run in chains}
+            with self.site.open(files.BATCHES, "ab") as file:
+                save_batches(file, {run: was for run, was in follows.items() if was != chains[run]}, rows)
+                self._saved_bytes = file.tell()
+            self._saved, self._saved_rows = chains, len(self.pending.rows)
 
     def _is_due(self) -> bool:
         spools = segments.spools_in(self.site.folder)
@@ -210,7 +210,7 @@ class Writer:
         if any(not spool.is_live for spool in spools):
             return True
         recorded_bytes = sum(segment.size for spool in spools for segment in spool.settled())
-        return self._pace.is_due(self.site.file, self._journaled_bytes + recorded_bytes)
+        return self._pace.is_due(self.site.file, self._saved_bytes + recorded_bytes)
 
     def _announce(self) -> None:
         """Tell readers which runs are alive."""
@@ -221,23 +221,23 @@ class Writer:
             (self.site.folder / name).replace(self.site.folder / files.DRIVEN)
 
     def _chains(self) -> dict[str, Chain]:
-        return {run: head.chain for run, head in self.ledger.heads.items()}
+        return {run: head.chain for run, head in self.pending.heads.items()}
 
-    def _read_ledger(self) -> Ledger:
+    def _read_pending(self) -> Pending:
         with reading(self.site.shown):
-            return Ledger(lambda: self._file.read()[0], "store")
+            return Pending(lambda: self._file.read()[0], "store")
 
     def _mark_published(self) -> None:
-        self._journaled = self._chains()
-        self._published = files.stamp(self.site.file), self._journaled
-        self._journaled_bytes, self._has_unjournaled_copy = 0, False
+        self._saved = self._chains()
+        self._published = files.stamp(self.site.file), self._saved
+        self._saved_bytes, self._has_unsaved_copy = 0, False
 
     def _check_published(self) -> None:
         """People may add tables of their own meanwhile, but the logs must end where they did."""
         self.site.follow()
         if not self._file.is_copy and files.stamp(self.site.file) != self._published[0]:
             self._close_log()
-            if {run: head.chain for run, head in self._read_ledger().heads.items()} != self._published[1]:
+            if {run: head.chain for run, head in self._read_pending().heads.items()} != self._published[1]:
                 raise Halted(
                     f"The runs in {self.site.shown} were changed or replaced while it was written. The newest"
                     f" events wait in {self.site.folder}. Put the store back as it was, and resume."

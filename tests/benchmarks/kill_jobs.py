@@ -9,7 +9,8 @@ import warnings
 import numpy as np
 
 import evstore
-from evstore.store import loading, pace, working
+from evstore.store.database import loading
+from evstore.store.publishing import pace, working
 from evstore.store.recorded import spool
 from tests.store.helpers import seen
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from evstore.problems.code import git
 from evstore.problems.code.tries import trying
-from evstore.store.spool import AnswerSpool
+from evstore.store.waiting.answers import AnswerSpool
 from evstore.store.writer import Writer
 
 WRITING = {"commit-tree", "reset", "update-ref"}

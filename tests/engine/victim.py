@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import evstore
-from evstore.store import pace
+from evstore.store.publishing import pace
 from tests.toys import Bits
 
 if __name__ == "__main__":

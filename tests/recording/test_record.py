@@ -48,7 +48,7 @@ def test_replay_derives_the_screen_and_says_what_it_cannot(db, cli):
 def test_the_digest_does_not_depend_on_when_the_spool_was_drained(db, monkeypatch):
     climb(db, 1, 6)
     monkeypatch.setattr("evstore.store.recorded.spool._LOOK_INTERVAL_S", 0)
-    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: True)
+    monkeypatch.setattr("evstore.store.publishing.pace.Pace.is_due", lambda *_: True)
     climb(db, 1, 6)
     climb(db, 2, 2)
     once, piecemeal, other = evstore.replay(db)

@@ -4,11 +4,13 @@ import sys
 
 import pytest
 
-from evstore.store import access, loading, pace, working
+from evstore.store.database import loading
+from evstore.store.disk import access
+from evstore.store.publishing import pace, working
 
 KILLED_RECORDER = """
 import evstore, os, sys
-from evstore.store import pace
+from evstore.store.publishing import pace
 from evstore.store.recorded import spool
 spool._LOOK_INTERVAL_S = 0
 with evstore.record(sys.argv[1], name="job") as run:

@@ -11,7 +11,7 @@ import pytest
 
 import evstore
 from evstore.events import Answered
-from evstore.store.spool import AnswerSpool, Spooled
+from evstore.store.waiting.answers import AnswerSpool, Spooled
 from evstore.store.writer import Writer
 from tests.store.helpers import begin, dying, names_in, note, plain, record, seen
 
@@ -116,7 +116,7 @@ def test_every_file_beside_a_private_store_is_private(killed, monkeypatch):
         note(writer.appender("search"))
         writer.tick()
         modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in killed.parent.rglob("*")}
-    assert {"journal", "working", "writer.lock", "reserve"} <= modes.keys()
+    assert {"batches", "working", "writer.lock", "reserve"} <= modes.keys()
     assert set(modes.values()) == {0o600, 0o700} and stat.S_IMODE(killed.stat().st_mode) == 0o600
 
 

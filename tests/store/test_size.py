@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import evstore
-from evstore.store import scratch
-from evstore.store.attach import reading
+from evstore.store.database.attach import reading
+from evstore.store.disk import scratch
 from evstore.store.reader import Reader
 from tests.store.helpers import names_in, plain, record, seen
 
@@ -76,7 +76,7 @@ def test_a_mistake_in_a_query_is_not_called_damage(bits_store, cli, query):
 
 def test_what_a_killed_reader_spilled_is_private_and_is_removed_by_the_next(killed, tmp_path, monkeypatch):
     (spill := tmp_path / "tmp").mkdir()
-    program = "import os; from evstore.store.scratch import *; folder = scratch_folder(); os._exit(0)"
+    program = "import os; from evstore.store.disk.scratch import *; folder = scratch_folder(); os._exit(0)"
     subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(spill)}, check=True)
     assert [path.stat().st_mode & 0o777 for path in spill.iterdir()] == [0o700]
     monkeypatch.setattr(scratch.tempfile, "tempdir", str(spill))

@@ -102,7 +102,7 @@ def test_rm_asks_first_and_removes_all_or_nothing(bits_copy, cli, monkeypatch):
         assert refused.exit_code == 1 and "1,280 draws" in refused.stderr
     assert "no run 'absent'" in cli("rm", bits_copy, "after", "absent", "--yes", status=2).stderr
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("evstore.store.rewriting._carry_over", lambda *_: 1 / 0)
+        patch.setattr("evstore.store.publishing.rewriting._carry_over", lambda *_: 1 / 0)
         evstore.remove(bits_copy, "after")
     assert bits_copy.read_bytes() == before and names_in(bits_copy.parent) == [bits_copy.name]
     assert CliRunner().invoke(main, ["rm", str(bits_copy), "after"], input="y\n").exit_code == 0

@@ -9,9 +9,9 @@ import duckdb
 import pytest
 
 import evstore
-from evstore.store import files
+from evstore.store.disk import files
 from evstore.store.opening import stamp
-from evstore.store.pace import Pace
+from evstore.store.publishing.pace import Pace
 from evstore.store.writer import Writer
 from tests.store.helpers import begin, dying, names_in, note, plain, record, seen
 
@@ -21,7 +21,7 @@ STATUSES = "select run, status from runs"
 
 @pytest.fixture
 def db(tmp_path, monkeypatch):
-    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: False)
+    monkeypatch.setattr("evstore.store.publishing.pace.Pace.is_due", lambda *_: False)
     record(tmp_path / "run.duckdb", "first")
     return tmp_path / "run.duckdb"
 
@@ -50,13 +50,13 @@ def test_a_journal_outlives_its_writer_up_to_a_torn_frame_and_is_added_once(db):
         for _ in range(3):
             note(run)
             writer.tick()
-    (journal,) = db.parent.glob(".*/journal")
-    journal.write_bytes(torn := journal.read_bytes()[:-5])
+    (batches,) = db.parent.glob(".*/batches")
+    batches.write_bytes(torn := batches.read_bytes()[:-5])
     assert seen(db, TRAITS) == [(2,)]
     for _ in range(2):
-        # The second time is as if the writer had died between publishing and deleting the journal.
-        journal.parent.mkdir(exist_ok=True)
-        journal.write_bytes(torn)
+        # The second time is as if the writer had died between publishing and deleting the batches.
+        batches.parent.mkdir(exist_ok=True)
+        batches.write_bytes(torn)
         with Writer(db):
             assert plain(db, TRAITS) == seen(db, TRAITS) == [(2,)]
     assert names_in(db.parent) == [db.name]
@@ -76,7 +76,7 @@ def test_a_dead_run_is_killed_also_beside_another_writer_and_then_in_plain_duckd
 
 def test_a_recorder_is_seen_beside_another_writer_and_its_count_never_falls(db, monkeypatch):
     monkeypatch.setattr("evstore.store.recorded.spool._LOOK_INTERVAL_S", 0)
-    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: True)
+    monkeypatch.setattr("evstore.store.publishing.pace.Pace.is_due", lambda *_: True)
     count = "select count(*), max(status) from candidates join runs using (run) where run = 'mine'"
     with evstore.record(db, name="mine") as run, Writer(db) as writer:
         for number in range(1, 4):
@@ -160,7 +160,7 @@ def test_a_slow_run_on_a_large_store_is_seldom_published(tmp_path, monkeypatch):
 
 def test_a_resumed_recorder_publishes_what_its_killed_self_left_before_its_own_calls(killed, monkeypatch):
     monkeypatch.setattr("evstore.store.recorded.spool._LOOK_INTERVAL_S", 0)
-    monkeypatch.setattr("evstore.store.pace.Pace.is_due", lambda *_: True)
+    monkeypatch.setattr("evstore.store.publishing.pace.Pace.is_due", lambda *_: True)
     with evstore.record(killed, name="job", resume=True) as run:
         for parent in (20, 21):
             run.draw(parent, "step", {"loss": 0})

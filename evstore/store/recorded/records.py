@@ -183,12 +183,3 @@ def _ids(records: Sequence[Admissions | Evictions]) -> dict[str, list[int]]:
 
 def _joined(parts: Any) -> list[Any]:
     return list(chain.from_iterable(parts))
-
-
-def rewards(losses: Any, parent_losses: Any) -> Any:
-    """For the importers, until they use `Goal.rewards`."""
-    import numpy as np
-
-    from evstore.rules.objectives import Goal
-
-    return Goal().rewards(np.asarray(losses, float)[:, None], np.asarray(parent_losses, float)[:, None])

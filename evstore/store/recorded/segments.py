@@ -13,8 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from evstore.store.files import in_folder
-from evstore.store.locks import Lock
+from evstore.store.disk.files import in_folder
+from evstore.store.disk.locks import Lock
 from evstore.store.recorded.records import AnyRecord, Opening
 
 HEAD = struct.Struct("qqqq")

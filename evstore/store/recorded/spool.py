@@ -10,9 +10,9 @@ from time import monotonic
 import msgspec
 
 from evstore.errors import BadInput, EvstoreError
+from evstore.store.disk.site import Site, cannot_write
 from evstore.store.recorded.records import AnyRecord, Opening
 from evstore.store.recorded.segments import HEAD, ONE_RECORD, file_name, segment_files
-from evstore.store.site import Site, cannot_write
 
 _SMALLEST_BYTES, _LARGEST_BYTES = 2**20, 2**23
 _LOOK_INTERVAL_S = 1.0

@@ -19,10 +19,10 @@ from evstore.problems.code.tries.loop import Handed, TryLoop, TryState
 from evstore.search.outside import Outside
 from evstore.search.position import Position
 from evstore.search.restoring import restore
+from evstore.store.disk.site import cannot_write
 from evstore.store.hashes import ANSWER, CHECKPOINT, CLOSING, NOTE, RETUNE, ROUND
 from evstore.store.log import Log
-from evstore.store.site import cannot_write
-from evstore.store.spool import AnswerSpool, Spooled
+from evstore.store.waiting.answers import AnswerSpool, Spooled
 from evstore.store.writer import Writer
 
 _CHECKPOINT_ROUNDS = 8
@@ -112,7 +112,7 @@ class RunBook:
         """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
         with Writer(self.store, warn, _WAIT_S) as writer:
             # The writer has added the spooled answers, but for any that another's writer swept away unread.
-            keys = writer.ledger.published("answer_keys", run=self.run, opening=self._opening_seal)
+            keys = writer.pending.published("answer_keys", run=self.run, opening=self._opening_seal)
             held = set(keys[0][0] or ()) if keys else set()
             if self._spool is None:
                 self.run = writer.free_name(self.run)

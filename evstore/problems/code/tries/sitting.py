@@ -26,7 +26,7 @@ from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.memo import Memo, memo_of, replace_file
 from evstore.problems.code.tries.worktree import Worktree
-from evstore.store.locks import Lock
+from evstore.store.disk.locks import Lock
 from evstore.store.log import Log
 from evstore.store.opening import open_reader
 from evstore.store.reader import Reader

@@ -18,7 +18,7 @@ _HEAD = struct.Struct("<QI")
 _KINDS = {table_name(kind): kind for kind in TABLES}
 
 
-class Frame(msgspec.Struct):
+class SavedBatches(msgspec.Struct):
     """Whole batches, of one run or several."""
 
     follows: dict[str, Chain]
@@ -32,23 +32,23 @@ class Frame(msgspec.Struct):
         return rows
 
 
-def write_frame(file: BinaryIO, follows: dict[str, Chain], rows: Rows) -> None:
+def save_batches(file: BinaryIO, follows: dict[str, Chain], rows: Rows) -> None:
     tables = {}
     for kind, table in by_kind(rows).items():
         with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as stream:
             stream.write_table(table)
         tables[table_name(kind)] = sink.getvalue()
-    data = msgspec.msgpack.encode(Frame(follows, tables))
+    data = msgspec.msgpack.encode(SavedBatches(follows, tables))
     file.write(_HEAD.pack(len(data), zlib.crc32(data)))
     file.write(data)
 
 
-def read_frames(file: BinaryIO) -> Iterator[Frame]:
-    """Every whole frame. The last may be torn by a crash, or still on its way."""
+def read_batches(file: BinaryIO) -> Iterator[SavedBatches]:
+    """Every whole saved. The last may be torn by a crash, or still on its way."""
     end = file.seek(0, io.SEEK_END)
     file.seek(0)
     while file.tell() + _HEAD.size <= end:
         size, checksum = _HEAD.unpack(file.read(_HEAD.size))
         if not 0 < size <= end - file.tell() or zlib.crc32(data := file.read(size)) != checksum:
             return
-        yield msgspec.msgpack.decode(data, type=Frame)
+        yield msgspec.msgpack.decode(data, type=SavedBatches)

@@ -11,11 +11,11 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from evstore.errors import BadInput, Halted, StoreBusy
-from evstore.store import files
-from evstore.store.blank import blank_store
+from evstore.store.database.blank import blank_store
+from evstore.store.disk import files
+from evstore.store.disk.locks import Lock
+from evstore.store.disk.pins import Pin
 from evstore.store.header import check_header, identity_of
-from evstore.store.locks import Lock
-from evstore.store.pins import Pin
 
 _BIRTH_WAIT_S = 60.0
 _PUBLISHED = "published"

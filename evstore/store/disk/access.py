@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evstore.store.locks import flock
+from evstore.store.disk.locks import flock
 
 if sys.platform != "win32":
     import fcntl

@@ -10,10 +10,10 @@ from uuid import uuid4
 
 import duckdb
 
-from evstore.store.attach import attach, connect
+from evstore.store.database.attach import attach, connect
+from evstore.store.database.upkeep import Upkeep, definitions
 from evstore.store.header import with_identity
 from evstore.store.schema import create_tables
-from evstore.store.upkeep import Upkeep, definitions
 
 # Small blocks, because each table that has a row may take one.
 _OPTIONS = "storage_version 'v1.4.0', block_size 65536, recovery_mode no_wal_writes"

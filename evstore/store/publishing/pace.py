@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from evstore.store.access import SMALL_BYTES, alone_with
+from evstore.store.disk.access import SMALL_BYTES, alone_with
 
 _LEAST_INTERVAL_S = 2.0
 _INTERVAL_PER_PUBLISH = 25

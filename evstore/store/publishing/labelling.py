@@ -9,11 +9,11 @@ import msgspec
 from evstore.events.base import table_name
 from evstore.events.batch import Batch
 from evstore.events.labels import Labelled
-from evstore.store.files import in_folder
+from evstore.store.disk.files import in_folder
+from evstore.store.disk.site import Site
 from evstore.store.hashes import NOTE
-from evstore.store.ledger import Ledger
 from evstore.store.schema import TABLES
-from evstore.store.site import Site
+from evstore.store.waiting.pending import Pending
 
 if TYPE_CHECKING:
     import duckdb
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _REQUEST = "label-"
 
 
-def add_label(ledger: Ledger, run: str, label: Labelled) -> None:
-    ledger.appender(run).append(NOTE, 0, Batch(label))
+def add_label(pending: Pending, run: str, label: Labelled) -> None:
+    pending.appender(run).append(NOTE, 0, Batch(label))
 
 
 def rename(connection: "duckdb.DuckDBPyConnection", old: str, new: str) -> None:
@@ -39,7 +39,7 @@ def request_label(site: Site, run: str, label: Labelled) -> Path:
     return (site.folder / name).replace(site.folder / f"{_REQUEST}{name}")
 
 
-def add_requested(site: Site, ledger: Ledger) -> list[Path]:
+def add_requested(site: Site, pending: Pending) -> list[Path]:
     """Append the labels that were left. It returns their files, to be deleted once the labels are safe."""
     taken = []
     for path in in_folder(site.folder, _REQUEST):
@@ -47,7 +47,7 @@ def add_requested(site: Site, ledger: Ledger) -> list[Path]:
             run, label = msgspec.json.decode(path.read_bytes(), type=tuple[str, Labelled])
         except (OSError, msgspec.DecodeError):
             continue
-        if run in ledger.heads:
-            add_label(ledger, run, label)
+        if run in pending.heads:
+            add_label(pending, run, label)
             taken.append(path)
     return taken

@@ -5,15 +5,16 @@ from collections.abc import Collection
 from pathlib import Path
 
 from evstore.events.base import table_name
-from evstore.store import files, views
+from evstore.store import views
 from evstore.store.appender import Rows, size_of
-from evstore.store.attach import attach, confine, connect, view_names
-from evstore.store.blank import blank_store
-from evstore.store.copying import rows_of
+from evstore.store.database.attach import attach, confine, connect, view_names
+from evstore.store.database.blank import blank_store
+from evstore.store.disk import files
+from evstore.store.disk.site import Site
 from evstore.store.log import Log
+from evstore.store.publishing.copying import rows_of
+from evstore.store.publishing.working import FLUSH_BYTES, WORKING, WRITING, WorkingFile
 from evstore.store.schema import TABLES
-from evstore.store.site import Site
-from evstore.store.working import FLUSH_BYTES, WORKING, WRITING, WorkingFile
 
 
 def rewrite(site: Site, file: WorkingFile, source: Log, kept: Collection[str]) -> None:

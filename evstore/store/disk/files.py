@@ -13,7 +13,7 @@ from pathlib import Path
 
 from evstore.store.header import identity_of
 
-WRITER_LOCK, JOURNAL, DRIVEN = "writer.lock", "journal", "driven"
+WRITER_LOCK, BATCHES, DRIVEN = "writer.lock", "batches", "driven"
 _FOLDER = re.compile(r"\.(.+)\.evstore-([0-9a-f]{32})", re.DOTALL)
 _NOTE = "user.evstore.folder"
 

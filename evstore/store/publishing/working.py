@@ -14,14 +14,14 @@ import duckdb
 from evstore.errors import Damaged, StoreBusy
 from evstore.events import Named
 from evstore.events.base import table_name
-from evstore.store import files, others
-from evstore.store.access import SMALL_BYTES, alone_with
 from evstore.store.appender import Rows, by_kind
-from evstore.store.attach import attach, check_tables, confine, connect
+from evstore.store.database.attach import attach, check_tables, confine, connect
+from evstore.store.database.union import insert
+from evstore.store.database.upkeep import Upkeep
+from evstore.store.disk import files, others
+from evstore.store.disk.access import SMALL_BYTES, alone_with
+from evstore.store.disk.site import Site
 from evstore.store.schema import Lacking, migrate
-from evstore.store.site import Site
-from evstore.store.union import insert
-from evstore.store.upkeep import Upkeep
 
 Change = Callable[[duckdb.DuckDBPyConnection], object]
 

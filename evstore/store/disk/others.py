@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evstore.store import files
-from evstore.store.access import is_open_for_writing
-from evstore.store.site import Site
+from evstore.store.disk import files
+from evstore.store.disk.access import is_open_for_writing
+from evstore.store.disk.site import Site
 
 _SUPERSEDED = "superseded-"
 

@@ -13,13 +13,13 @@ import pyarrow as pa
 from evstore.errors import Damaged
 from evstore.events import Answered
 from evstore.events.batch import Batch
-from evstore.store.files import DRIVEN, JOURNAL, WRITER_LOCK, in_folder
+from evstore.store.disk.files import BATCHES, DRIVEN, WRITER_LOCK, in_folder
+from evstore.store.disk.locks import Lock
 from evstore.store.hashes import ANSWER
-from evstore.store.journal import read_frames
-from evstore.store.ledger import Ledger
-from evstore.store.locks import Lock
 from evstore.store.recorded import drain, segments
-from evstore.store.spool import read_answers
+from evstore.store.waiting.answers import read_answers
+from evstore.store.waiting.batches import read_batches
+from evstore.store.waiting.pending import Pending
 
 MISFIT = "misfit-"
 
@@ -33,36 +33,36 @@ class Waiting:
         self.misfits: list[Path] = []
         """Files that do not follow on from this store's log, as when it was replaced by an older copy."""
         self.spools = segments.spools_in(folder, for_reader)
-        # A living writer journals its answers within a moment.
+        # A living writer saves its answers within a moment.
         self.answers = [] if self.is_written or recorders_only else in_folder(folder, "answers-")
-        paths = [] if recorders_only else [folder / JOURNAL, *self.answers]
+        paths = [] if recorders_only else [folder / BATCHES, *self.answers]
         self._data = {path: data for path in paths if (data := _read(path))}
         self._driven = self._read_driven() if self.is_written else set()
-        self._journaled: set[tuple[str, str]] = set()
+        self._saved: set[tuple[str, str]] = set()
 
     def __bool__(self) -> bool:
         return bool(self._data or self.spools)
 
-    def live_runs(self, ledger: Ledger) -> set[str]:
+    def live_runs(self, pending: Pending) -> set[str]:
         """The runs whose process was alive before the store was opened, or is now."""
         driven = self._read_driven() if Lock(self.folder / WRITER_LOCK).is_held() else set()
         tokens = {spool.token for spool in self.spools if spool.is_live} | segments.live_tokens(self.folder)
-        return self._driven | driven | {run for run, head in ledger.heads.items() if head.token in tokens}
+        return self._driven | driven | {run for run, head in pending.heads.items() if head.token in tokens}
 
-    def add_to(self, ledger: Ledger, growing: bool) -> Iterator[bool]:
+    def add_to(self, pending: Pending, growing: bool) -> Iterator[bool]:
         """Append it all, in steps that each end with whole batches. Each tells whether a crash left it.
 
         With `growing`, that includes the segments that recorders are still writing.
         """
         try:
-            for _ in self._add_journal(ledger):
+            for _ in self._add_batches(pending):
                 yield not self.is_written
             for path in self.answers:
-                if self._add_answers(ledger, path):
+                if self._add_answers(pending, path):
                     yield True
-            drain.begin_runs(ledger, self.spools)
+            drain.begin_runs(pending, self.spools)
             for spool in self.spools:
-                for _ in drain.add_segments(ledger, spool, growing, self.misfits):
+                for _ in drain.add_segments(pending, spool, growing, self.misfits):
                     yield not spool.is_live and not self.is_written
         except (msgspec.DecodeError, pa.ArrowInvalid, KeyError) as error:
             raise Damaged(
@@ -73,37 +73,35 @@ class Waiting:
     def remove_added(self) -> list[Path]:
         """Once it is published. The files that did not fit are kept under new names, which are returned."""
         settled = (segment.path for spool in self.spools for segment in spool.settled())
-        for path in {self.folder / JOURNAL, *self.answers, *settled}.difference(self.misfits):
+        for path in {self.folder / BATCHES, *self.answers, *settled}.difference(self.misfits):
             path.unlink(missing_ok=True)
         return [
             path.replace(path.with_name(f"{MISFIT}{uuid4().hex[:8]}-{path.name}")) for path in self.misfits
         ]
 
-    def _add_journal(self, ledger: Ledger) -> Iterator[None]:
-        for frame in read_frames(BytesIO(self._data.pop(self.folder / JOURNAL, b""))):
-            if all(ledger.chain(run) == chain for run, chain in frame.follows.items()):
-                ledger.put(rows := frame.rows())
+    def _add_batches(self, pending: Pending) -> Iterator[None]:
+        for saved in read_batches(BytesIO(self._data.pop(self.folder / BATCHES, b""))):
+            if all(pending.chain(run) == chain for run, chain in saved.follows.items()):
+                pending.put(rows := saved.rows())
                 for table in (table for kind, table in rows if kind is Answered):
-                    self._journaled.update(
-                        zip(table["run"].to_pylist(), table["key"].to_pylist(), strict=True)
-                    )
+                    self._saved.update(zip(table["run"].to_pylist(), table["key"].to_pylist(), strict=True))
                 yield
-            elif any(ledger.chain(run).seq <= chain.seq for run, chain in frame.follows.items()):
-                self.misfits.append(self.folder / JOURNAL)
+            elif any(pending.chain(run).seq <= chain.seq for run, chain in saved.follows.items()):
+                self.misfits.append(self.folder / BATCHES)
                 return
 
-    def _add_answers(self, ledger: Ledger, path: Path) -> bool:
+    def _add_answers(self, pending: Pending, path: Path) -> bool:
         if not (spooled := read_answers(self._data.get(path, b""))):
             return False
         run = spooled[0].run
-        found = ledger.published("answer_keys", run=run, opening=spooled[0].opening_seal)
+        found = pending.published("answer_keys", run=run, opening=spooled[0].opening_seal)
         if not found:
             self.misfits.append(path)
             return False
-        held = set(found[0][0] or ()) | {key for of, key in self._journaled if of == run}
+        held = set(found[0][0] or ()) | {key for of, key in self._saved if of == run}
         missing = [line.answered for line in spooled if line.answered.key not in held]
-        self._journaled.update((run, answered.key) for answered in missing)
-        appender = ledger.appender(run)
+        self._saved.update((run, answered.key) for answered in missing)
+        appender = pending.appender(run)
         for round, answers in groupby(missing, lambda answered: answered.round):
             appender.append(ANSWER, round, Batch(*answers))
         return bool(missing)

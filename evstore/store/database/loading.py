@@ -12,14 +12,14 @@ import duckdb
 
 from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.events.base import columns
-from evstore.store import files
-from evstore.store.access import SMALL_BYTES, between_writes
-from evstore.store.attach import attach, check_tables, confine, reading
+from evstore.store.database.attach import attach, check_tables, confine, reading
+from evstore.store.database.union import Union
+from evstore.store.disk import files
+from evstore.store.disk.access import SMALL_BYTES, between_writes
 from evstore.store.header import check_header
-from evstore.store.ledger import Ledger
 from evstore.store.schema import TABLES
-from evstore.store.union import Union
-from evstore.store.waiting import Waiting
+from evstore.store.waiting.gathering import Waiting
+from evstore.store.waiting.pending import Pending
 
 if sys.platform != "win32":
     import resource
@@ -94,14 +94,14 @@ class Loader:
             runs = self._connection.execute(f"select run from {alias}.main.log_started").fetchall()
             self._runs |= {(alias, run): False for (run,) in runs}
             return
-        ledger, is_orphaned = Ledger(lambda: self._connection, alias), False
-        for left_by_crash in waiting.add_to(ledger, growing):
+        pending, is_orphaned = Pending(lambda: self._connection, alias), False
+        for left_by_crash in waiting.add_to(pending, growing):
             is_orphaned |= left_by_crash
-            if ledger.bytes > SMALL_BYTES:
-                self.union.add_rows(alias, ledger.take())
-        self.union.add_rows(alias, ledger.take())
-        live = waiting.live_runs(ledger)
-        self._runs |= {(alias, run): run in live for run in ledger.heads}
+            if pending.bytes > SMALL_BYTES:
+                self.union.add_rows(alias, pending.take())
+        self.union.add_rows(alias, pending.take())
+        live = waiting.live_runs(pending)
+        self._runs |= {(alias, run): run in live for run in pending.heads}
         if is_orphaned:
             self._warn(
                 f"Newer events are waiting beside {path}, and are shown too."

@@ -10,7 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from evstore.events import Answered
-from evstore.store.site import Site
+from evstore.store.disk.site import Site
 
 RESERVE = "reserve"
 _RESERVE_BYTES = 2**20

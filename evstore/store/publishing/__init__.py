@@ -1,0 +1,1 @@
+"""Getting events into a store's file, and writing it anew."""
