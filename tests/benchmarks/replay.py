@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import evstore
+from evstore.store.opening import open_reader
 from evstore.store.writer import Writer
 from tests.benchmarks.figures import Figure, timed
 from tests.benchmarks.figures import evstore as command
@@ -27,9 +28,9 @@ def driven(db):
 
 def many_runs(folder, make, count):
     make(one := folder / f"{make.__name__}-1.duckdb")
-    with Writer(one) as source, Writer(db := folder / f"{make.__name__}.duckdb") as writer:
+    with open_reader([one], print) as source, Writer(db := folder / f"{make.__name__}.duckdb") as writer:
         for number in range(count):
-            writer.copy(source.log, "run", f"run-{number}")
+            writer.copy(source, "run", f"run-{number}")
     return db
 
 
