@@ -30,7 +30,7 @@ from evstore.store.recorded import drain, segments
 from evstore.store.waiting.answers import RESERVE
 from evstore.store.waiting.batches import save_batches
 from evstore.store.waiting.gathering import Waiting
-from evstore.store.waiting.pending import Pending
+from evstore.store.waiting.pending import PendingEvents
 
 __all__ = ["Writer", "cannot_write"]
 
@@ -223,9 +223,9 @@ class Writer:
     def _chains(self) -> dict[str, Chain]:
         return {run: head.chain for run, head in self.pending.heads.items()}
 
-    def _read_pending(self) -> Pending:
+    def _read_pending(self) -> PendingEvents:
         with reading(self.site.shown):
-            return Pending(lambda: self._file.read()[0], "store")
+            return PendingEvents(lambda: self._file.read()[0], "store")
 
     def _mark_published(self) -> None:
         self._saved = self._chains()

@@ -19,7 +19,7 @@ from evstore.store.disk.access import SMALL_BYTES, between_writes
 from evstore.store.header import check_header
 from evstore.store.schema import TABLES
 from evstore.store.waiting.gathering import Waiting
-from evstore.store.waiting.pending import Pending
+from evstore.store.waiting.pending import PendingEvents
 
 if sys.platform != "win32":
     import resource
@@ -94,7 +94,7 @@ class Loader:
             runs = self._connection.execute(f"select run from {alias}.main.log_started").fetchall()
             self._runs |= {(alias, run): False for (run,) in runs}
             return
-        pending, is_orphaned = Pending(lambda: self._connection, alias), False
+        pending, is_orphaned = PendingEvents(lambda: self._connection, alias), False
         for left_by_crash in waiting.add_to(pending, growing):
             is_orphaned |= left_by_crash
             if pending.bytes > SMALL_BYTES:

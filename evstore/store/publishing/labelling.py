@@ -13,7 +13,7 @@ from evstore.store.disk.files import in_folder
 from evstore.store.disk.site import Site
 from evstore.store.hashes import NOTE
 from evstore.store.schema import TABLES
-from evstore.store.waiting.pending import Pending
+from evstore.store.waiting.pending import PendingEvents
 
 if TYPE_CHECKING:
     import duckdb
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _REQUEST = "label-"
 
 
-def add_label(pending: Pending, run: str, label: Labelled) -> None:
+def add_label(pending: PendingEvents, run: str, label: Labelled) -> None:
     pending.appender(run).append(NOTE, 0, Batch(label))
 
 
@@ -39,7 +39,7 @@ def request_label(site: Site, run: str, label: Labelled) -> Path:
     return (site.folder / name).replace(site.folder / f"{_REQUEST}{name}")
 
 
-def add_requested(site: Site, pending: Pending) -> list[Path]:
+def add_requested(site: Site, pending: PendingEvents) -> list[Path]:
     """Append the labels that were left. It returns their files, to be deleted once the labels are safe."""
     taken = []
     for path in in_folder(site.folder, _REQUEST):

@@ -6,10 +6,10 @@ from pathlib import Path
 from evstore.store.hashes import RECORDED
 from evstore.store.recorded.records import as_batch
 from evstore.store.recorded.segments import Spool
-from evstore.store.waiting.pending import Pending
+from evstore.store.waiting.pending import PendingEvents
 
 
-def begin_runs(pending: Pending, spools: list[Spool]) -> None:
+def begin_runs(pending: PendingEvents, spools: list[Spool]) -> None:
     """Start the runs that the store lacks. The oldest is first, so none loses its name to a later one."""
     firsts = (spool.segments[0] for spool in spools if pending.recorded_run(spool.token) is None)
     openings = [first.opening() for first in firsts if first.follows < 0 and first.opening_size]
@@ -17,7 +17,7 @@ def begin_runs(pending: Pending, spools: list[Spool]) -> None:
         pending.begin(pending.free_name(opening.name), opening.spec().opening(opening.at))
 
 
-def add_segments(pending: Pending, spool: Spool, growing: bool, misfits: list[Path]) -> Iterator[None]:
+def add_segments(pending: PendingEvents, spool: Spool, growing: bool, misfits: list[Path]) -> Iterator[None]:
     """Append a batch for each segment, and yield after it. Those that do not follow on go into `misfits`."""
     run = pending.recorded_run(spool.token)
     for segment in spool.segments if growing else spool.settled():

@@ -19,7 +19,7 @@ from evstore.store.hashes import ANSWER
 from evstore.store.recorded import drain, segments
 from evstore.store.waiting.answers import read_answers
 from evstore.store.waiting.batches import read_batches
-from evstore.store.waiting.pending import Pending
+from evstore.store.waiting.pending import PendingEvents
 
 MISFIT = "misfit-"
 
@@ -43,13 +43,13 @@ class Waiting:
     def __bool__(self) -> bool:
         return bool(self._data or self.spools)
 
-    def live_runs(self, pending: Pending) -> set[str]:
+    def live_runs(self, pending: PendingEvents) -> set[str]:
         """The runs whose process was alive before the store was opened, or is now."""
         driven = self._read_driven() if Lock(self.folder / WRITER_LOCK).is_held() else set()
         tokens = {spool.token for spool in self.spools if spool.is_live} | segments.live_tokens(self.folder)
         return self._driven | driven | {run for run, head in pending.heads.items() if head.token in tokens}
 
-    def add_to(self, pending: Pending, growing: bool) -> Iterator[bool]:
+    def add_to(self, pending: PendingEvents, growing: bool) -> Iterator[bool]:
         """Append it all, in steps that each end with whole batches. Each tells whether a crash left it.
 
         With `growing`, that includes the segments that recorders are still writing.
@@ -79,7 +79,7 @@ class Waiting:
             path.replace(path.with_name(f"{MISFIT}{uuid4().hex[:8]}-{path.name}")) for path in self.misfits
         ]
 
-    def _add_batches(self, pending: Pending) -> Iterator[None]:
+    def _add_batches(self, pending: PendingEvents) -> Iterator[None]:
         for saved in read_batches(BytesIO(self._data.pop(self.folder / BATCHES, b""))):
             if all(pending.chain(run) == chain for run, chain in saved.follows.items()):
                 pending.put(rows := saved.rows())
@@ -90,7 +90,7 @@ class Waiting:
                 self.misfits.append(self.folder / BATCHES)
                 return
 
-    def _add_answers(self, pending: Pending, path: Path) -> bool:
+    def _add_answers(self, pending: PendingEvents, path: Path) -> bool:
         if not (spooled := read_answers(self._data.get(path, b""))):
             return False
         run = spooled[0].run

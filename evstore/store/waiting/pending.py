@@ -15,7 +15,7 @@ from evstore.store.schema import Seal
 from evstore.store.views import sql_file
 
 
-class Pending:
+class PendingEvents:
     """A writer takes its rows into the store, and a reader into memory, so both see the same."""
 
     def __init__(self, connection: Callable[[], duckdb.DuckDBPyConnection], alias: str) -> None:
