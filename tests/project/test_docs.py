@@ -1,17 +1,32 @@
-import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-import evstore
 from tests.project.references import pages
+from tests.project.snippets import ROOT, Snippet, is_as_shown, run_page, snippets
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python|sql)\n(.*?)^```$", re.S | re.M)
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
+RELEASED = "586a957"
+
+
+def released_pages():
+    """Those with a snippet that today's page of that name lacks. There are none without git's history."""
+
+    def git(*words):
+        return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=False).stdout
+
+    for path in git("ls-tree", "--name-only", RELEASED, "README.md", "docs/").split():
+        if path.endswith(".md"):
+            text, today = git("show", f"{RELEASED}:{path}"), TEXTS.get(path.removeprefix("docs/"), "")
+            if {each.code for each in snippets(text)} - {each.code for each in snippets(today)}:
+                yield pytest.param(text, id=path)
+
+
+def headings(text):
+    titles = re.findall(r"^#+ (.*)$", re.sub(r"^```.*?^```$", "", text, flags=re.S | re.M), re.M)
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def test_the_reference_pages_are_what_the_code_says():
@@ -19,37 +34,34 @@ def test_the_reference_pages_are_what_the_code_says():
         assert path.read_text(encoding="utf-8") == text, "run `make docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+@pytest.mark.parametrize("name", PAGES)
+def test_every_link_leads_somewhere(name):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", TEXTS[name])
+    assert [file for file, _ in links if not (PAGES[name].parent / file).exists()] == []
+    parts = [((file or name).rpartition("/")[2], part) for file, part in links if part]
+    assert [(file, part) for file, part in parts if part not in headings(TEXTS[file])] == []
+
+
+@pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if snippets(text)])
+def test_every_snippet_runs_and_prints_what_is_shown(name, tmp_path):
+    run_page(TEXTS[name], tmp_path)
+
+
+@pytest.mark.parametrize("page", list(released_pages()))
+def test_every_snippet_of_the_last_release_still_runs(page, tmp_path):
+    run_page(page, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))],
-    ids=lambda page: page.name,
+    ("shown", "varies", "matches"),
+    [
+        ("keep: gain 0.25\nDone.", False, True),
+        ("keep: ...", False, True),
+        ("keep: gain 0.5\nDone.", False, False),
+        ("keep: gain 0.5\nDone.", True, True),
+        ("discard: gain 0.25\nDone.", True, False),
+        ("keep: gain 0.25", True, False),
+    ],
 )
-def test_every_snippet_runs(page, tmp_path):
-    """In order, in one folder. Python blocks that follow one another are one program."""
-    # The pages' commands name the bundled examples as they lie in a checkout.
-    (tmp_path / "evstore").symlink_to(ROOT / "evstore")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    steps = []
-    for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if language == "python" and steps and steps[-1][0] == "python":
-            code = steps.pop()[1] + code
-        steps.append((language, code))
-    for language, code in steps:
-        if language == "sql":
-            with evstore.open(tmp_path / "run.duckdb") as store:
-                assert store.sql(code).width
-            continue
-        # CI itself is running `make test`, and has done the installing part of `make run`.
-        script = tmp_path / "snippet"
-        script.write_text(
-            re.sub(r"^make (test|lint|bench).*$", "", code, flags=re.M).replace("make run", "evstore run")
-        )
-        command = [sys.executable, script] if language == "python" else ["bash", "-euo", "pipefail", script]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
+def test_a_shown_output_is_held_to_its_words(shown, varies, matches):
+    assert is_as_shown("keep:  gain 0.25\nDone.\n", Snippet("sh", "", shown, varies)) == matches
