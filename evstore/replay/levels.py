@@ -135,9 +135,12 @@ class _Levels:
             (self._player.played_from, self._player.executed_from) if self._player else (None, None)
         )
         versions, today = self._spec.versions, self._today
-        why_not = "that needs --execute"
-        if self._setting.workers is not None:
-            why_not = "that would run code from a store" if versions == today else "another version made them"
+        if versions != today:
+            why_not = "another version made them"
+        elif self._setting.kinds.kind_named(self._spec.kind).EXECUTES:
+            why_not = "that needs --execute"
+        else:
+            why_not = "that would run code from a store"
         other = f"version {versions.strategy} of the loop chose it, and this is version {today.strategy}"
         levels = {
             RULES: CHECKED,
