@@ -6,7 +6,7 @@ APT := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive 
 # Tests and benchmarks start hundreds of processes, which should not each compile the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench docs system
+.PHONY: run test lint bench docs notebooks system
 
 run: $(VENV)/.run
 	$(VENV)/bin/evstore run
@@ -27,6 +27,9 @@ bench: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(VENV)/bin/python -m tests.project.references
+
+notebooks: $(VENV)/.dev
+	$(VENV)/bin/python -m tests.project.notebooks
 
 # What Debian's Python lacks. Elsewhere, install cairo and a sans-serif font with your own package manager.
 system:
