@@ -18,7 +18,7 @@ from evstore_cli.terminal import say, show
     "runs",
     metavar="NAME",
     multiple=True,
-    help="Show this run in full. [default: the newest six, of different settings first]",
+    help="Show this run in full. [default: those with findings, then the newest]",
 )
 def command(dbs: tuple[Path, ...], output: Path | None, runs: tuple[str, ...]) -> None:
     """Write one HTML page about the runs, which needs no network.
@@ -29,7 +29,7 @@ def command(dbs: tuple[Path, ...], output: Path | None, runs: tuple[str, ...]) -
     """
     from evstore.frames import Store
     from evstore.store.opening import open_reader
-    from evstore_analysis.pages import report
+    from evstore_analysis import report
 
     with Store(open_reader(dbs, say)) as store:
         show(f"Report: {report(store, output, runs)}")

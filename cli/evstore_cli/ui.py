@@ -25,9 +25,9 @@ def command(dbs: tuple[Path, ...], port: int | None, no_browser: bool) -> None:
     """
     import webbrowser
 
-    from evstore_analysis.pages.live.server import Site
+    from evstore_analysis.pages.live.server import PageServer
 
-    site = Site(dbs or [Path("run.duckdb")], port, say)
+    site = PageServer(dbs or [Path("run.duckdb")], port, say)
     show(site.address)
     say("Ctrl-C stops it.")
     if not no_browser:

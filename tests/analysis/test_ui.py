@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import evstore
-from evstore_analysis.pages.live.server import Site
+from evstore_analysis.pages.live.server import PageServer
 from tests.analysis.browsing import PATIENCE_MS, draw_all, fits, hostile_store, watched
 from tests.analysis.loops import HOSTILE, ending_at
 
@@ -20,7 +20,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @contextmanager
 def served(*dbs):
-    site = Site(dbs, None, print)
+    site = PageServer(dbs, None, print)
     (thread := threading.Thread(target=site.serve)).start()
     try:
         yield site.address

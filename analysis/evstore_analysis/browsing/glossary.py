@@ -5,7 +5,7 @@ from typing import NamedTuple
 GOOD, PLAIN, IDLE, BAD, NOTED = "good", "plain", "idle", "bad", "noted"
 
 
-class Outcome(NamedTuple):
+class Term(NamedTuple):
     """`tone` decides its colour."""
 
     tone: str
@@ -13,31 +13,31 @@ class Outcome(NamedTuple):
 
 
 OUTCOMES = {
-    "keep": Outcome(GOOD, "It beat its parent, and was kept."),
-    "better": Outcome(GOOD, "It measured better than its parent."),
-    "fitness-pass": Outcome(GOOD, "It won most of its games against its parent."),
-    "regression-pass": Outcome(GOOD, "The round's winners, put together, beat the parent and replaced it."),
-    "seed": Outcome(NOTED, "The search started from it."),
-    "merge": Outcome(NOTED, "It joins the work of two candidates."),
-    "copy": Outcome(NOTED, "It is a copy of another candidate, moved to another island."),
-    "measured": Outcome(PLAIN, "It has no measured parent to be compared with."),
-    "same": Outcome(PLAIN, "It changed, but measured the same as its parent."),
-    "discard": Outcome(PLAIN, "It did not beat its parent."),
-    "worse": Outcome(PLAIN, "It measured worse than its parent."),
-    "fitness-close": Outcome(PLAIN, "It was one win short, so its idea may be tried again."),
-    "fitness-fail": Outcome(PLAIN, "It lost its games against its parent."),
-    "regression-rollback": Outcome(
+    "keep": Term(GOOD, "It beat its parent, and was kept."),
+    "better": Term(GOOD, "It measured better than its parent."),
+    "fitness-pass": Term(GOOD, "It won most of its games against its parent."),
+    "regression-pass": Term(GOOD, "The round's winners, put together, beat the parent and replaced it."),
+    "seed": Term(NOTED, "The search started from it."),
+    "merge": Term(NOTED, "It joins the work of two candidates."),
+    "copy": Term(NOTED, "It is a copy of another candidate, moved to another island."),
+    "measured": Term(PLAIN, "It has no measured parent to be compared with."),
+    "same": Term(PLAIN, "It changed, but measured the same as its parent."),
+    "discard": Term(PLAIN, "It did not beat its parent."),
+    "worse": Term(PLAIN, "It measured worse than its parent."),
+    "fitness-close": Term(PLAIN, "It was one win short, so its idea may be tried again."),
+    "fitness-fail": Term(PLAIN, "It lost its games against its parent."),
+    "regression-rollback": Term(
         PLAIN, "It passed at first, but lost the check that followed and was taken back."
     ),
-    "stack-conflict": Outcome(PLAIN, "It won, but overlaps another winner, so it could not be added."),
-    "infeasible": Outcome(PLAIN, "It breaks a constraint."),
-    "no-op": Outcome(IDLE, "It changed nothing: it is the same as its parent."),
-    "no-op, admitted": Outcome(IDLE, "It changed nothing, and yet it lived on."),
-    "repeat": Outcome(IDLE, "The run had seen it before, so it was not evaluated again."),
-    "invalid": Outcome(IDLE, "The operator made nothing that could be measured."),
-    "no-reply": Outcome(BAD, "The model's server gave no answer."),
-    "refused": Outcome(BAD, "It touched what it may not, so it was not scored."),
-    "crash": Outcome(BAD, "It failed, timed out or gave no result."),
+    "stack-conflict": Term(PLAIN, "It won, but overlaps another winner, so it could not be added."),
+    "infeasible": Term(PLAIN, "It breaks a constraint."),
+    "no-op": Term(IDLE, "It changed nothing: it is the same as its parent."),
+    "no-op, admitted": Term(IDLE, "It changed nothing, and yet it lived on."),
+    "repeat": Term(IDLE, "The run had seen it before, so it was not evaluated again."),
+    "invalid": Term(IDLE, "The operator made nothing that could be measured."),
+    "no-reply": Term(BAD, "The model's server gave no answer."),
+    "refused": Term(BAD, "It touched what it may not, so it was not scored."),
+    "crash": Term(BAD, "It failed, timed out or gave no result."),
 }
 
 FIGURES = {
@@ -72,13 +72,13 @@ KINDS = {
 }
 
 STANDINGS = {
-    "promoted": Outcome(GOOD, "It is part of the result."),
-    "promoted no-op": Outcome(IDLE, "It changed nothing, and won by luck. It does not count as a gain."),
-    "active": Outcome(NOTED, "It will be tried again."),
-    "evicted": Outcome(PLAIN, "It was given up."),
+    "promoted": Term(GOOD, "It is part of the result."),
+    "promoted no-op": Term(IDLE, "It changed nothing, and won by luck. It does not count as a gain."),
+    "active": Term(NOTED, "It will be tried again."),
+    "evicted": Term(PLAIN, "It was given up."),
 }
 """Where an idea of a search by games stands."""
 
 
-def outcome(word: str) -> Outcome:
-    return OUTCOMES.get(word) or STANDINGS.get(word) or Outcome(PLAIN, "The run's own word.")
+def outcome(word: str) -> Term:
+    return OUTCOMES.get(word) or STANDINGS.get(word) or Term(PLAIN, "The run's own word.")

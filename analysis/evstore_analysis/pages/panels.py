@@ -27,7 +27,7 @@ Shown = dict[str, Any] | None
 
 
 @dataclass(frozen=True)
-class Scene:
+class RunView:
     """One run, and how it is looked at. Its pictures and diffs may take `most_bytes`."""
 
     store: Store
@@ -52,86 +52,84 @@ def audited(store: Store) -> Audit:
     return _audits[store]
 
 
-def summary(scene: Scene) -> Shown:
-    crashed = sum(cause["crashes"] for cause in scene.rows("crash_causes"))
-    return {"gain": gains.gain(scene.store.reader, scene.run), "crashed": crashed}
+def summary(view: RunView) -> Shown:
+    crashed = sum(cause["crashes"] for cause in view.rows("crash_causes"))
+    return {"gain": gains.gain(view.store.reader, view.run), "crashed": crashed}
 
 
-def points(scene: Scene) -> Shown:
-    shown = [plot(charts.attempt_points, scene.store, scene.name, scene.first, scene.last)]
-    if runs.has_front(scene.run) and not scene.run["excluded"]:
-        alone = Comparison(scene.store, Choices(runs=(scene.name,), with_waste=False))
-        query = sql.text("compare_advances", runs=[scene.name])
+def points(view: RunView) -> Shown:
+    shown = [plot(charts.attempt_points, view.store, view.name, view.first, view.last)]
+    if runs.has_front(view.run) and not view.run["excluded"]:
+        alone = Comparison(view.store, Choices(runs=(view.name,), with_waste=False))
+        query = sql.text("compare_advances", runs=[view.name])
         shown += [
             plot(charts.group_fronts, alone, query=query),
-            plot(charts.group_curves, scene.store, alone, query=query),
+            plot(charts.group_curves, view.store, alone, query=query),
         ]
     return (
-        {"plots": shown, "is_sampled": scene.run["candidates"] > charts.attempts.MOST_POINTS}
+        {"plots": shown, "is_sampled": view.run["candidates"] > charts.attempts.MOST_POINTS}
         if shown[0]
         else None
     )
 
 
-def result(scene: Scene) -> Shown:
-    if (best := scene.run["best"]) is None:
+def result(view: RunView) -> Shown:
+    if (best := view.run["best"]) is None:
         return None
-    starts = sql.rows(scene.store.reader, "run_start", run=scene.name, best=best)
+    starts = sql.rows(view.store.reader, "run_start", run=view.name, best=best)
     start = starts[0]["id"] if starts else 0
-    contents = Exporter(scene.store.reader, scene.name).values({start, best})
+    contents = Exporter(view.store.reader, view.name).values({start, best})
     if best not in contents:
         return None
-    edits = scene.rows("result_edits") if scene.run["kind"] == "scores" else []
+    edits = view.rows("result_edits") if view.run["kind"] == "scores" else []
     shown = {"start": start, "pictures": None, "edits": edits}
     if not pictures.is_drawing(contents[best]):
         lines = diffs.changes(contents.get(start) if start != best else None, contents[best])
         return shown | {"lines": lines, "is_diff": start != best and start in contents}
-    each = scene.most_bytes // 12
-    target = scene.store.inputs(scene.name).get("target") if scene.run["kind"] == "svg" else None
+    each = view.most_bytes // 12
+    target = view.store.inputs(view.name).get("target") if view.run["kind"] == "svg" else None
     drawn = {id: pictures.drawing(svg, each) for id, svg in contents.items() if pictures.is_drawing(svg)}
     return shown | {"pictures": drawn, "target": target and pictures.target(target, each)}
 
 
-def log(scene: Scene) -> Shown:
-    most = _PAGE_ROWS if scene.link.token else _REPORT_ROWS
-    reader, wanted = scene.store.reader, replace(scene.wanted, last=most + 1)
+def log(view: RunView) -> Shown:
+    most = _PAGE_ROWS if view.link.token else _REPORT_ROWS
+    reader, wanted = view.store.reader, replace(view.wanted, last=most + 1)
     with sql.noting() as asked:
-        if lists_attempts := wanted.lists_attempts(scene.run):
-            rows = attempts.attempts(reader, scene.run, wanted)[::-1]
+        if lists_attempts := wanted.lists_attempts(view.run):
+            rows = attempts.attempts(reader, view.run, wanted)[::-1]
         else:
-            rows = attempts.milestones(reader, scene.run)[::-1]
+            rows = attempts.milestones(reader, view.run)[::-1]
     shown = {"lists_attempts": lists_attempts, "has_more": len(rows) > most, "page_rows": most}
-    return shown | {"rows": rows[:most], "query": asked[-1]} if rows or scene.link.token else None
+    return shown | {"rows": rows[:most], "query": asked[-1]} if rows or view.link.token else None
 
 
-def ideas(scene: Scene) -> Shown:
-    if scene.run["kind"] != "games":
+def ideas(view: RunView) -> Shown:
+    if view.run["kind"] != "games":
         return None
-    return {"ideas": scene.rows("ideas"), "query": sql.text("ideas", run=scene.name)}
+    return {"ideas": view.rows("ideas"), "query": sql.text("ideas", run=view.name)}
 
 
-def crashes(scene: Scene) -> Shown:
-    causes = scene.rows("crash_causes")
-    return {"causes": causes, "query": sql.text("crash_causes", run=scene.name)} if causes else None
+def crashes(view: RunView) -> Shown:
+    causes = view.rows("crash_causes")
+    return {"causes": causes, "query": sql.text("crash_causes", run=view.name)} if causes else None
 
 
-def findings(scene: Scene) -> Shown:
-    found = audited(scene.store)
-    cases, unexamined = (
-        [each for each in own if each.run == scene.name] for own in (found, found.unexamined)
-    )
+def findings(view: RunView) -> Shown:
+    found = audited(view.store)
+    cases, unexamined = ([each for each in own if each.run == view.name] for own in (found, found.unexamined))
     return {"cases": cases, "unexamined": unexamined}
 
 
-def descent(scene: Scene) -> Shown:
-    line = lineage.main_line(scene.store.reader, scene.run)
-    if len(line) < 2 and not runs.is_code(scene.run):
+def descent(view: RunView) -> Shown:
+    line = lineage.main_line(view.store.reader, view.run)
+    if len(line) < 2 and not runs.is_code(view.run):
         return None
-    exporter, room = Exporter(scene.store.reader, scene.name), scene.most_bytes // 2
+    exporter, room = Exporter(view.store.reader, view.name), view.most_bytes // 2
     last = exporter.values([line[-1]["id"]]).get(line[-1]["id"]) if line else None
     count = room // (len(last) * 3 // 2 + 2000) if last and pictures.is_drawing(last) else room // 4000
     strides = lineage.strides(
-        scene.run, line, lineage.spread(line, min(max(count, _LEAST_STEPS), _MOST_STEPS))
+        view.run, line, lineage.spread(line, min(max(count, _LEAST_STEPS), _MOST_STEPS))
     )
     contents = exporter.values(stride.id for stride in strides) if last is not None else {}
     steps, previous, each = [], None, room // max(len(strides), 1)
@@ -142,49 +140,47 @@ def descent(scene: Scene) -> Shown:
         steps.append({"stride": stride, "picture": picture, "lines": lines, "bytes": min(each, _DIFF_BYTES)})
         previous = previous if content is None else content
     return {
-        "tree": plot(charts.lineage_tree, scene.store, scene.name),
+        "tree": plot(charts.lineage_tree, view.store, view.name),
         "steps": steps,
         "length": len(line) - 1,
     }
 
 
-def budget(scene: Scene) -> Shown:
-    fates = scene.rows("fates")
+def budget(view: RunView) -> Shown:
+    fates = view.rows("fates")
     makers: list[Callable[..., charts.Chart]] = [charts.draw_fates]
     if len({row["operator"] for row in fates}) > 1:
         makers += [charts.operator_gains] * any(row["gain"] for row in fates) + [charts.operator_weights]
-    if scene.run["kind"] == "games":
+    if view.run["kind"] == "games":
         makers.append(charts.match_results)
-    elif not runs.is_code(scene.run) and scene.run["best_score"] not in (None, scene.run["best_objective"]):
+    elif not runs.is_code(view.run) and view.run["best_score"] not in (None, view.run["best_objective"]):
         makers.append(charts.evaluator_curve)
-    waste = scene.rows("waste") if scene.run["kind"] in ("svg", "games", "scores") else []
+    waste = view.rows("waste") if view.run["kind"] in ("svg", "games", "scores") else []
     shown = {
-        "plots": [plot(make, scene.store, scene.name) for make in makers],
+        "plots": [plot(make, view.store, view.name) for make in makers],
         "fates": sorted({row["fate"] for row in fates}),
-        "spending": scene.rows("spending"),
-        "waste": [row for row in waste if scene.run["kind"] == "svg" or "node" not in row["measure"]],
+        "spending": view.rows("spending"),
+        "waste": [row for row in waste if view.run["kind"] == "svg" or "node" not in row["measure"]],
     }
     return shown if fates else None
 
 
-def settings(scene: Scene) -> Shown:
-    own = {name: value for name, value in settings_of(scene.run).items() if value is not None}
-    return {"settings": own, "about": json.loads(scene.run["about"] or "{}")}
+def settings(view: RunView) -> Shown:
+    own = {name: value for name, value in settings_of(view.run).items() if value is not None}
+    return {"settings": own, "about": json.loads(view.run["about"] or "{}")}
 
 
-PANELS: dict[str, Callable[[Scene], Shown]] = {
+PANELS: dict[str, Callable[[RunView], Shown]] = {
     gather.__name__: gather
     for gather in (summary, points, log, result, ideas, descent, crashes, findings, budget, settings)
 }
 """In the order of the page."""
 
 
-def panel(name: str, scene: Scene) -> Markup:
-    shown = PANELS[name](scene)
+def panel(name: str, view: RunView) -> Markup:
+    shown = PANELS[name](view)
     return (
-        Markup()
-        if shown is None
-        else render(f"panels/{name}", scene.link, scene=scene, run=scene.run, **shown)
+        Markup() if shown is None else render(f"panels/{name}", view.link, view=view, run=view.run, **shown)
     )
 
 

@@ -32,7 +32,10 @@ def report(store: Store, path: Where | None = None, runs: str | Sequence[str] = 
         runs: The runs to show in full. By default, those with findings, and then the newest.
 
     Example:
-        >>> report(evstore.open("run.duckdb"), "report.html")
+        >>> with evstore.record("reported.duckdb") as run:
+        ...     _ = run.draw(measures={"loss": 1.0})
+        >>> evstore_analysis.report(evstore.open("reported.duckdb"), "report.html").name
+        'report.html'
     """
     names = (Path("report.html" if n == 1 else f"report-{n}.html") for n in count(1))
     target = next(name for name in names if not name.exists()) if path is None else Path(path).expanduser()
@@ -61,8 +64,8 @@ def _page(store: Store, names: Sequence[str]) -> str:
         comparison = panels.comparison_panel(store, compare(store), link) if is_compared else None
         found = panels.audited(store)
         in_full = [run for run in runs if run["run"] in named] or _representatives(runs, found)
-        scenes = [panels.Scene(store, run, link, _CONTENTS_BYTES // len(in_full)) for run in in_full]
-        sections = {scene.name: [panels.panel(name, scene) for name in panels.PANELS] for scene in scenes}
+        views = [panels.RunView(store, run, link, _CONTENTS_BYTES // len(in_full)) for run in in_full]
+        sections = {view.name: [panels.panel(name, view) for name in panels.PANELS] for view in views}
         scripts = [vega.result(), static("page.js")]
     hashes = [b64encode(sha256(script.encode()).digest()).decode() for script in scripts]
     shared = {"style": static("page.css"), "scripts": scripts, "hashes": hashes, "comparison": comparison}

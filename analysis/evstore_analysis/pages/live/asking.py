@@ -19,7 +19,7 @@ _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryRows:
     """`run` is the run that ids belong to, where the rows do not say."""
 
     columns: list[str]
@@ -29,7 +29,7 @@ class Answer:
     run: str | None
 
 
-def answer(snapshots: Snapshots, query: str, run: str | None) -> Answer:
+def answer(snapshots: Snapshots, query: str, run: str | None) -> QueryRows:
     with open_reader(snapshots.dbs, snapshots.warn, memory_limit=_MEMORY_LIMIT) as reader:
         runs = reader.runs()
         timer = threading.Timer(_TIME_LIMIT_S, reader.connection.interrupt)
@@ -44,7 +44,7 @@ def answer(snapshots: Snapshots, query: str, run: str | None) -> Answer:
         finally:
             timer.cancel()
     only = runs[0] if len(runs) == 1 else run
-    return Answer(columns, rows[:most], len(rows) > most, time.monotonic() - began, only)
+    return QueryRows(columns, rows[:most], len(rows) > most, time.monotonic() - began, only)
 
 
 def described_views(reader: Reader) -> list[views.View]:

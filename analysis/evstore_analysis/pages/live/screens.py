@@ -41,14 +41,14 @@ class Screens:
     def run(self, asked: QueryParams) -> Markup:
         stamp = self._snapshots.stamp()
         with self._snapshots.store(_needed(asked, "run")) as store:
-            scene, began = self._scene(store, asked), time.monotonic()
-            until = began + _INLINE_S * (scene.run["candidates"] < _LONG)
+            view, began = self._view(store, asked), time.monotonic()
+            until = began + _INLINE_S * (view.run["candidates"] < _LONG)
             shown = {
-                name: panels.panel(name, scene)
+                name: panels.panel(name, view)
                 for name in panels.PANELS
                 if name == "summary" or (name != "findings" and time.monotonic() < until)
             }
-        return self.page("run", asked, stamp=stamp, run=scene.run, names=panels.PANELS, shown=shown)
+        return self.page("run", asked, stamp=stamp, run=view.run, names=panels.PANELS, shown=shown)
 
     def panel(self, asked: QueryParams) -> Markup:
         if (name := _needed(asked, "panel")) == "runs":
@@ -56,7 +56,7 @@ class Screens:
         if name not in panels.PANELS:
             raise BadInput(f"There is no panel {name!r}.")
         with self._snapshots.store(_needed(asked, "run")) as store:
-            return panels.panel(name, self._scene(store, asked))
+            return panels.panel(name, self._view(store, asked))
 
     def candidate(self, asked: QueryParams) -> Markup:
         with self._snapshots.store(_needed(asked, "run")) as store:
@@ -124,11 +124,13 @@ class Screens:
             self._snapshots.expect_change(store)
         return [run | {"place": place} for place, run in enumerate(found)]
 
-    def _scene(self, store: Store, asked: QueryParams) -> panels.Scene:
+    def _view(self, store: Store, asked: QueryParams) -> panels.RunView:
         outcomes = list(filter(None, asked.getlist("outcome")))
         wanted = Filter(outcomes, words=asked.get("words") or None, skipped=_count(asked, "skip") or 0)
         first, last = _count(asked, "first") or 0, _count(asked, "last")
-        return panels.Scene(store, self._listed(store)[0], self._link, wanted=wanted, first=first, last=last)
+        return panels.RunView(
+            store, self._listed(store)[0], self._link, wanted=wanted, first=first, last=last
+        )
 
     def _runs_table(self, asked: QueryParams) -> Markup:
         with self._snapshots.store() as store:

@@ -33,7 +33,7 @@ _HEADERS = {
 }
 
 
-class Site:
+class PageServer:
     """The page for these stores, on a port that is free unless one is given. `serve` answers until `stop`."""
 
     def __init__(self, dbs: Sequence[Where], port: int | None, warn: Callable[[str], None]) -> None:
