@@ -83,21 +83,19 @@ def refuse_secrets(files: Files, secrets: Secrets) -> None:
 def taken_from_the_task(ours: Settings, theirs: Settings) -> dict[str, Any]:
     """The settings that have changed in the task's file, and that a run takes on when it goes on."""
     names = ("repeats", "attempts", "validates", "holds_out")
-    return {name: getattr(theirs, name) for name in names if getattr(theirs, name) != getattr(ours, name)}
+    taken = {name: getattr(theirs, name) for name in names}
+    # The run keeps its own files, so one that has lost its protection since stays protected.
+    taken["protect"] = tuple(dict.fromkeys((*ours.protect, *theirs.protect)))
+    return {name: msgspec.to_builtins(value) for name, value in taken.items() if value != getattr(ours, name)}
 
 
 def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool) -> Spec:
     settings, source = stored(spec)
     task = _task_again(spec, options)
-    # The run keeps its own files, so one that has lost its protection since stays protected.
-    protect = tuple(dict.fromkeys((*settings.protect, *task.settings.protect)))
-    differing = taken_from_the_task(settings, task.settings) | (
-        {"protect": protect} if protect != settings.protect else {}
-    )
     for name in ("watch", "games"):
         if getattr(task.settings, name) != getattr(settings, name):
             options.warn(f"`{name}` is fixed once a run has started, so this run keeps its own.")
-    spec = replace(spec, settings=spec.settings | msgspec.to_builtins(differing))
+    spec = replace(spec, settings=spec.settings | taken_from_the_task(settings, task.settings))
     if options.sources:
         refuse_secrets(task.files, Secrets(folder=task.folder, warn=options.warn))
     spec = replace(spec, settings=spec.settings | loop_settings.going_on(spec.settings, task, options))
@@ -161,8 +159,14 @@ def check(options: CodeOptions) -> Iterator[str]:
     yield from check_task(task, Source(task.files, task.settings.watched))
 
 
-def read_task(options: CodeOptions, earlier: Earlier | None = None, *, needs_model: bool = False) -> Task:
-    """The task that `options.target` names, in either format."""
+def read_task(
+    options: CodeOptions,
+    earlier: Earlier | None = None,
+    *,
+    needs_model: bool = False,
+    text: str | None = None,
+) -> Task:
+    """The task that `options.target` names, in either format. `text` stands in for its `evstore.toml`."""
     if os.name != "posix":
         raise BadInput("A code search needs Linux or macOS. On Windows, run it under WSL.")
     assert options.target is not None
@@ -171,8 +175,8 @@ def read_task(options: CodeOptions, earlier: Earlier | None = None, *, needs_mod
     if len(options.sources) > 1:
         raise BadInput("A code search starts from one program. Give --from once.")
     try:
-        if (folder / taskfile.NAME).exists():
-            task = taskfile.read_task(folder, options)
+        if text is not None or (folder / taskfile.NAME).exists():
+            task = taskfile.read_task(folder, options, None if text is None else text.encode())
         else:
             task = openevolve.read_task(folder, options, earlier or Earlier(), needs_model=needs_model)
     except OSError as error:

@@ -16,7 +16,7 @@ from evstore.problems.code.running import proposing
 from evstore.problems.code.running.copies import Copies, Role
 from evstore.problems.code.running.guard import Guard
 from evstore.problems.code.running.outcomes import Job
-from evstore.problems.code.running.proposing import Edit
+from evstore.problems.code.running.proposing import AgentEdit
 from evstore.problems.code.running.supervisors import Ran, Supervisor, Supervisors
 from evstore.problems.code.task import commands
 from evstore.problems.code.task.definition import Task
@@ -71,7 +71,7 @@ class Launcher:
             request = self._request(step, job, supervisor, folders, environment)
             return supervisor.run(request, self._task.limits(step, job.most_s), abandoned, sought.encode())
 
-    def agent(self, step: str, job: Job, abandoned: Event) -> tuple[Ran, Edit]:
+    def agent(self, step: str, job: Job, abandoned: Event) -> tuple[Ran, AgentEdit]:
         """Run `ideas` or `propose`, which get the user's whole environment."""
         with (
             self._turn(step, job, abandoned) as supervisor,
@@ -87,7 +87,7 @@ class Launcher:
             if ran.stop_wait_s:
                 ran.fault = ran.fault or "was told to stop"
             if ran.fault is not None or step != "propose":
-                return ran, Edit({}, ())
+                return ran, AgentEdit({}, ())
             return ran, proposing.read_edit(copy, self._source.watch, self.copies.ignored, job.extra)
 
     def evaluate(self, job: Job, abandoned: Event) -> Ran:

@@ -23,7 +23,7 @@ class TooLarge(Exception):
     """A proposer changed more than is stored."""
 
 
-class Edit(NamedTuple):
+class AgentEdit(NamedTuple):
     changes: Changes
     left_out: tuple[str, ...]
 
@@ -63,7 +63,7 @@ def _commit(copy: Copy, tracked: set[str], excluded: list[str]) -> None:
     run("update-ref", "HEAD", commit.decode().strip())
 
 
-def read_edit(copy: Copy, watch: Watch, ignored: Ignored, extra: Files) -> Edit:
+def read_edit(copy: Copy, watch: Watch, ignored: Ignored, extra: Files) -> AgentEdit:
     """The watched files that changed since the copy was reset, and the others that did."""
     entries = copy.entries(NOT_COPIED)
     files = {path: status for path, status in entries if stat.S_ISREG(status.st_mode) and path not in extra}
@@ -76,4 +76,4 @@ def read_edit(copy: Copy, watch: Watch, ignored: Ignored, extra: Files) -> Edit:
         raise TooLarge(f"The edit changes more than {MAX_STORED_MB} MB.")
     changes = {path: read_bytes(f"{copy.folder}/{path}") if path in files else None for path in counted}
     others = sorted(touched - changes.keys(), key=lambda path: (path not in copy.held, path))
-    return Edit(changes, tuple(path for path in others if path.isprintable())[:_MOST_LEFT_OUT])
+    return AgentEdit(changes, tuple(path for path in others if path.isprintable())[:_MOST_LEFT_OUT])

@@ -48,7 +48,7 @@ def marks_of(task: Task, tree: Tree) -> dict[str, str]:
 
 def about(task: Task) -> dict[str, Any]:
     """What a new run notes, outside its digest, so that `rejudged` can tell later."""
-    tree = _tree(task)
+    tree = tree_of(task)
     return {"judges": marks_of(task, tree), "other_files": " ".join(_others(task, tree)[:_MOST_OTHERS])}
 
 
@@ -64,7 +64,7 @@ def judge_of(marks: Mapping[str, str], *more: object) -> str:
 
 def rejudged(spec: Spec, task: Task, source: Source, log: Log, run: str, forking: bool) -> Spec:
     """The run's settings with a new `judge` if the evaluator has changed. Only a fork may go on so."""
-    tree = _tree(task)
+    tree = tree_of(task)
     marks, before = marks_of(task, tree), spec.settings.get("judges") or spec.about.get("judges") or {}
     begun = bool(log.table(Folded, run).num_rows)
     what = f"{', '.join(names[:5])} changed" if (names := changed(before, marks)) else None
@@ -105,7 +105,8 @@ def _scores_otherwise(task: Task, source: Source, log: Log, run: str) -> str | N
     return f"the first program scored {was:.8g}, and now scores {now:.8g}"
 
 
-def _tree(task: Task) -> Tree:
+def tree_of(task: Task) -> Tree:
+    """What the task folder holds now."""
     return survey(task.folder, task.settings.source, Ignored(task.folder, task.settings.source))
 
 

@@ -58,9 +58,10 @@ class _File(msgspec.Struct):
     retry_wait_s: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
 
 
-def read_task(folder: Path, options: CodeOptions) -> Task:
+def read_task(folder: Path, options: CodeOptions, text: bytes | None = None) -> Task:
+    """`text` stands in for the folder's file."""
     path = folder / NAME
-    file = typed(_values(path), _File, path)
+    file = typed(_values(read_small(path) if text is None else text, path), _File, path)
     for flag, value in (("--config", options.config), ("--evaluator", options.evaluator)):
         if value is not None:
             raise BadInput(f"{flag} is for OpenEvolve's tasks, and {folder} has an {NAME}. Leave it out.")
@@ -159,9 +160,9 @@ def _timeouts_s(given: float | _Timeouts) -> dict[str, float]:
     return dict.fromkeys(TIMEOUTS_S, given)
 
 
-def _values(path: Path) -> dict[str, Any]:
+def _values(text: bytes, path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(read_small(path).decode("utf-8-sig"))
+        values = tomllib.loads(text.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
     except RecursionError:

@@ -16,6 +16,7 @@ from evstore.problems.code.loops.asking import Search
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.tries.loop import Handed, TryLoop, TryState
+from evstore.problems.code.tries.wording import duration
 from evstore.search.outside import Outside
 from evstore.search.position import Position
 from evstore.search.restoring import restore
@@ -27,13 +28,14 @@ from evstore.store.writer import Writer
 
 _CHECKPOINT_ROUNDS = 8
 _WAIT_S = 600
+_WORTH_TELLING_S = 20
 
 
 class RunBook:
     """Plays rounds in memory, and appends them with `write`. Each answer is safe as soon as it comes."""
 
-    def __init__(self, store: Path, run: str, spec: Spec) -> None:
-        self.store, self.run, self.spec = store, run, spec
+    def __init__(self, store: Path, run: str, spec: Spec, warn: Callable[[str], None]) -> None:
+        self.store, self.run, self.spec, self._warn = store, run, spec, warn
         self.settings, self.source = kind.stored(spec)
         self.position = Position(state=TryState())
         self.programs: dict[int, Program] = {}
@@ -48,8 +50,8 @@ class RunBook:
         self._began = time.monotonic()
 
     @classmethod
-    def read(cls, log: Log, store: Path, run: str) -> "RunBook":
-        book = cls(store, run, log.spec(run))
+    def read(cls, log: Log, store: Path, run: str, warn: Callable[[str], None]) -> "RunBook":
+        book = cls(store, run, log.spec(run), warn)
 
         def loop_for(spec: Spec) -> TryLoop:
             return TryLoop(Search(spec, book.source, book.settings, None))
@@ -83,7 +85,7 @@ class RunBook:
 
     def retune(self, changes: dict[str, Any]) -> None:
         self.spec = replace(self.spec, settings=self.spec.settings | changes)
-        self.settings, round = kind.settings_of(self.spec), self.position.round
+        (self.settings, self.source), round = kind.stored(self.spec), self.position.round
         self._queue.append(
             (RETUNE, round, Batch(Retuned(round=round, settings=canonical(self.spec.settings))))
         )
@@ -108,9 +110,9 @@ class RunBook:
         self._queue.append((CLOSING, self.position.round, events))
         return events
 
-    def write(self, warn: Callable[[str], None]) -> None:
+    def write(self) -> None:
         """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
-        with Writer(self.store, warn, _WAIT_S) as writer:
+        with Writer(self.store, self._warn, _WAIT_S) as writer:
             # The writer has added the spooled answers, but for any that another's writer swept away unread.
             keys = writer.pending.published("answer_keys", run=self.run, opening=self._opening_seal)
             held = set(keys[0][0] or ()) if keys else set()
@@ -141,6 +143,9 @@ class RunBook:
 
     def _save(self, answered: Answered) -> None:
         self.answers.append(answered)
+        if answered.key not in self._known and (answered.seconds or 0) > _WORTH_TELLING_S:
+            what = "an evaluation" if answered.kind == "score" else f"`{answered.kind}`"
+            self._warn(f"Finished {what}, in {duration(answered.seconds or 0)}.")
         if self._spool is not None and answered.key not in self._known:
             try:
                 self._spool.save(Spooled(self.run, self._opening_seal, answered))

@@ -66,8 +66,7 @@ class TryLoop:
         # A call that was killed leaves what it had brought. The round belongs to the last call.
         earlier = sum((one.kind, one.round) == (TRY, outside.round) for one in outside.answers.values())
         call = earlier - (self._handed is None)
-        asker = Asker(self._search, outside, ARRIVALS)
-        handed = asker.ask(TRY, call, Handed, lambda _: self._handed or Handed("noise"), call).value
+        handed = outside.ask(ARRIVALS, call, TRY, call, Handed, lambda: self._handed or Handed("noise")).value
         if handed.what == "edit":
             return self._judged(state, handed, Asker(self._search, outside, state.next_id))
         if handed.what == "parent":
@@ -88,9 +87,14 @@ class TryLoop:
         )
         outcome, loss, gain, measures = stop or "", None, None, None
         if stop is None:
-            trial = Gated(round=round, id=id, parent=state.parent, phase=FITNESS)
+            gate, trial = self.gate(state), Gated(round=round, id=id, parent=state.parent, phase=FITNESS)
             programs = {id: draft.program, state.parent: parent}
-            (ruling,) = trials.judge(asker, self.gate(state), [trial], programs, events)
+            # A score may stop being exact, so at the 4th, 8th, 16th... trial the parent is measured again.
+            if gate.noise is None and gate.trials >= 4 and gate.trials.bit_count() == 1:
+                check = trials.measure(asker, state.parent, parent, trials.CHECK, asker.step())
+                gate.record(check)
+                events.add(check)
+            (ruling,) = trials.judge(asker, gate, [trial], programs, events)
             own = [one for one in events.events(Measured) if one.id == id]
             telling = own[-1] if own[-1].loss is None else own[0]
             (outcome, detail), loss, gain = trials.outcome_of(ruling, telling), ruling.loss, ruling.gain

@@ -1,57 +1,79 @@
 """Bringing the working tree and the run into step: before a try, and after its decision."""
 
+from dataclasses import dataclass, field
+
 from msgspec.structs import replace
 
 from evstore.errors import BadInput
 from evstore.problems.code.git import ask
 from evstore.problems.code.program import Program
+from evstore.problems.code.running.listing import NOT_COPIED, Tree
 from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.task import judges
 from evstore.problems.code.task.taskfile import NAME
+from evstore.problems.code.tries import surroundings
 from evstore.problems.code.tries.loop import Handed
 from evstore.problems.code.tries.memo import Pending, Verdict, path_of
-from evstore.problems.code.tries.sitting import Sitting, first_of, is_record, untracked_marks
+from evstore.problems.code.tries.sitting import Sitting, first_of
+from evstore.problems.code.tries.surroundings import is_record, within
 
 _EVALUATIONS_OF_A_NEW_JUDGE = 3
 
 
-def begin(sitting: Sitting) -> tuple[list[str], list[str]]:
-    """Start the rig, and measure the head if it is new.
+@dataclass(frozen=True)
+class OtherChanges:
+    """The uncommitted changes to files that are not watched."""
 
-    Returns the protected files that have uncommitted changes, and the other files that are left out.
-    """
+    protected: list[str] = field(default_factory=list)
+    """With any of these, nothing can be judged."""
+    left_out: list[str] = field(default_factory=list)
+
+
+def begin(sitting: Sitting) -> OtherChanges:
+    """Start the rig and measure the head if it is new, unless a protected file has changed."""
     worktree, memo, book = sitting.worktree, sitting.memo, sitting.book
     assert worktree.head is not None
     uncommitted, committed = worktree.uncommitted(), _committed_since(sitting)
-    known, memo.commit = memo.commit, worktree.head
-    pinned = sitting.left_out(uncommitted)
-    if NAME not in uncommitted and (changes := sitting.changed_settings()):
+    if NAME in uncommitted:
+        return OtherChanges(protected=[NAME])
+    if (committed is None or NAME in committed) and (changes := sitting.changed_settings()):
         book.retune(changes)
-    live = sitting.start(pinned)
-    tree, watch = live.rig.launcher.copies.tree, book.source.watch
+    watch, unwatched = book.source.watch, sitting.unwatched_changes(uncommitted)
+    tracked = [path for path, is_tracked in unwatched.items() if is_tracked]
+    if protected := sorted(filter(watch.protects, tracked)):
+        return OtherChanges(protected=protected)
+
+    live = sitting.start({**dict.fromkeys(unwatched), **worktree.read(worktree.head, tracked)})
+    tree = live.rig.launcher.copies.tree
     marks = judges.marks_of(live.rig.task, tree)
     changed = set(judges.changed(book.settings.judges or book.spec.about["judges"], marks))
     changed = {NAME if name == judges.COMMAND else name for name in changed}
-    touched = {path for path, content in pinned.items() if content is not None and watch.protects(path)}
-    offenders = touched | (changed - (changed if committed is None else set(committed)))
-    offenders |= {*changed, NAME} & uncommitted.keys()
-    roots = tuple(f"{path}/" for path in pinned)
-    new = {path for path in tree.files if f"{path}/".startswith(roots) and not watch(path)}
-    left_out = [path for path in sorted({*new, *(pinned.keys() - tree.folders)}) if not is_record(path)]
-    if offenders:
-        memo.commit = known
-        return sorted(offenders), []
-    others = untracked_marks(worktree, tree, memo)
+    by_commits = changed if committed is None else set(committed)
+    if protected := sorted(path for path in changed if path in uncommitted or path not in by_commits):
+        return OtherChanges(protected=protected)
     if changed:
         book.retune({"judge": judges.judge_of(marks), "judges": marks})
-    moved = committed is None or not all(is_record(path) and not watch(path) for path in committed)
-    if moved or changed or memo.parent != book.state.parent or not set(memo.others) <= set(others):
-        _adopt(sitting, uncommitted, _EVALUATIONS_OF_A_NEW_JUDGE if changed else 1, moved)
-    if (known, memo.others) != (memo.commit, others):
+
+    known, memo.commit = memo.commit, worktree.head
+    others = surroundings.marks_of(sitting.task, tree, memo.uncommitted, unwatched)
+    moved = committed is None or any(watch(path) or not is_record(path) for path in committed)
+    if moved or changed or memo.parent != book.state.parent or others != memo.others:
         memo.others = others
+        _adopt(sitting, uncommitted, _EVALUATIONS_OF_A_NEW_JUDGE if changed else 1, moved)
+    elif known != memo.commit:
         memo.save(worktree)
     live.rig.firsts["fitness"] = memo.first or Outcome(error="")
-    return [], left_out
+    return OtherChanges(left_out=_worth_naming(sitting, tree, list(unwatched)))
+
+
+def _worth_naming(sitting: Sitting, tree: Tree, unwatched: list[str]) -> list[str]:
+    """The files among these paths, but for notes, logs and caches."""
+    paths = within(tree.files, unwatched) | set(unwatched).difference(tree.folders)
+    return [
+        path
+        for path in sorted(paths)
+        if not (sitting.book.source.watch(path) or is_record(path)) and NOT_COPIED.isdisjoint(path.split("/"))
+    ]
 
 
 def _committed_since(sitting: Sitting) -> list[str] | None:
@@ -66,10 +88,7 @@ def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, mov
     """Make the head the parent of the next edit."""
     worktree, memo, book, files = sitting.worktree, sitting.memo, sitting.book, sitting.files()
     assert book.live is not None
-    roots = tuple(f"{path}/" for path in uncommitted)
-    edited = {
-        path for path in (*files, *uncommitted) if f"{path}/".startswith(roots) and book.source.watch(path)
-    }
+    edited = filter(book.source.watch, within((*files, *uncommitted), uncommitted))
     at_head = {**files, **worktree.read(memo.commit, edited)}
     program = sitting.program({path: data for path, data in at_head.items() if data is not None})
     title = ask(worktree.folder, "log", "-1", "--no-show-signature", "--format=%h %s", memo.commit)
@@ -80,20 +99,31 @@ def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, mov
         sitting.warn(
             f"The commit {proposal.summary} was not judged. It is the new parent, and is measured now."
         )
+    elif memo.parent == book.state.parent:
+        sitting.warn(
+            "Files that are in no commit have changed, such as data, so the parent is measured again."
+        )
+        proposal = replace(
+            proposal, summary=f"{title[:7]} again, after a change to files that are in no commit"
+        )
     book.live.rig.firsts["fitness"] = Outcome(error="")  # it may print its metric as it likes
     sitting.let_go()
     book.play(Handed("parent", proposal, evaluations))
     memo.first, memo.parent = first_of(book), book.state.parent
-    book.write(sitting.warn)
+    book.write()
     memo.save(worktree)
 
 
 def decide(sitting: Sitting, pending: Pending | None) -> list[str]:
     """Put the round into the store, and then carry it out. Returns what the user should hear of that."""
     if pending is not None:
-        sitting.memo.pending = pending
-        sitting.memo.save(sitting.worktree)
-    sitting.book.write(sitting.warn)
+        memo, task = sitting.memo, sitting.task
+        if surroundings.reaches_the_real_folder(task):  # what the evaluations wrote there is no news
+            left_out = sitting.unwatched_changes(sitting.worktree.uncommitted())
+            memo.others = surroundings.marks_of(task, judges.tree_of(task), memo.uncommitted, left_out)
+        memo.pending = pending
+        memo.save(sitting.worktree)
+    sitting.book.write()
     return [] if pending is None else _carry_out(sitting, pending)
 
 

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +14,19 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.problems.code import kind
+from evstore.problems.code.git import ask
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Changes, Files, Program
 from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
-from evstore.problems.code.running.listing import Tree, looks_built
+from evstore.problems.code.running.listing import looks_built
 from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.running.supervisors import scratch_prefix
-from evstore.problems.code.task import judges
 from evstore.problems.code.task.definition import Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
-from evstore.problems.code.tries.memo import Memo, memo_of, replace_file
+from evstore.problems.code.tries.memo import memo_of, replace_file
 from evstore.problems.code.tries.worktree import Worktree
 from evstore.store.disk.locks import Lock
 from evstore.store.log import Log
@@ -36,37 +38,22 @@ Warn = Callable[[str], None]
 _WORTH_KEEPING_FILES, _WORTH_KEEPING_BYTES = 300, 32 << 20
 
 
-def is_record(path: str) -> bool:
-    """Whether a file is named as notes and logs are, on which no score depends."""
-    name = path.rpartition("/")[2].lower()
-    return name.endswith((".log", ".md", ".out")) or name.startswith(("results.", "notes."))
-
-
 def task_folder(start: Path) -> Path:
-    for folder in (start, *start.parents):
-        if (folder / NAME).is_file():
-            return folder
-    raise BadInput(f"There is no {NAME} in {start} or above it. `evstore init --fitness COMMAND` writes one.")
+    """The nearest that has the task's file, if only in the last commit."""
+    folders = (start, *start.parents)
+    present = (folder for folder in folders if (folder / NAME).is_file())
+    deleted = (folder for folder in folders if ask(folder, "ls-tree", "HEAD", "--", NAME))
+    return next(chain(present, deleted), start)
 
 
-def read_task(folder: Path) -> Task:
-    """The agent hears what is protected once, from `init`."""
-    task = kind.read_task(CodeOptions(target=folder, warn=lambda _: None))
+def read_task(folder: Path, text: str | None = None) -> Task:
+    """The agent hears what is protected once, from `init`. `text` stands in for the folder's file."""
+    task = kind.read_task(CodeOptions(target=folder, warn=lambda _: None), text=text)
     if task.kind != "scores":
         raise BadInput(
             f"`fitness` in {folder / NAME} plays games, and `try` needs a score. Use `evstore run`."
         )
     return task
-
-
-def untracked_marks(worktree: Worktree, tree: Tree, memo: Memo) -> list[str]:
-    """Of the files that may bear on a score and whose changes git does not show, such as ignored data."""
-    own = tuple(f"{path}/" for path in memo.uncommitted)
-    paths = (path for path in tree.files if path in tree.ignored or f"{path}/".startswith(own))
-    telling = (
-        path for path in paths if not is_record(path) and not looks_built(path, tree.files[path].st_mode)
-    )
-    return judges.stamp_marks(telling, tree)
 
 
 def live_task(book: RunBook, task: Task, warn: Warn) -> LiveTask:
@@ -89,8 +76,12 @@ class Sitting:
             raise BadInput(f"This loop's store, {self.store}, is gone. Put it back, or run `evstore init`.")
         if not self.log.query("opening", run=run):
             raise BadInput(f"{self.store} no longer has the run {run!r}. Begin anew with `evstore init`.")
-        self.book = RunBook.read(self.log, self.store, run)
-        self.task = read_task(worktree.folder)
+        self.book = RunBook.read(self.log, self.store, run, warn)
+
+    @cached_property
+    def task(self) -> Task:
+        """It is read late, as an edit that is refused may have left it unreadable."""
+        return read_task(self.worktree.folder)
 
     @property
     def log(self) -> Log:
@@ -105,7 +96,8 @@ class Sitting:
 
     def look_again(self) -> None:
         """After a change of our own to the working tree or the head."""
-        self.worktree, self.task = Worktree(self.worktree.folder), read_task(self.worktree.folder)
+        self.worktree = Worktree(self.worktree.folder)
+        vars(self).pop("task", None)
 
     def files(self) -> Files:
         """The watched files of the working tree."""
@@ -120,23 +112,21 @@ class Sitting:
         ours, theirs = self.book.settings, self.task.settings
         fixed = ("source", "watch", "metric", "minimizes")
         if any(getattr(ours, name) != getattr(theirs, name) for name in fixed) or not all(
-            map(theirs.watched, self.book.source.first)
+            map(theirs.watched, {*self.book.source.first, *self.book.parent.changes})
         ):
             raise BadInput(
                 f"{NAME} has another metric or other files to edit now. Begin anew with `evstore init`."
             )
         return kind.taken_from_the_task(ours, theirs)
 
-    def left_out(self, uncommitted: dict[str, bool]) -> Changes:
-        """What evaluations get in place of the unwatched files that have changed since the loop began."""
+    def unwatched_changes(self, uncommitted: dict[str, bool]) -> dict[str, bool]:
+        """Those of the uncommitted paths that are not watched, and have changed since the loop began."""
         watch, folder, own = self.book.source.watch, self.worktree.folder, self.memo.uncommitted
-        new = {
+        return {
             path: tracked
             for path, tracked in uncommitted.items()
             if not watch(path) and (path not in own or (tracked and own[path] != mark(str(folder / path))))
         }
-        committed = self.worktree.read(self.memo.commit, (path for path, tracked in new.items() if tracked))
-        return {**dict.fromkeys(new), **committed}
 
     def start(self, pinned: Changes) -> LiveTask:
         """A copy is kept from call to call, unless it is small and nothing was built in it."""

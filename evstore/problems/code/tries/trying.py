@@ -19,6 +19,9 @@ from evstore.problems.code.tries.loop import Handed
 from evstore.problems.code.tries.memo import Pending, Verdict
 from evstore.problems.code.tries.sitting import Sitting, Warn, sitting_in
 from evstore.rules.gate import KEEP, PRUNE
+from evstore.secrets import Secrets
+
+_MOST_NAMED = 20
 
 
 def try_edit(
@@ -64,7 +67,7 @@ def _judged(sitting: Sitting, idea: str, again: bool) -> Verdict:
         said.append(f"The watched files are put back. To get the edit again: evstore try --restore {id}")
         pending = Pending(round, parent, id, parent)
     if proposal.left_out:
-        said.append(f"Left out, as it is not watched: {', '.join(proposal.left_out)}.")
+        said.append(f"Left out, as it is not watched: {wording.listed(proposal.left_out)}.")
     verdict = replace(verdict, detail="\n".join(said))
     notes = settling.decide(sitting, pending and replace(pending, verdict=verdict))
     return replace(verdict, detail="\n".join([*said, *notes]))
@@ -73,13 +76,14 @@ def _judged(sitting: Sitting, idea: str, again: bool) -> Verdict:
 def _proposal(sitting: Sitting, idea: str) -> Proposal:
     """The working tree's edit, through the screen that any proposer's goes through."""
     book = sitting.book
-    offenders, left_out = settling.begin(sitting)
+    others = settling.begin(sitting)
+    if others.protected:
+        summary = Secrets(folder=sitting.worktree.folder, warn=sitting.warn).hide(idea)
+        return Proposal(summary=summary, error=wording.protected(others.protected), refused=True)
     assert book.live is not None
     program = sitting.program(sitting.files())
-    done = Outcome(text=idea, program=program, left_out=tuple(left_out[:20]))
-    if offenders:
-        done = Outcome(text=idea, error=wording.protected(offenders), refused=True)
-    elif strangers := sitting.worktree.cannot_commit(book.source.between(book.parent, program)):
+    done = Outcome(text=idea, program=program, left_out=tuple(others.left_out[:_MOST_NAMED]))
+    if strangers := sitting.worktree.cannot_commit(book.source.between(book.parent, program)):
         error = f"{', '.join(strangers)} is behind a link or in a submodule, so no commit here can hold it."
         done = Outcome(text=idea, error=error, refused=True)
     return book.live.proposer.from_agent(book.parent, done)
@@ -109,8 +113,8 @@ def prove_branch(folder: Path, answer: Callable[[dict[str, object], list[str]], 
             raise BadInput("The watched files have an edit. Have it judged first: evstore try -m IDEA")
         proof = next(reversed(sitting.log.events(Proved, book.run)), None)
         is_proved = proof and proof.round == book.position.round and sitting.worktree.head == memo.commit
-        if not is_proved and (offenders := settling.begin(sitting)[0]):
-            raise BadInput(wording.protected(offenders))
+        if not is_proved and (protected := settling.begin(sitting).protected):
+            raise BadInput(wording.protected(protected))
         proof, notes = (proof, []) if proof and proof.round == book.position.round else _proved(sitting)
         lines = [*wording.of_proof(proof, book.settings, sitting.store, book.run), *notes]
         figures = {name: value for name, value in msgspec.structs.asdict(proof).items() if name != "round"}

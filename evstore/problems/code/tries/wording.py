@@ -14,10 +14,15 @@ from evstore.problems.code.tries.memo import Verdict
 from evstore.rules.gate import Gate
 
 _ERROR_LINES, _ERROR_CHARS = 12, 1500
+_SLOW_S, _FEW_REPEATS = 30, 3
 
 
 def listed(paths: Sequence[str], most: int = 6) -> str:
     return ", ".join(paths[:most]) + f" and {len(paths) - most:,} more" * (len(paths) > most)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:.0f} min"
 
 
 def headline(verdict: Verdict) -> str:
@@ -50,8 +55,8 @@ def of_outcome(
 
 def protected(paths: Sequence[str]) -> str:
     return (
-        f"{listed(paths)} must not change: it judges the edits. Put it back as it was. If the change is "
-        "meant, commit it by hand, and the scores begin anew."
+        f"{listed(paths)} must not change, as edits are judged by {'them' if paths[1:] else 'it'}. Undo "
+        "that change. If you own the task and mean it, commit it, and the parent is measured anew."
     )
 
 
@@ -81,7 +86,8 @@ def of_proof(proved: Proved, settings: Settings, store: Path, run: str) -> Itera
     if proved.id and proved.gain is not None and proved.score is not None and proved.source_score is not None:
         yield (
             f"{name} went from {proved.source_score:.6g} to {proved.score:.6g}: a gain of "
-            f"{gain_words(proved.gain, proved.low, proved.high)}, from {proved.evaluations} fresh evaluations."
+            f"{gain_words(proved.gain, proved.low, proved.high)}, "
+            f"from {proved.evaluations} fresh evaluations."
         )
     elif proved.id:
         yield "The first commit can no longer be scored, so the gain is not known."
@@ -98,25 +104,36 @@ def of_proof(proved: Proved, settings: Settings, store: Path, run: str) -> Itera
 def of_noise(gate: Gate, score: float, settings: Settings) -> str:
     start = f"{settings.metric or 'score'} is {settings.as_metric(score):.6g}"
     if gate.noise is None:
-        return f"{start}, and was the same in {gate.count} evaluations. One will tell any gain."
+        return f"{start}, and was the same in {gate.count} evaluations. So one evaluation will tell any gain."
     deviation = gate.noise.at(score)
     least = 1.96 * deviation * (2 / gate.repeats) ** 0.5
     share = f" ({100 * least / abs(score):.2g}%)" if least < abs(score) else ""
     return (
         f"{start}, with noise of about {deviation:.2g} (one standard deviation, from {gate.count} "
-        f"evaluations). A gain under {least:.2g}{share} cannot be told apart from that, even with all "
-        f"{gate.repeats} repeats. One of {4 * deviation:.2g} is clear at once."
+        f"evaluations).\nA gain under {least:.2g}{share} cannot be told apart from that noise, even with all "
+        f"{gate.repeats} repeats. A gain of {4 * deviation:.2g} is clear at once."
     )
 
 
-def for_agent(settings: Settings, watched: Sequence[str]) -> str:
+def of_time(gate: Gate, evaluation_s: float) -> str:
+    said = f"An evaluation takes {duration(evaluation_s)}."
+    if gate.noise is None or gate.repeats <= _FEW_REPEATS or evaluation_s < _SLOW_S:
+        return said
+    return (
+        f"{said} A try needs 1 for a clear loss, 3 for a clear gain, and up to {2 * gate.repeats} for a "
+        f"close call. To try more ideas in a night, set repeats = {_FEW_REPEATS} in evstore.toml and commit it."
+    )
+
+
+def for_agent(settings: Settings, watched: Sequence[str], usual_try_s: float) -> str:
     goal = f"{'Lower' if settings.minimizes else 'Raise'} {settings.metric or 'score'}"
     files = listed(watched) if len(watched) <= 6 else f"the files that match {', '.join(settings.watch)}"
+    wait = f"A call may take {duration(usual_try_s)} or more, so give it time. " * (usual_try_s >= _SLOW_S)
     return (
         f'{goal} by editing {files}. Make one small change at a time, then run `evstore try -m "what you '
         'changed"` and read its answer. It measures the change, commits it if it is a real gain (keep), and '
         "otherwise puts the files back (discard, no-op or crash). If it says refused, undo what it names. Do "
         "not commit, reset or run the benchmark yourself, and do not edit the tests, the benchmark or "
-        "evstore.toml. If a call is cut short, repeat it. Keep trying new ideas until you are told to stop, "
-        "and then run `evstore try --final`."
+        f"evstore.toml. {wait}If a call is cut short, repeat it. `evstore log` lists what has been tried. "
+        "Keep trying new ideas until you are told to stop, and then run `evstore try --final`."
     )
