@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from hashlib import sha256
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -22,10 +23,12 @@ from evstore.problems.code.running.listing import Tree, survey
 from evstore.problems.code.running.outcomes import Job
 from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task.definition import Task
+from evstore.secrets import Secrets
 from evstore.store.log import Log
 
 COMMAND = "the `fitness` command"
 _MOST_OTHERS = 5000
+_MOST_SEARCHED_BYTES = 1 << 16
 _DEVIATIONS = 8
 
 
@@ -35,15 +38,21 @@ def marks_of(task: Task, tree: Tree) -> dict[str, str]:
     protected = {path for path in tree.files.keys() - tree.ignored if watch.protects(path)} - others
     call = vars(task.evaluator) if task.evaluator else task.commands["fitness"]
     words = json.dumps(call).replace(str(task.folder), "{task}").replace('"{python}"', '"python"')
-    marks = {path: mark(str(task.folder / path)) or "" for path in protected}
-    for path in {*task.judges} & {*task.guarded}:
-        place = task.folder / path
-        marks[path] = (
-            _short(examine_file(path, place.read_bytes(), False)[0])
-            if path.endswith(".py")
-            else mark(str(place)) or ""
-        )
-    return {COMMAND: _short(words), **dict(sorted(marks.items()))}
+    secrets = Secrets(folder=task.folder, warn=lambda _: None)
+    scripts = {*task.judges} & {*task.guarded}
+    marks = {
+        path: _mark(task.folder / path, path in scripts, secrets) for path in sorted(protected | scripts)
+    }
+    return {COMMAND: _short(secrets.hide(words)), **marks}
+
+
+def _mark(place: Path, is_script: bool, secrets: Secrets) -> str:
+    """Secrets do not count, as a hash would let anybody test a guess. Nor do a script's comments."""
+    is_python = is_script and place.suffix == ".py"
+    if not is_python and place.stat().st_size > _MOST_SEARCHED_BYTES:
+        return mark(str(place)) or ""
+    data = secrets.hide_bytes(place.read_bytes())
+    return _short(examine_file(place.name, data, False)[0] if is_python else data.hex())
 
 
 def about(task: Task) -> dict[str, Any]:

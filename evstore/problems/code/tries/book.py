@@ -46,7 +46,7 @@ class RunBook:
         self._known: dict[str, Answered] = {}
         self._queue: list[tuple[str, int, Batch]] = []
         self._spool: AnswerSpool | None = None
-        self._opening_seal, self._checkpointed = "", 0
+        self.opening_seal, self._checkpointed = "", 0
         self._began = time.monotonic()
 
     @classmethod
@@ -60,7 +60,7 @@ class RunBook:
         rows = log.query("answers_since", run=run, round=book.position.round)
         answers = (Answered(**dict(zip(Answered.__struct_fields__, row, strict=True))) for row in rows)
         book._known = {answered.key: answered for answered in answers}
-        book._spool, book._opening_seal = AnswerSpool(store), log.opening_seal(run)
+        book._spool, book.opening_seal = AnswerSpool(store), log.opening_seal(run)
         book._checkpointed, book._began = checkpointed.round, book._began - log.elapsed_s(run)
         book.load(log, [book.state.parent])
         return book
@@ -114,11 +114,12 @@ class RunBook:
         """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
         with Writer(self.store, self._warn, _WAIT_S) as writer:
             # The writer has added the spooled answers, but for any that another's writer swept away unread.
-            keys = writer.pending.published("answer_keys", run=self.run, opening=self._opening_seal)
+            keys = writer.pending.published("answer_keys", run=self.run, opening=self.opening_seal)
             held = set(keys[0][0] or ()) if keys else set()
             if self._spool is None:
                 self.run = writer.free_name(self.run)
                 writer.begin(self.run, self.spec.opening(now()))
+                self.opening_seal = writer.log.opening_seal(self.run)
             append = writer.appender(self.run).append
             missing = {one.key: one for one in self.answers if one.key not in held}
             append(ANSWER, self._queue[0][1], Batch(*missing.values()))
@@ -148,6 +149,6 @@ class RunBook:
             self._warn(f"Finished {what}, in {duration(answered.seconds or 0)}.")
         if self._spool is not None and answered.key not in self._known:
             try:
-                self._spool.save(Spooled(self.run, self._opening_seal, answered))
+                self._spool.save(Spooled(self.run, self.opening_seal, answered))
             except OSError as error:
                 raise cannot_write(self.store, error) from None

@@ -43,6 +43,8 @@ class Pending(msgspec.Struct, frozen=True):
 class Memo(msgspec.Struct, kw_only=True):
     branch: str
     run: str
+    opening: str = ""
+    """The run's first seal, by which it is known under a new name."""
     store: str
     """From the repository's own folder, so that both can move together."""
     commit: str

@@ -69,13 +69,17 @@ class Sitting:
     def __init__(self, worktree: Worktree, closing: ExitStack, warn: Warn) -> None:
         self.worktree, self.closing, self.warn = worktree, closing, warn
         self.memo = memo_of(worktree, worktree.branch)
-        self.store, run = self.memo.store_in(worktree), self.memo.run
+        self.store = self.memo.store_in(worktree)
         self._reader: Reader | None = None
         closing.callback(self.let_go)
         if not self.store.exists():
             raise BadInput(f"This loop's store, {self.store}, is gone. Put it back, or run `evstore init`.")
-        if not self.log.query("opening", run=run):
-            raise BadInput(f"{self.store} no longer has the run {run!r}. Begin anew with `evstore init`.")
+        runs = sorted(self.log.runs(), key=lambda run: run != self.memo.run)
+        run = next((run for run in runs if self.log.opening_seal(run) == self.memo.opening), None)
+        if run is None:
+            raise BadInput(
+                f"{self.store} no longer has the run {self.memo.run!r}. Begin anew with `evstore init`."
+            )
         self.book = RunBook.read(self.log, self.store, run, warn)
 
     @cached_property

@@ -94,7 +94,7 @@ def start_loop(
         tree = worktree.tree(worktree.head, {NAME: (folder / NAME).read_bytes()})
         is_new = bool(worktree.differing(worktree.head, tree))
         memo.commit = worktree.commit(tree, worktree.head, f"Add {NAME}\n") if is_new else worktree.head
-        memo.run = book.run
+        memo.run, memo.opening = book.run, book.opening_seal
         memo.save(worktree)
         worktree.begin_branch(branch, memo.commit, [NAME] * is_new)
     show(f"You are on the new branch {branch}. Its run is {book.run}, in {wording.shown(store)}.")
