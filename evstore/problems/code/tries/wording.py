@@ -121,7 +121,7 @@ def of_time(gate: Gate, evaluation_s: float) -> str:
         return said
     return (
         f"{said} A try needs 1 for a clear loss, 3 for a clear gain, and up to {2 * gate.repeats} for a "
-        f"close call. To try more ideas in a night, set repeats = {_FEW_REPEATS} in evstore.toml and commit it."
+        f"close call. For more ideas a night, set repeats = {_FEW_REPEATS} in evstore.toml and commit it."
     )
 
 
