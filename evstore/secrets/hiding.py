@@ -1,25 +1,29 @@
 """Takes secrets out of texts, contents and settings, and says so."""
 
+import json
 import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, quote_plus, unquote
 
 from evstore.errors import BadInput
 from evstore.secrets import files
-from evstore.secrets.assignments import HINTS, assignments_in, is_plain_secret
-from evstore.secrets.names import certainty, is_distinctive, is_random, is_secret, is_secret_name
-from evstore.secrets.settings import as_json
+from evstore.secrets.assignments import HINTS, assignments_in, is_plain_secret, keys_in_address
+from evstore.secrets.names import certainty, is_distinctive, is_secret, is_secret_name, is_secret_within
+from evstore.secrets.settings import as_json, named_values
 from evstore.secrets.shapes import between_blobs, keys_in
 
 HIDDEN = "[hidden]"
 """The same for every secret, so that no guess can be tested against it."""
 
 _SHORTEST, _BRIEF = 8, 200
-_ANY_SIGN = re.compile("|".join((*HINTS, "://", "bearer ", r"(?<![^ ])[^ ]{20}")))
+_ANY_SIGN = re.compile("|".join((*HINTS, "://", "bearer ", r"(?<![^ ])[^ ]{20}")).encode())
 """A brief text with none of these, as most of a recorder's are, needs no closer look."""
+_TEXT = bytes(range(128)) + b"?" * 128
+_BINARY = bytes(byte if 32 <= byte < 127 or byte in b"\t\r" else ord("\n") for byte in range(256))
 _SCALARS = frozenset({int, float, bool, type(None)})
 _Found = tuple[int, int, str]
 
@@ -44,14 +48,15 @@ class Secrets:
     ) -> None:
         self._warn = warn
         self._said: set[str] = set()
-        self._values: dict[str, str] = {}
+        self._values: dict[bytes, str] = {}
         """What each is, in words. It is replaced and never changed, as other threads may be reading it."""
-        self._short: set[str] = set()
+        self._short: set[bytes] = set()
         """Too like a word to be hidden anywhere but under a secret's name."""
         self._remember((value, "a key") for value in known)
         for name, value in os.environ.items():
             if is_secret(name, value):
                 self._remember([(value.strip().removeprefix("Bearer "), f"the value of {name}")])
+            self._learn_address(name, value)
             self.learn(value, name, settings=False)
         for name, text in files.texts_in(folder) if folder else ():
             self.learn(text, name, settings=files.holds_settings(name))
@@ -74,24 +79,26 @@ class Secrets:
 
     def find(self, text: str | bytes, but: str | bytes = "") -> str | None:
         """Words for a secret that `text` holds and `but` does not, such as "the value of PGPASSWORD"."""
-        text, but = (_text(given) if isinstance(given, bytes) else given for given in (text, but))
-        return next((what for start, end, what in self._found(text) if text[start:end] not in but), None)
+        data, old = _encoded(text), _encoded(but)
+        return next((what for start, end, what in self._found(data) if data[start:end] not in old), None)
 
     def hide(self, text: str) -> str:
         """The text with `[hidden]` for each secret. One that has none is given back itself."""
-        if len(text) < _SHORTEST or not (found := self._found(text)):
+        if len(text) < _SHORTEST:
             return text
+        hidden = self.hide_bytes(data := text.encode(errors="surrogatepass"))
+        return text if hidden is data else hidden.decode(errors="surrogatepass")
+
+    def hide_bytes(self, data: bytes) -> bytes:
+        """As `hide`, for a text in any encoding that extends ASCII, or for binary data."""
+        if not (found := self._found(data)):
+            return data
         parts, done = [], 0
         for start, end, what in sorted(found, key=lambda place: (place[0], -place[1])):
             if start >= done:
-                parts += [text[done:start], self._hidden(what)]
+                parts += [data[done:start], self._hidden(what).encode()]
             done = max(done, end)
-        return "".join([*parts, text[done:]])
-
-    def hide_bytes(self, data: bytes) -> bytes:
-        """As `hide`. Bytes that are not UTF-8 stay as they are."""
-        hidden = self.hide(text := _text(data))
-        return data if hidden is text else hidden.encode(errors="surrogateescape")
+        return b"".join([*parts, data[done:]])
 
     def hide_value(self, value: Any, name: str = "") -> Any:
         """A content with the secrets hidden at any depth. One that has none is given back itself."""
@@ -124,44 +131,45 @@ class Secrets:
 
     def _without_named(self, value: Any, name: str, above: str) -> Any:
         """`above` is the nearest secret's name further out, as `api_keys` in `api_keys.openai`."""
-        if isinstance(value, dict):
+        if isinstance(value, dict | list):
             above = name if is_secret_name(name) else above
-            return {key: self._without_named(item, key, above) for key, item in value.items()}
-        if isinstance(value, list):
-            flags = (
-                item if isinstance(item, str) and _NAMES_NEXT.fullmatch(item) else name for item in value
-            )
-            names = (name, *flags)
-            return [self._without_named(item, flag, above) for item, flag in zip(value, names, strict=False)]
+            items = [self._without_named(item, its, above) for its, item in named_values(value, name)]
+            return items if isinstance(value, list) else dict(zip(value, items, strict=True))
         if isinstance(value, str):
-            secret = is_secret(name, value) or (is_secret(above, value) and is_random(value))
+            secret = is_secret(name, value) or is_secret_within(above, name, value)
             given = (found for found in assignments_in(_ascii(value)) if found.literal)
             self._remember((value[found.start : found.end], found.name) for found in given)
+            self._learn_address(name, value)
+            self._learn_address(*value.partition("=")[::2])
         else:
             secret = type(value) is int and value > 99_999 and certainty(name) == "sure"
         if not secret:
             return value
-        self._remember([(str(value).strip().removeprefix("Bearer "), f"the value of {name}")])
-        return self._hidden(f"the value of {name}")
+        what = f"the value of {name if is_secret_name(name) else above}"
+        self._remember([(str(value).strip().removeprefix("Bearer "), what)])
+        return self._hidden(what)
+
+    def _learn_address(self, name: str, value: str) -> None:
+        self._remember((key, f"the key in {name}") for key in keys_in_address(name, value))
 
     def _remember(self, found: Iterable[tuple[str, str]]) -> None:
-        if new := dict(found):
-            self._short |= {value for value in new if not is_distinctive(value)}
+        if new := {spelling: what for value, what in found for spelling in _spellings(value)}:
+            self._short |= {_encoded(value) for value in new if not is_distinctive(value)}
             self._values = {
-                value: what for value, what in new.items() if is_distinctive(value)
+                _encoded(value): what for value, what in new.items() if is_distinctive(value)
             } | self._values
 
-    def _found(self, text: str) -> list[_Found]:
+    def _found(self, data: bytes) -> list[_Found]:
         found: list[_Found] = []
         for value, what in self._values.items():
-            if value in text:
-                found += [(*match.span(), what) for match in re.finditer(re.escape(value), text)]
-        if len(text) < _BRIEF and not _ANY_SIGN.search(text.lower()):
+            if value in data:
+                found += [(*match.span(), what) for match in re.finditer(re.escape(value), data)]
+        if len(data) < _BRIEF and not _ANY_SIGN.search(data.lower()):
             return found
-        for at, part in between_blobs(_ascii(text)):
+        for at, part in between_blobs(_as_ascii(data)):
             found += [(at + start, at + end, "a key of a known shape") for start, end in keys_in(part)]
             for name, start, end, plain, _ in assignments_in(part):
-                if plain or text[at + start : at + end] in self._short:
+                if plain or data[at + start : at + end] in self._short:
                     found.append((at + start, at + end, name))
         return found
 
@@ -172,8 +180,12 @@ class Secrets:
         return HIDDEN
 
 
-_NAMES_NEXT = re.compile(r"--[\w-]+|(?i:authorization|x-[\w-]+)")
-"""In a command line or a pair of a header, an item that names the one after it."""
+def _spellings(value: str) -> set[str]:
+    """As it stands, and as JSON, Python and an address write it."""
+    if value.isalnum() and value.isascii():
+        return {value}
+    quoted = (how(value, safe="", errors="replace") for how in (quote, quote_plus))
+    return {value, json.dumps(value)[1:-1], repr(value)[1:-1], unquote(value), *quoted}
 
 
 def _ascii(text: str) -> bytes:
@@ -181,5 +193,16 @@ def _ascii(text: str) -> bytes:
     return text.encode("ascii", "replace")
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
+def _as_ascii(data: bytes) -> bytes:
+    """Of the same length. In binary data only ASCII counts, or passwords would be found by chance."""
+    if data.isascii():
+        return data
+    try:
+        data.decode(errors="surrogatepass")
+    except UnicodeError:
+        return data.translate(_BINARY)
+    return data.translate(_TEXT)
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")

@@ -7,6 +7,28 @@ from typing import Any
 
 import msgspec
 
+from evstore.secrets.names import is_secret_name, words_of
+
+_NAMES_NEXT = re.compile(r"--[\w-]+|(?i:authorization|x-[\w-]+)")
+"""In a command line or a list of headers, an item that names the one after it."""
+_VARIABLE = re.compile(r"[A-Z][A-Z_\d]+")
+_LOGINS = ("auth", "basic auth", "http auth", "credentials", "login")
+
+
+def named_values(value: dict[str, Any] | list[Any], name: str) -> list[tuple[str, Any]]:
+    """The items of the setting `name`, each with the name that it stands under."""
+    if isinstance(value, dict):
+        # As Kubernetes and others give a variable: {"name": ..., "value": ...}.
+        given = value.get("name")
+        return [(given if key == "value" and isinstance(given, str) else key, value[key]) for key in value]
+    if len(value) == 2 and isinstance(value[0], str):
+        if words_of(name) in _LOGINS:
+            return [("user", value[0]), ("password", value[1])]
+        if _VARIABLE.fullmatch(value[0]) and not is_secret_name(name):
+            return [(name, value[0]), (value[0], value[1])]
+    flags = (item if isinstance(item, str) and _NAMES_NEXT.fullmatch(item) else name for item in value)
+    return list(zip((name, *flags), value, strict=False))
+
 
 def as_json(value: Any) -> Any:
     """Equal settings give equal values, and settings that differ stay different."""

@@ -6,6 +6,7 @@ import math
 import pickle
 import random
 import string
+from urllib.parse import quote_plus
 
 import pytest
 from hypothesis import given, settings
@@ -30,6 +31,7 @@ def secrets(**options):
     [
         *("SECRET_KEY", "PGPASSWORD", "LLM_KEY", "AZURE_STORAGE_KEY", "GITHUB_TOKEN", "MYSQL_PWD", "DB_PASS"),
         *("OPENAI_API_KEY_2", "SECRET_KEY_BASE", "ACME_KEY", "ACME_TOKEN", "GH_PAT", "myApiKey"),
+        *("SMTP_PW", "MYTOKEN", "PRIVKEY", "PASSCODE", "CLIENT_SECRET_VALUE"),
     ],
 )
 def test_a_variable_under_a_secrets_name_is_hidden_wherever_it_stands(monkeypatch, name):
@@ -66,6 +68,12 @@ def test_a_password_inside_a_variable_is_hidden_wherever_it_stands(monkeypatch, 
 def test_a_variable_that_is_plainly_no_secret_is_left_alone(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     assert secrets().find(f'STOP = "{value}"') is None
+
+
+@pytest.mark.parametrize("spelt", [json.dumps, repr, quote_plus])
+def test_a_secret_is_hidden_as_json_python_and_an_address_write_it(monkeypatch, spelt):
+    monkeypatch.setenv("PGPASSWORD", password := 'pa"ss\\w0rd&é 12')
+    assert secrets().hide(spelt(password)).strip("'\"") == HIDDEN
 
 
 def test_a_password_like_a_word_is_hidden_under_its_name_alone(monkeypatch):
@@ -168,6 +176,15 @@ def test_a_key_in_a_file_of_the_task_is_hidden_wherever_it_stands(tmp_path, name
         {"headers": [("Authorization", "Basic hunter2")]},
         {"dsn": "host=db password=hunter2"},
         {"url": "http://me:hunter2@host"},
+        {"auth": ("me", "hunter2")},
+        {"env": [{"name": "API_KEY", "value": "hunter2"}]},
+        {"env": [["PASSWORD", "hunter2"]]},
+        {"credentials": {"user": "me", "pw": "hunter2"}},
+        {"secrets": {"db": "hunter2"}},
+        {"odbc": "Server=db;Pwd=hunter2;"},
+        {"base_url": f"http://host/v1?code={VALUE}"},
+        {"argv": [f"--base-url=http://host/{VALUE}/v1"]},
+        {"argv": ["--base-url", f"http://me:a/{VALUE}@host/v1"]},
     ],
 )
 def test_secrets_in_settings(given_settings):
@@ -181,6 +198,8 @@ def test_ordinary_settings_stay_and_stay_different():
         "eos_token": "</s>", "token": "word", "sort_key": "val_loss", "key": "C major", "max_tokens": 10**6,
         "use_auth_token": True, "api_key": "EMPTY", "api_key_env": "OPENAI_API_KEY", "secret": 42,
         "model": "sk-learn-random-forest-v2", "commit": made_up(40, "0123456789abcdef"), "pass": "inline",
+        "split_key": "fold3of10seed42", "first_pass": "h264qp23crf", "base_url": "http://host:80/v1beta2/@a",
+        "credentials": {"user": "me", "region": "us-east-1"}, "pair": ["ADAM", "fast"], "pw": "pbe",
     }  # fmt: skip
     assert secrets().hide_settings(ordinary) == ordinary
     odd = {"a": math.inf, "b": -math.inf, None: {10, 9}, (1, 2): "\udce9"}
@@ -237,6 +256,13 @@ def test_a_secret_goes_and_all_around_it_stays(before, after, data):
 def test_encoded_data_that_holds_a_prefix_by_chance_stays(inner):
     text = made_up(30) + inner + made_up(16, string.ascii_uppercase) + "+" + made_up(200)
     assert secrets().hide(text) is text
+
+
+def test_binary_data_that_resembles_an_address_by_chance_stays():
+    dice = random.Random(0)
+    data = b"".join(b"://" + dice.randbytes(100) for _ in range(5000))
+    assert secrets().hide_bytes(data) is data
+    assert secrets().hide_bytes(data + b"\0ftp://me:hunter2@db") == data + b"\0ftp://me:[hidden]@db"
 
 
 def test_a_secret_beside_a_blob_is_still_found():
