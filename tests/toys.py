@@ -14,7 +14,7 @@ class Bits:
     lane_draws = 8
 
     def __init__(self, length=200, pause_s=0.0):
-        self.length, self.pause_s = length, pause_s
+        self.length, self._pause_s = length, pause_s
 
     def seed(self, random):
         return [int(random.random() < 0.9) for _ in range(self.length)]
@@ -28,8 +28,8 @@ class Bits:
         return None if operator == "spoil" else parent
 
     def measure(self, candidate):
-        if self.pause_s:
-            time.sleep(self.pause_s)
+        if self._pause_s:
+            time.sleep(self._pause_s)
         half = self.length // 2
         return {"left": sum(candidate[:half]), "right": sum(candidate[half:])}
 

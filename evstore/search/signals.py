@@ -20,7 +20,11 @@ def held_back(*, passed_on: bool) -> Iterator[list[float]]:
         times.append(time.monotonic())
         received.append(number)
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if is_main else []
+    if passed_on:
+        # A program that ignores a signal would never hear that its run was cut short.
+        numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield times

@@ -22,7 +22,7 @@ def named_values(value: dict[str, Any] | list[Any], name: str) -> list[tuple[str
         given = value.get("name")
         return [(given if key == "value" and isinstance(given, str) else key, value[key]) for key in value]
     if len(value) == 2 and isinstance(value[0], str):
-        if words_of(name) in _LOGINS:
+        if words_of(name) in _LOGINS and not str(value[1]).isalpha():
             return [("user", value[0]), ("password", value[1])]
         if _VARIABLE.fullmatch(value[0]) and not is_secret_name(name):
             return [(name, value[0]), (value[0], value[1])]

@@ -32,6 +32,7 @@ class Recording:
     """Its progress is the calls that have returned, counted in a file of its own."""
 
     name, length, stride, stop_s = "recorder", 1500, 150, 0.2
+    repeats, modules = True, ("evstore.recording.starting",)
 
     def __init__(self, db):
         self.db, self.tally = db, db.with_suffix(".tally")
@@ -60,6 +61,7 @@ class CodeSearch:
     """Its progress is the evaluations that have started. One at a time is under way."""
 
     name, length, stride, stop_s = "code search", 60, 8, TIMEOUT_S + 0.5
+    repeats, modules = True, ("evstore.api", "evstore.problems.code.kind")
 
     def __init__(self, db):
         self.db, self.task, self.calls = db, db.with_suffix(""), db.with_suffix(".calls")
@@ -80,7 +82,7 @@ class CodeSearch:
         if self.db.exists():
             evstore.resume(self.db, self.task, draws=self.length, workers=1)
         else:
-            evstore.run(self.task, self.db, draws=self.length, workers=1, lockstep=True)
+            evstore.run(self.task, self.db, draws=self.length, workers=1)
 
     def progress(self):
         return self.calls.stat().st_size
@@ -92,3 +94,15 @@ class CodeSearch:
         (saved,) = seen(self.db, "select count(*) from answers where kind = 'score'")[0]
         before, self.unsaved = self.unsaved, self.progress() - saved
         return max(0, self.unsaved - before - stops)
+
+
+class AgentSearch(CodeSearch):
+    """A command proposes the edits, and draws wait for no round. So no two runs need be the same."""
+
+    name, repeats = "agent's search", False
+
+    def __init__(self, db):
+        super().__init__(db)
+        (self.task / "a.sh").write_text('sleep 0.05; echo "V$$ = $$" >> p.py')
+        with (self.task / "evstore.toml").open("a") as file:
+            file.write('propose = "sh {task}/a.sh"\n')

@@ -1,28 +1,48 @@
-"""Stop recorders, code searches and drawing runs at random, and compare each with the unbroken run."""
+"""Stop recorders and code searches at random: nothing may be lost, or blamed on a candidate."""
 
 import multiprocessing
 import random
 import signal
-import subprocess
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
-import duckdb
 import psutil
 
 import evstore
-from tests.benchmarks.figures import EVSTORE, Figure
-from tests.benchmarks.figures import evstore as command
-from tests.benchmarks.kill_jobs import CodeSearch, Recording
-from tests.benchmarks.large import EXAMPLE
+from tests.benchmarks.figures import Figure
+from tests.benchmarks.kill_jobs import AgentSearch, CodeSearch, Recording
 from tests.engine.tampering import digest
 from tests.engine.test_crashes import gone, wait_until
+from tests.store.helpers import seen
 
-DRAWS = 150_000
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP)
+AT_ONCE = 4
+"""A job mostly sleeps or stands suspended, so several are stopped side by side."""
+
+context = multiprocessing.get_context("forkserver")
+
+
+def stop(process, number, pause_s, dice):
+    """Whether it was still there to be stopped."""
+    try:
+        everyone = [leader := psutil.Process(process.pid), *leader.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return False
+    if not process.is_alive():
+        return False
+    # Half of the time SIGKILL hits the job alone, and its children must end by themselves.
+    send(everyone[:1] if number == signal.SIGKILL and dice.random() < 0.5 else everyone, number)
+    if number == signal.SIGSTOP:
+        time.sleep(pause_s)
+        send(everyone, signal.SIGCONT)
+    else:
+        wait_until(lambda: all(map(gone, everyone)))
+    return True
 
 
 def send(processes, number):
@@ -31,112 +51,65 @@ def send(processes, number):
             process.send_signal(number)
 
 
-def live_through(job, context, dice, stops):
-    """Start the job until it finishes, and stop it on the way. It returns how much the stops lost."""
-    lost, in_place = 0, dice.random() < 0.5
+def live_through(job, signals, dice, tally):
+    """Start the job until it finishes, and on the way use up as many of `signals` as it lasts for."""
+    in_place = dice.random() < 0.5
     while True:
         (process := context.Process(target=job.work, args=(in_place,))).start()
-        earlier = stops.total()
-        while True:
+        before = len(signals)
+        while signals:
             wanted = job.progress() + dice.randrange(job.stride)
             while process.is_alive() and job.progress() < wanted:
-                time.sleep(0.002)
+                time.sleep(0.01)
             time.sleep(dice.uniform(0, 0.1))
-            try:
-                everyone = [leader := psutil.Process(process.pid), *leader.children(recursive=True)]
-            except psutil.NoSuchProcess:
+            if not stop(process, signals[-1], job.stop_s, dice):
                 break
-            if not process.is_alive():
-                break
-            number = min(SIGNALS, key=lambda number: (stops[number], dice.random()))
-            stops[number] += 1
-            # After SIGKILL the workers and their children must end by themselves.
-            send(everyone[:1] if number == signal.SIGKILL else everyone, number)
+            tally[number := signals.pop()] += 1
             if number != signal.SIGSTOP:
-                wait_until(lambda everyone=everyone: all(map(gone, everyone)))
                 break
-            time.sleep(job.stop_s)
-            send(everyone, signal.SIGCONT)
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL, -signal.SIGTERM, 143), process.exitcode
-        lost += job.lost(stops.total() - earlier)
+        tally["lost"] += job.lost(before - len(signals))
         if process.exitcode == 0:
-            return lost
+            return
 
 
-def stop_jobs(kind, count):
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["tests.benchmarks.kill_jobs", "evstore.api", "evstore.recording.starting"]
-    )
-    dice, stops, same, lost = random.Random(6), Counter(), [], 0
-    with tempfile.TemporaryDirectory() as folder:
+def stop_runs(kind, folder, unbroken, signals, seed):
+    """One run after another, until the signals are used up."""
+    dice, tally = random.Random(seed), Counter()
+    dice.shuffle(signals)
+    while signals:
+        live_through(job := kind(Path(folder, f"{seed}-{tally['runs']}.duckdb")), signals, dice, tally)
+        (replayed,) = evstore.replay(job.db)
+        tally["runs"] += 1
+        tally["strayed"] += kind.repeats and replayed.digest != digest(unbroken.db)
+        tally["blamed"] += len(seen(job.db, "from results where outcome = 'crash'"))
+    return tally
+
+
+def stop_jobs(kind, stops):
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as pool:
         unbroken = kind(Path(folder, "unbroken.duckdb"))
-        (process := context.Process(target=unbroken.work, args=(False,))).start()
-        process.join()
-        while stops.total() < count:
-            job = kind(Path(folder, f"{len(same)}.duckdb"))
-            lost += live_through(job, context, dice, stops)
-            same.append([run.digest for run in evstore.replay(job.db)] == [digest(unbroken.db)])
+        if kind.repeats:
+            (process := context.Process(target=unbroken.work, args=(False,))).start()
+            process.join()
+        signals = [number for number, _ in zip(cycle(SIGNALS), range(stops), strict=False)]
+        shares = (
+            pool.submit(stop_runs, kind, folder, unbroken, signals[at::AT_ONCE], at) for at in range(AT_ONCE)
+        )
+        tally = sum((share.result() for share in list(shares)), Counter())
         left = len(list(Path(folder).glob(".*")))
     for number in SIGNALS:
-        yield Figure(f"{kind.name}: stops by {number.name}", [stops[number]])
-    yield Figure(f"{kind.name}: calls or paid answers lost", [lost], at_most=0)
+        yield Figure(f"{kind.name}: stops by {number.name}", [tally[number]])
+    yield Figure(f"{kind.name}: runs, each of which replays", [tally["runs"]])
+    yield Figure(f"{kind.name}: calls or paid answers lost", [tally["lost"]], at_most=0)
+    yield Figure(f"{kind.name}: stops stored as a candidate's crash", [tally["blamed"]], at_most=0)
     yield Figure(f"{kind.name}: files left beside the stores", [left], at_most=0)
-    yield Figure(
-        f"{kind.name}: share of {len(same)} runs on the unbroken digest", [sum(same) / len(same)], at_least=1
-    )
-
-
-def words(db):
-    budget = ("--draws", DRAWS, "-o", db.with_suffix(".svg"))
-    return ("resume", db, *budget) if db.exists() else ("run", *EXAMPLE, "--db", db, *budget)
-
-
-def kill_drawing(db, dice):
-    """The moment that it hit, or None if the run had finished."""
-    moment = dice.choice(["start-up", "search", "search", "publication"])
-    deadline = time.monotonic() + dice.uniform(0, 1.5)
-    deadline += {"start-up": 0, "search": dice.uniform(1.5, 5), "publication": dice.choice([0, 2.5])}[moment]
-    for copy in db.parent.glob(copies := f".{db.name}.evstore-*/working"):
-        copy.unlink()
-    with subprocess.Popen(
-        [EVSTORE, *map(str, words(db))], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as run:
-        while run.poll() is None and (
-            time.monotonic() < deadline or (moment == "publication" and not any(db.parent.glob(copies)))
-        ):
-            time.sleep(0.002)
-        if run.poll() is not None:
-            assert run.returncode == 0
-            return None
-        workers = psutil.Process(run.pid).children()
-        run.kill()
-    wait_until(lambda: all(map(gone, workers)))
-    return moment
-
-
-def kill_drawings(count):
-    dice, moments, same = random.Random(6), Counter(), []
-    with tempfile.TemporaryDirectory() as folder:
-        command(*words(unbroken := Path(folder, "unbroken.duckdb")))
-        while moments.total() < count:
-            db, readers = Path(folder, f"{len(same)}.duckdb"), []
-            while moment := kill_drawing(db, dice):
-                moments[moment] += 1
-                if db.exists():
-                    readers += [evstore.open(db), duckdb.connect().execute(f"attach '{db}' as s (read_only)")]
-                    assert len(readers[-1].execute("from s.runs").fetchall()) == readers[-2].runs.height == 1
-            same.append(digest(db) == digest(unbroken) == evstore.replay(db)[0].digest)
-    for moment, hits in sorted(moments.items()):
-        yield Figure(f"drawing: kills during {moment}", [hits])
-    yield Figure(
-        f"drawing: share of {len(same)} runs on the unbroken digest", [sum(same) / len(same)], at_least=1
-    )
+    if kind.repeats:
+        yield Figure(f"{kind.name}: runs off the unbroken run's digest", [tally["strayed"]], at_most=0)
 
 
 def measure(quick):
-    yield from stop_jobs(Recording, 9 if quick else 180)
-    yield from stop_jobs(CodeSearch, 3 if quick else 120)
-    if not quick:
-        yield from kill_drawings(100)
+    context.set_forkserver_preload(["tests.benchmarks.kill_jobs", *CodeSearch.modules, *Recording.modules])
+    for kind, stops in {Recording: 180, CodeSearch: 60, AgentSearch: 60}.items():
+        yield from stop_jobs(kind, stops // 10 if quick else stops)

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing import get_context
 from pathlib import Path
 
 import evstore
@@ -51,7 +53,7 @@ def slowly(name, db, seconds, add, table):
     before, began, delays = written_mb(), time.monotonic(), []
     for second in range(1, seconds + 1):
         add(second)
-        if second % 5 == 0:
+        if second % 10 == 0:
             asked = time.monotonic()
             query = f"select count(*) from {table} where run = '{name}'"
             assert command("sql", query, db, "--format", "csv").split()[-1] == str(second)
@@ -64,25 +66,35 @@ def slowly(name, db, seconds, add, table):
     yield Figure(f"slow {name}: written by a query", [since(before)], "MB", at_most=0.01)
 
 
+def slow_recorder(db, seconds):
+    with evstore.record(db, name="recorder") as run:
+        return list(slowly("recorder", db, seconds, lambda n: run.draw(measures={"loss": n}), "candidates"))
+
+
+def slow_search(db, seconds):
+    with Writer(db) as writer:
+        search = begin(writer, "search")
+        return list(slowly("search", db, seconds, lambda _: (note(search), writer.tick()), "log_described"))
+
+
 def measure(quick):
+    # A slow run on a large store is first published after 84 s.
     size, seconds = (10**8 * 2, 10) if quick else (10**9, 100)
-    with tempfile.TemporaryDirectory() as name:
-        db = Path(name, "run.duckdb")
-        for each in (4_000_000, 100_000):
-            db.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        dbs = {each: Path(name, str(each), "run.duckdb") for each in (4_000_000, 100_000)}
+        for each, db in dbs.items():
+            db.parent.mkdir()
             memory, disk = peaks(db.parent, sys.executable, "-c", RECORD, db, size // each, each)
             what = f"recording {size / 1e9:g} GB in contents of {each:,} bytes"
             yield Figure(f"{what}: memory", [memory], "MB", at_most=1000)
             yield Figure(f"{what}: disk over the store", [disk * 1e6 / db.stat().st_size], "times", at_most=3)
-        with evstore.record(db, name="recorder") as run:
-            yield from slowly("recorder", db, seconds, lambda n: run.draw(measures={"loss": n}), "candidates")
+        slow = [pool.submit(slow_recorder, dbs[4_000_000], seconds), pool.submit(slow_search, db, seconds)]
+        for job in slow:
+            yield from job.result()
         before, began = written_mb(), time.monotonic()
         record(db, "short")
         yield Figure("a short run, opened and closed: written", [since(before)], "MB")
         yield Figure("a short run, opened and closed", [time.monotonic() - began], "s")
-        with Writer(db) as writer:
-            search = begin(writer, "search")
-            yield from slowly("search", db, seconds, lambda _: (note(search), writer.tick()), "log_described")
         memory, disk = peaks(db.parent, EVSTORE, "rm", db, "short", "--yes")
         yield Figure("rm of one run: memory", [memory], "MB", at_most=1000)
         yield Figure("rm of one run: disk over the store", [disk * 1e6 / db.stat().st_size], "times")

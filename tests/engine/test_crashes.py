@@ -116,7 +116,7 @@ def test_ctrl_c_saves_a_result_and_then_raises(tmp_path):
 
 def test_a_run_that_cannot_write_stops_clearly_and_resumes(tmp_path, bits_store):
     db = tmp_path / "run.duckdb"
-    evstore.run(Bits(), db, draws=64, random_seed=7, workers=1)
+    evstore.run(Bits(), db, draws=64, random_seed=7, workers=1, rules="after")
     with victim(db, BITS_DRAWS, db.stat().st_size + 1000) as process:
         said = process.communicate()[1]
     assert "Cannot write" in said and "evstore resume" in said and "Traceback" not in said

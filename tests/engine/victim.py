@@ -21,7 +21,7 @@ if __name__ == "__main__":
         if db.exists():
             evstore.resume(db, problem, run="after", draws=draws, workers=2)
         else:
-            evstore.run(problem, db, draws=draws, random_seed=7, workers=2, name="after")
+            evstore.run(problem, db, draws=draws, random_seed=7, workers=2, rules="after")
     except evstore.EvstoreError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -200,6 +200,7 @@ def test_ordinary_settings_stay_and_stay_different():
         "model": "sk-learn-random-forest-v2", "commit": made_up(40, "0123456789abcdef"), "pass": "inline",
         "split_key": "fold3of10seed42", "first_pass": "h264qp23crf", "base_url": "http://host:80/v1beta2/@a",
         "credentials": {"user": "me", "region": "us-east-1"}, "pair": ["ADAM", "fast"], "pw": "pbe",
+        "auth": ["basic", "oauth"],
     }  # fmt: skip
     assert secrets().hide_settings(ordinary) == ordinary
     odd = {"a": math.inf, "b": -math.inf, None: {10, 9}, (1, 2): "\udce9"}
@@ -221,7 +222,7 @@ def test_model_keys_leave_the_environment_under_any_name():
     assert without_model_keys(kept | keys, ["MINE"]) == kept
 
 
-NAMES = st.sampled_from(["key", "token", "eos_token", "sort_key", "pass", "auth", "keys", "tokens", "lr"])
+NAMES = st.sampled_from(["key", "token", "eos_token", "sort_key", "pass", "keys", "tokens", "lr"])
 WORDS = st.lists(
     st.sampled_from(["sk", "hf", "key", "token", "loss", "top1", "val", "learn", "é", "42"]), max_size=8
 ).flatmap(

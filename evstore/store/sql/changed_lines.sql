@@ -9,7 +9,7 @@ with edits as (
     where origin = 'draw' and parent is not null
 ),
 diffed as (
-    select run, id, line[2:] as line, if(line[1] = '+', 1, -1) as change
+    select run, id, line[2:] as line, case line[1] when '+' then 1 else -1 end as change
     from (select run, id, unnest(string_split(edit, chr(10))) as line from edits where is_diff)
     where line[1] in ('+', '-') and not regexp_matches(line, '^(\+\+\+|---) ')
 ),
@@ -37,7 +37,7 @@ described as (
 texts as (
     select run, id, case data[1:1]
         when 't'::blob then decode(data[2:])
-        when 'j'::blob then if(data[2:2] = '{'::blob, array_to_string(decode(data[2:]) ->> '$.*', chr(10)), null)
+        when 'j'::blob then case when data[2:2] = '{'::blob then array_to_string(decode(data[2:]) ->> '$.*', chr(10)) end
     end as text
     from log_kept
     where run in (select run from log_started where kind in ('recorded', 'imported'))

@@ -32,17 +32,19 @@ differences as (
 -- A sum taken in another order differs in its last digits, which is no noise. Among many, outliers do not count.
 measured as (
     select
-        run, rank, if(count(*) >= 5, 1.4826 * median(size), sqrt(avg(size * size))) as noise, count(*) as samples,
+        run, rank,
+        case when count(*) >= 5 then 1.4826 * median(size) else sqrt(avg(size * size)) end as noise,
+        count(*) as samples,
         list(id order by id) filter (id is not null) as ids
-    from (select *, if(abs(difference) <= 2e-15 * abs(loss), 0, abs(difference)) as size from differences)
+    from (select *, case when abs(difference) <= 2e-15 * abs(loss) then 0 else abs(difference) end as size from differences)
     where difference is not null
     group by run, rank
 ),
 -- Noise hardly ever repeats a score. Where none repeats, the closest discards are mostly edits that did nothing.
 guessed as (
     select
-        run, if(count(*) filter (gain = 0) >= greatest(2, 0.1 * count(*)), 3, 4) as rank,
-        if(rank = 3, 0, quantile_cont(abs(gain), 0.25) filter (outcome = 'discard')) as noise,
+        run, case when count(*) filter (gain = 0) >= greatest(2, 0.1 * count(*)) then 3 else 4 end as rank,
+        case when rank = 3 then 0 else quantile_cont(abs(gain), 0.25) filter (outcome = 'discard') end as noise,
         count(*) filter (outcome = 'discard') as samples, null
     from attempts
     group by run
