@@ -15,7 +15,7 @@ from evstore.problems.custom.numbers import number
 from evstore.problems.custom.scoring import Scoring
 from evstore.rules.screen import survives
 from evstore.search.outside import Outside
-from evstore.search.walks.walker import Judged, Lane, Measured, Seed, Seeding, Walk
+from evstore.search.walks.walker import Judged, Lane, Measurement, Seed, Seeding, Walk
 
 CROSSOVER = "crossover"
 
@@ -39,13 +39,13 @@ class ProblemWalker:
     def load(self, data: bytes) -> bytes:
         return data
 
-    def measure(self, content: bytes) -> Measured:
+    def measure(self, content: bytes) -> Measurement:
         row = self._row(content)
         if math.isnan(self.scoring.loss(row)):
             raise BadInput(
                 f"A seed has no finite measures: {dict(zip(self.scoring.names, row, strict=True))}."
             )
-        return Measured(measures=row, size=plain.size(content), fingerprint=plain.value_mark(content))
+        return Measurement(measures=row, size=plain.size(content), fingerprint=plain.value_mark(content))
 
     def walk(self, lane: Lane[bytes]) -> Walk[bytes]:
         """A cheap problem spends most of its time here, so a step uses no numpy."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evstore.errors import BadInput
-from evstore.problems.svg.drawing.genome import Font, Frame
+from evstore.problems.svg.drawing.genome import DrawingFrame, Font
 from evstore.problems.svg.drawing.writing import document
 from evstore.problems.svg.kernel import records, scene
 from evstore.problems.svg.kernel.records import layout
@@ -26,7 +26,7 @@ class Tables:
     fences: NDArray[Any]
 
 
-def tables(frame: Frame, width: int, height: int) -> Tables:
+def tables(frame: DrawingFrame, width: int, height: int) -> Tables:
     """For a working size of `width` by `height`."""
     looks, zoom = (
         np.zeros(len(frame.looks), layout(records.LookRow)),
@@ -59,7 +59,7 @@ def tables(frame: Frame, width: int, height: int) -> Tables:
     return Tables(looks, np.concatenate(glyphs), *planes, np.array(fences, layout(records.FenceRow)))
 
 
-def _set_in_line(frame: Frame, font: Font) -> tuple[NDArray[np.float64], float]:
+def _set_in_line(frame: DrawingFrame, font: Font) -> tuple[NDArray[np.float64], float]:
     parts, advance = [], 0.0
     for index, letter in enumerate(font.text):
         glyph = frame.glyphs[font.face + letter]
@@ -71,7 +71,7 @@ def _set_in_line(frame: Frame, font: Font) -> tuple[NDArray[np.float64], float]:
 
 
 def _planes(
-    frame: Frame, markups: list[str], width: int, height: int
+    frame: DrawingFrame, markups: list[str], width: int, height: int
 ) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """What CairoSVG draws, cut to the tiles that it reaches: alpha, then each colour."""
     planes, blocks, start = (

@@ -18,7 +18,7 @@ from evstore.problems.svg.model_seeds import Artist
 from evstore.problems.svg.options import DrawingRules
 from evstore.problems.svg.seeding import drawing_from, pruned, recoloured
 from evstore.search.outside import Outside
-from evstore.search.walks.walker import Appraisal, Lane, Measured, Seed, Seeding, Walk
+from evstore.search.walks.walker import Appraisal, Lane, Measurement, Seed, Seeding, Walk
 
 if TYPE_CHECKING:
     from evstore.problems.svg.judging import Appraiser
@@ -134,14 +134,14 @@ class SvgWalker:
     def load(self, data: bytes) -> Genome:
         return storing.load(data)
 
-    def measure(self, content: Genome) -> Measured:
+    def measure(self, content: Genome) -> Measurement:
         self._lanes.canvas.show(content)
         looks = content.frame.looks
         relative = sum(
             looks[genome.unpack(shape)[0][at.LOOK]].data is not None for shape in content.shapes.values()
         )
         traits = {"relative_path_elements": relative}
-        return Measured(
+        return Measurement(
             measures=self._lanes.canvas.measures.tolist(), size=len(to_svg(content)), traits=traits
         )
 

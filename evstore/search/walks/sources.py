@@ -9,14 +9,14 @@ import numpy as np
 from evstore.events import Called, Described, Drawn, Kept, Scored
 from evstore.events.batch import Batch, as_events
 from evstore.search.outside import Later, Outside
-from evstore.search.walks.walker import Appraisal, Lane, Measured, Seed, Seeding, Walk, Walker
+from evstore.search.walks.walker import Appraisal, Lane, Measurement, Seed, Seeding, Walk, Walker
 
 
 @dataclass(frozen=True)
 class Seeded:
     seed: Seed[Any]
     data: bytes | None
-    measured: Measured | None
+    measured: Measurement | None
 
 
 Merging = tuple[Any, Sequence[Any]]
@@ -71,7 +71,7 @@ class FromLog:
             measured = None
             if row.measures is not None and row.size is not None:
                 measures = np.array(row.measures, float).tolist()
-                measured = Measured(
+                measured = Measurement(
                     measures=measures, size=row.size, fingerprint=row.fingerprint, traits=self._traits(row.id)
                 )
             seed: Seed[Any] = Seed(content=None, edit=row.edit, parent=row.parent, call=calls.get(row.id))

@@ -39,7 +39,7 @@ class Seed(Generic[G]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measured:
+class Measurement:
     measures: Sequence[float]
     size: int
     fingerprint: int | None = None
@@ -107,7 +107,7 @@ class Walker(Protocol[G]):
 
     def load(self, data: bytes) -> G: ...
 
-    def measure(self, content: G) -> Measured: ...
+    def measure(self, content: G) -> Measurement: ...
 
     def walk(self, lane: Lane[G]) -> Walk[G]: ...
 

@@ -87,7 +87,7 @@ class Original(msgspec.Struct, frozen=True):
     fences: tuple[Fence, ...]
 
 
-class Frame(msgspec.Struct, frozen=True):
+class DrawingFrame(msgspec.Struct, frozen=True):
     width: int
     height: int
     definitions: str
@@ -122,7 +122,7 @@ class Genome:
     translates: dict[int, tuple[str, ...]] = field(default_factory=dict)
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> DrawingFrame:
         return read_frame(self.packed_frame)
 
     def changed_from(self, other: "Genome") -> list[int]:
@@ -146,8 +146,8 @@ class Genome:
 
 
 @lru_cache(maxsize=32)
-def read_frame(packed: bytes) -> Frame:
-    return msgspec.msgpack.decode(packed, type=Frame)
+def read_frame(packed: bytes) -> DrawingFrame:
+    return msgspec.msgpack.decode(packed, type=DrawingFrame)
 
 
 def pack(row: Row, nodes: Nodes) -> bytes:
@@ -168,7 +168,7 @@ def lent_looks(own: bytes, donors: bytes) -> tuple[int, ...]:
     return tuple(ours.get(look, -1) if look else -1 for look in _portable(read_frame(donors)))
 
 
-def _portable(frame: Frame) -> list[Look | None]:
+def _portable(frame: DrawingFrame) -> list[Look | None]:
     return [
         msgspec.structs.replace(look, groups=())
         if look.plane is None and all(frame.groups[group].plain for group in look.groups)

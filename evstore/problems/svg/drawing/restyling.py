@@ -55,7 +55,7 @@ class Restyler:
             element.set("transform", " ".join([*new.translates, element.get("transform", "")]).strip())
         keys = [key for key in _properties(new.tag, now) if _differs(key, was, now)]
         for paint, family in (("fill", FILL), ("stroke", STROKE)):
-            if not was or was.get(paint, "none") == "none":
+            if not was or was.get(paint, "none") == "none" != now.get(paint, "none"):
                 keys += [key for key in _properties(new.tag, now) if key in family and key in self._stated]
             # The old colour may have had an alpha, which the opacity includes.
             if paint in keys and f"{paint}-opacity" in now:

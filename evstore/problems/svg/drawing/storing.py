@@ -8,7 +8,7 @@ import numpy as np
 
 from evstore.errors import Damaged
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Frame, Genome, Look, unpack
+from evstore.problems.svg.drawing.genome import DrawingFrame, Genome, Look, unpack
 
 _Dumped = tuple[bytes, list[tuple[int, bytes]], int, list[tuple[int, tuple[str, ...]]]]
 _MOST_DUMPED_BYTES = 200_000_000
@@ -59,7 +59,7 @@ def _in_range(drawing: Genome) -> bool:
     )
 
 
-def _look_in_range(frame: Frame, index: int, look: Look) -> bool:
+def _look_in_range(frame: DrawingFrame, index: int, look: Look) -> bool:
     dashes = look.dashes or (1.0,)
     return (
         1 <= look.digits <= 9

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Font, Frame, Genome, Look, read_frame, unpack
+from evstore.problems.svg.drawing.genome import DrawingFrame, Font, Genome, Look, read_frame, unpack
 
 Numbers = list[int]
 SHADE = "\0"
@@ -23,7 +23,7 @@ _GEOMETRY = {
 }
 
 
-def document(frame: Frame, body: str) -> bytes:
+def document(frame: DrawingFrame, body: str) -> bytes:
     body = frame.definitions + body
     link = ' xmlns:xlink="http://www.w3.org/1999/xlink"' if "xlink:" in body else ""
     size = f'width="{frame.width}" height="{frame.height}" viewBox="0 0 {frame.width} {frame.height}"'
@@ -86,7 +86,7 @@ def writer(packed_frame: bytes) -> Callable[[int, bytes, tuple[str, ...]], Writt
     return written
 
 
-def _anchored_at_start(frame: Frame, row: Numbers, look: Look, font: Font) -> Look:
+def _anchored_at_start(frame: DrawingFrame, row: Numbers, look: Look, font: Font) -> Look:
     """Moves `row` to the line's start. Browsers count a space after the last letter, and others do not."""
     advance = sum(frame.glyphs[font.face + letter].advance for letter in font.text)
     length = advance * row[at.WIDTH] + (len(font.text) - 1) * row[at.HEIGHT]
@@ -94,7 +94,7 @@ def _anchored_at_start(frame: Frame, row: Numbers, look: Look, font: Font) -> Lo
     return replace(look, attributes=re.sub(' text-anchor="[a-z]*"', "", look.attributes))
 
 
-def grouped(frame: Frame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:
+def grouped(frame: DrawingFrame, lines: list[tuple[tuple[int, ...], str]]) -> Iterator[str]:
     """A plain group stays open around shapes that come between its own. Another is closed and reopened."""
     last = {group: index for index, (groups, _) in enumerate(lines) for group in groups}
     opened: list[int] = []

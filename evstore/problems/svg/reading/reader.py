@@ -11,7 +11,16 @@ import numpy as np
 
 from evstore.errors import BadInput
 from evstore.problems.svg.drawing import layout as at
-from evstore.problems.svg.drawing.genome import Fence, Frame, Genome, Glyph, GroupTag, Look, Original, pack
+from evstore.problems.svg.drawing.genome import (
+    DrawingFrame,
+    Fence,
+    Genome,
+    Glyph,
+    GroupTag,
+    Look,
+    Original,
+    pack,
+)
 from evstore.problems.svg.markup import pathdata, shapes, transforms, tree
 from evstore.problems.svg.markup.numbers import is_deferred, length, lengths
 from evstore.problems.svg.markup.structure import DRAWN
@@ -40,7 +49,7 @@ _FENCE_ROOM = 4 * at.ONE
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Ancestry:
     """What a shape's ancestors do to it."""
 
     matrix: Matrix = IDENTITY
@@ -97,7 +106,7 @@ class _ShapeReader:
         )
         whole.extend([child for child in self.root if tag(child) in DRAWN])
         self.root.append(whole)
-        self.visit(whole, _Place())
+        self.visit(whole, _Ancestry())
         if (
             max(len(self.shapes), len(self.looks), len(self.fences)) > at.MOST_SHAPES
             or sum(map(len, self.shapes.values())) > at.MOST_BYTES
@@ -117,7 +126,7 @@ class _ShapeReader:
         original = self.marks and Original(
             self.marks.text, self.holders, self.group_holders, tuple(self.fences)
         )
-        frame = Frame(
+        frame = DrawingFrame(
             self.width, self.height, definitions, *tables, prefix, self.shapes if remembers else {}, original
         )
         return Genome(msgspec.msgpack.encode(frame), self.shapes, self.fresh)
@@ -127,7 +136,7 @@ class _ShapeReader:
         step_px = min(max(self.width, self.height), 256) / 256 / 8
         return min(max(math.ceil(math.log10(matrix.scale / step_px)) + 1, 1), 9)
 
-    def visit(self, element: Element, place: _Place) -> None:
+    def visit(self, element: Element, place: _Ancestry) -> None:
         matrix = place.matrix @ transforms.parse(element.get("transform"))
         hidden = element.get("display") == "none" or (not len(element) and "visibility" in element.attrib)
         if (hidden and element.get("id") not in self.followed) or matrix.scale < 1e-9:
@@ -160,7 +169,7 @@ class _ShapeReader:
             resource.get, ("clipPathUnits", "maskContentUnits")
         )
 
-    def group(self, element: Element, place: _Place, matrix: Matrix) -> None:
+    def group(self, element: Element, place: _Ancestry, matrix: Matrix) -> None:
         opacity = float(element.get("opacity", 1))
         if set(element.keys()) - {"id", "transform", "opacity", *_MASKING} or (opacity < 1 and place.layer):
             raise Uneditable
@@ -179,7 +188,7 @@ class _ShapeReader:
             if tag(child) in DRAWN:
                 self.visit(child, inner)
 
-    def fence(self, place: _Place, closed: bool) -> None:
+    def fence(self, place: _Ancestry, closed: bool) -> None:
         """In a repair, start the range of orders that belongs to this place."""
         if self.marks:
             is_open = place.in_group and not (closed or place.masked or place.layer)
@@ -187,7 +196,7 @@ class _ShapeReader:
             self.fences.append(Fence(self.order + _FENCE_ROOM, group, is_open, place.element, matrix[:]))
             self.order += 2 * _FENCE_ROOM
 
-    def leaf(self, element: Element, place: _Place, matrix: Matrix) -> None:
+    def leaf(self, element: Element, place: _Ancestry, matrix: Matrix) -> None:
         """A shape holds one gradient, so an element with two becomes a fill and an outline."""
         fill, stroke = (tree.referenced(element.get(paint)) for paint in ("fill", "stroke"))
         parts = [deepcopy(element)]
@@ -209,7 +218,7 @@ class _ShapeReader:
                 del self.holders[self.shapes.popitem()[0]]
             raise
 
-    def shape(self, element: Element, place: _Place, matrix: Matrix) -> None:
+    def shape(self, element: Element, place: _Ancestry, matrix: Matrix) -> None:
         name, digits, row = tag(element), self.digits(matrix), at.BLANK.copy()
         effect = self.ids.get(tree.referenced(element.get("filter")) or "")
         filtered = effect is not None and any(tag(part) in _DRAWN_EFFECTS for part in effect)
@@ -267,7 +276,7 @@ class _ShapeReader:
             return None
         return pathdata.bounds(shapes.outline(tag(element), dict(element.attrib)))
 
-    def picture(self, element: Element, place: _Place) -> None:
+    def picture(self, element: Element, place: _Ancestry) -> None:
         row, content = at.BLANK.copy(), tree.markup(element)
         row[[at.KIND, at.FILL, at.WIDTH, at.HEIGHT]] = at.PICTURE, 0, *units((self.width, self.height), 1)
         look = Look(
@@ -275,7 +284,7 @@ class _ShapeReader:
         )
         self.add(element.get("id", ""), [look], place, row, _NO_NODES)
 
-    def add(self, id: str, ring: list[Look], place: _Place, row: at.Row, nodes: at.Nodes) -> None:
+    def add(self, id: str, ring: list[Look], place: _Ancestry, row: at.Row, nodes: at.Nodes) -> None:
         placed = {"groups": place.groups, "layer": place.layer, "layer_opacity": place.layer_opacity}
         steps = [*[1] * (len(ring) - 1), 1 - len(ring)]
         looks = tuple(
