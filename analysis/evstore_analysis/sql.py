@@ -78,7 +78,7 @@ def table(reader: Reader, name: str, **parameters: Any) -> pa.Table:
 
 
 def inherit(part: Reader, whole: Reader, run: str) -> None:
-    """Give a reader of one run what a reader of all has learnt of it. Those answers have a row for each run."""
+    """Give a reader of one run what a reader of all has learnt of it. Those answers have a row a run."""
     for key in map(text, ("run_figures", "run_costs")):
         if (known := _answers.get(whole, {}).get(key)) is not None:
             _answers.setdefault(part, {})[key] = known.filter(

@@ -74,6 +74,12 @@ def dollars(amount: float) -> str:
     )
 
 
+def within(value: float, margin: float) -> str:
+    """A noisy figure, with as many decimals as give its margin two digits."""
+    decimals = max(1 - math.floor(math.log10(margin)), 0) if 0 < margin < math.inf else 0
+    return f"{value:,.{decimals}f}" if decimals <= 9 and abs(value) < 1e15 else number(value)
+
+
 def signed(value: float | None) -> str:
     return (
         ""
@@ -86,9 +92,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def joined_by_and(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def listed(names: Sequence[str], between: str = ", ", most: int = 6) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return between.join(clipped(name, 60) for name in names[:most]) + more
+
+
+def shortened(text: str, most: int) -> str:
+    """One printable line of prose, whose start says most."""
+    return clipped(text if len(text) <= most else f"{text[: most - 1].rstrip()}…", most)
 
 
 def clipped(text: str, most: int) -> str:

@@ -18,7 +18,7 @@ from evstore_cli.terminal import say, show_json, show_table
 )
 @click.option("--operator", metavar="NAME", help="Only what this operator made.")
 @click.option(
-    "--grep", "words", metavar="TEXT", help="Only those with this in their idea, operator or cause."
+    "--grep", "words", metavar="TEXT", help="Only those with this in their idea, operator, edit or cause."
 )
 @click.option("-n", "--last", metavar="N", type=options.COUNT, help="Only the newest N.")
 @click.option(

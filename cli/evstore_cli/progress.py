@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from evstore.figures import number
 from evstore.search.runner import Progress, Watch
-from evstore_cli.terminal import cell, inert, say
+from evstore_cli.terminal import inert, say
 
 _PANEL_INTERVAL_S = 0.4
 _BAR_WIDTH = 30
@@ -25,6 +26,11 @@ def watching() -> Iterator[Watch]:
             yield _Watcher(live)
     else:
         yield _Watcher(None)
+
+
+def _choices(progress: Progress) -> dict[str, float]:
+    """The operators' weights, which say nothing if there is only one."""
+    return progress.weights if len(progress.weights) > 1 else {}
 
 
 class _Watcher:
@@ -49,7 +55,7 @@ class _Watcher:
         if self._live is None:
             # Ever rarer, so that a night's log stays short.
             self._due = now + max(3, progress.elapsed_s / 10)
-            leaders = sorted(progress.weights.items(), key=lambda item: -item[1])[:3]
+            leaders = sorted(_choices(progress).items(), key=lambda item: -item[1])[:3]
             say(self._line(progress) + "".join(f"  {name} {weight:.0%}" for name, weight in leaders))
         else:
             self._due = now + _PANEL_INTERVAL_S
@@ -67,22 +73,17 @@ class _Watcher:
             f"round {progress.round}",
             f"{progress.draws:,} draws",
         ]
-        if progress.draws:
-            parts += [
-                f"{rate:,.{0 if rate > 10 else 2}f}/s",
-                f"no-ops {progress.no_ops / progress.draws:.1%}",
-            ]
-        parts += [
-            f"{name} {cell(value)}"
-            for name, value in (("loss", progress.loss), ("score", progress.score))
-            if value is not None
-        ]
+        parts += [f"{rate:,.{0 if rate > 10 else 2}f}/s"] * bool(rate)
+        if progress.no_ops and progress.draws:
+            parts.append(f"no-ops {progress.no_ops / progress.draws:.1%}")
+        if (best := progress.loss if progress.score is None else progress.score) is not None:
+            parts.append(f"{'loss' if progress.score is None else 'best'} {number(best)}")
         return "  ".join(parts)
 
     def _panel(self, progress: Progress) -> Text:
         panel = Text(inert(self._line(progress)), style="bold")
         width = max(map(len, progress.weights), default=0)
-        for name, weight in progress.weights.items():
+        for name, weight in _choices(progress).items():
             panel.append(f"\n  {inert(name):<{width}} {weight:4.0%} ", style="not bold")
             panel.append("#" * round(weight * _BAR_WIDTH), style="cyan")
         return panel

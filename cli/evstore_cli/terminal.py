@@ -9,6 +9,7 @@ import click
 
 CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _UNPRINTABLE = re.compile(f"{CONTROLS}|[\ud800-\udfff]")
+_NUMERIC = re.compile(r"[-+$\d.,e%]+( (.?B|s|min|h|d|tokens|±[\d.,]+))?|NULL")
 
 
 def inert(text: str) -> str:
@@ -48,9 +49,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], skipped: in
     lines = [[cell(value) for value in row] for row in (header, *rows)]
     columns = list(zip(*lines, strict=True))
     widths = [min(max(map(cell_len, column)), 80) for column in columns]
-    numeric = [
-        all(re.fullmatch(r"[-+\d.,e%]+( .?B)?|NULL|", text) for text in column[1:]) for column in columns
-    ]
+    filled = [[text for text in column[1:] if text not in ("", "-")] for column in columns]
+    numeric = [bool(column) and all(map(_NUMERIC.fullmatch, column)) for column in filled]
     lines.insert(1, ["-" * width for width in widths])
 
     def padded(text: str, width: int, right: bool) -> str:

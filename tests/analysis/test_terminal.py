@@ -41,8 +41,9 @@ def test_the_default_store_is_run_duckdb(recorded, tmp_path, monkeypatch, cli):
 
 def test_a_code_run_has_a_line_for_each_attempt_and_a_crash_shows_its_stderr(scores, cli):
     with evstore.open(scores) as store:
-        ids, crashes = store.candidates["id"].to_list(), store.results.filter(outcome="crash")
-    assert sorted(row["id"] for row in json.loads(cli("log", scores, "--json").stdout)) == sorted(ids)
+        ids, crashes = store.candidates.filter(origin="draw")["id"], store.results.filter(outcome="crash")
+    logged = json.loads(cli("log", scores, "--json").stdout)
+    assert sorted(row["id"] for row in logged if row["origin"] == "draw") == sorted(ids)
     crashed = json.loads(cli("log", scores, "--outcome", "crash", "--json").stdout)
     assert sorted(row["id"] for row in crashed) == sorted(crashes["id"])
     text = cli("show", crashes["id"][0], scores).stdout

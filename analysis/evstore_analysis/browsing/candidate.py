@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from evstore import BadInput
@@ -9,10 +10,12 @@ from evstore.exporting import Exporter
 from evstore.figures import number
 from evstore.store.reader import Reader
 from evstore_analysis import sql
-from evstore_analysis.browsing import attempts, diffs, glossary
+from evstore_analysis.browsing import attempts, diffs, glossary, runs
 from evstore_analysis.grouping import Run
 from evstore_analysis.sql import Row
 from evstore_analysis.wording import counted, dollars, duration, signed
+
+_MOST_SCORES = 6
 
 
 @dataclass(frozen=True)
@@ -57,22 +60,37 @@ class Dossier:
             }
         )
 
+    @property
+    def rank(self) -> str:
+        if self.attempt["id"] != self.run["best"]:
+            return ""
+        return "the front's most balanced point" if runs.has_front(self.run) else "the run's best"
+
+    @property
+    def second_score(self) -> float | None:
+        """What a second judge gave it. For code there is none."""
+        score: float | None = self.attempt["front_score"]
+        return None if runs.is_code(self.run) or score == self.attempt["value"] else score
+
     def text(self, most_lines: int | None) -> Iterator[str]:
         attempt = self.attempt
-        best = ", the run's best" * (attempt["id"] == self.run["best"])
-        yield f"Candidate {attempt['id']} of run {self.run['run']}{best}"
+        yield ", ".join(filter(None, [f"Candidate {attempt['id']} of run {self.run['run']}", self.rank]))
         facts = {
-            "outcome": f"{attempts.outcome_text(attempt)}. {glossary.outcome(attempt['outcome']).meaning}",
-            "cause": attempt["cause"],
             "idea": attempt["idea"],
-            "made by": f"{attempt['operator'] or attempt['origin']} in round {attempt['round']}",
-            "parents": ", ".join(map(str, self.parents)),
-            "edit": self.edit,
+            "outcome": f"{attempts.outcome_text(attempt)}. {glossary.outcome(attempt['outcome']).meaning}",
+            "cause": attempts.cause_text(attempt),
             "gain": attempts.gain_text(attempt),
-            "evaluator": None if attempt["front_score"] is None else number(attempt["front_score"]),
-            "scores": ", ".join(f"{number(row['score'])} ({row['phase']})" for row in self.scores[:20]),
+            "score": None if self.second_score is None else f"{number(self.second_score)}, by the evaluator",
+            "made by": f"{attempt['operator'] or attempt['origin']} in round {attempt['round']}",
+            "parent" + "s" * (len(self.parents) > 1): ", ".join(map(str, self.parents)),
+            "edit": "" if self.diff else self.edit,
         }
-        yield from (f"  {name:<10}{value}" for name, value in facts.items() if value)
+        yield from (f"  {name:<9}{value}" for name, value in facts.items() if value)
+        if any(row["score"] is not None for row in self.scores):
+            yield f"\nEvaluations of {runs.score_name(self.run)}"
+            for phase in dict.fromkeys(row["phase"] for row in self.scores):
+                own = [row["score"] for row in self.scores if row["phase"] == phase]
+                yield f"  {phase:<9}{_scores_text(own)}"
         if self.measures:
             yield "\nMeasures"
             yield from (
@@ -110,15 +128,16 @@ def dossier(reader: Reader, run: Run, id: int | None, against: int | None = None
     contents = exporter.values({attempt["id"], against} - {None})
     content, other = contents.get(attempt["id"]), None if against is None else contents.get(against)
     kin = sql.rows(reader, "attempt_kin", **asked)
+    details = sql.rows(reader, "attempt_details", **asked)
     return Dossier(
         run,
         attempt,
         [row["id"] for row in kin if row["kin"] == "parent"],
         sorted(row["id"] for row in kin if row["kin"] == "child"),
-        sql.rows(reader, "attempt_measures", other=against, **asked),
-        sql.rows(reader, "attempt_scores", **asked),
+        _named(run, sql.rows(reader, "attempt_measures", other=against, **asked)),
+        sql.rows(reader, "evaluations_of", run=run["run"], ids=[attempt["id"]], fresh=False),
         sql.rows(reader, "attempt_calls", **asked),
-        [row["detail"] for row in sql.rows(reader, "attempt_details", **asked)],
+        [row["detail"] for row in details if row["detail"] != attempt["idea"]],
         against,
         content,
         None if content is None else other,
@@ -133,6 +152,21 @@ def call_summary(call: Row) -> str:
         call["seconds"] and duration(call["seconds"]),
     ]
     return ", ".join(filter(None, parts))
+
+
+def _named(run: Run, measures: list[Row]) -> list[Row]:
+    """A code search logs its metric twice: as `score`, the gate's estimate, and as first measured."""
+    if run["kind"] != "scores" or run["objective"] == "score":
+        return measures
+    own = [row for row in measures if row["name"] != run["objective"]]
+    return [row | {"name": run["objective"]} if row["name"] == "score" else row for row in own]
+
+
+def _scores_text(scores: list[float | None]) -> str:
+    shown = ", ".join("failed" if score is None else number(score) for score in scores[:_MOST_SCORES])
+    known = [score for score in scores if score is not None]
+    mean = f" (the mean of {len(known):,} is {number(fmean(known))})" if len(set(known)) > 1 else ""
+    return shown + ", …" * (len(scores) > _MOST_SCORES) + mean
 
 
 def _attempt(reader: Reader, run: str, id: int) -> Row:

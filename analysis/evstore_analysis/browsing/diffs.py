@@ -4,7 +4,7 @@ import pprint
 import re
 from collections.abc import Iterable, Iterator
 from difflib import unified_diff
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from evstore.problems.plain import is_svg
@@ -30,7 +30,9 @@ def changes(old: Any, new: Any) -> Iterator[Line]:
         if before is None:
             yield from (("same", line) for line in after[name].splitlines())
         else:
-            yield from _compared(before.get(name, "").splitlines(), after.get(name, "").splitlines())
+            # A drawing's lines are long, and each stands alone.
+            context = 0 if isinstance(new, str) and is_svg(new) else 3
+            yield from _compared(before.get(name, "").splitlines(), after.get(name, "").splitlines(), context)
 
 
 def marked(lines: Iterable[Line]) -> Iterator[tuple[str, Parts]]:
@@ -64,7 +66,7 @@ def _files(content: Any) -> dict[str, str]:
     }
 
 
-def _compared(before: list[str], after: list[str]) -> Iterator[Line]:
+def _compared(before: list[str], after: list[str], context: int) -> Iterator[Line]:
     start = 0
     if max(len(before), len(after)) > _MOST_COMPARED_LINES:
         start, end = (max(_shared(before[::way], after[::way]) - 3, 0) for way in (1, -1))
@@ -72,9 +74,8 @@ def _compared(before: list[str], after: list[str]) -> Iterator[Line]:
         before, after = (lines[start : len(lines) - end] for lines in (before, after))
     if max(len(before), len(after)) > _MOST_COMPARED_LINES:
         yield "hunk", f"Only {_MOST_COMPARED_LINES:,} lines are compared, counted from line {start + 1:,}."
-    for line in list(unified_diff(before[:_MOST_COMPARED_LINES], after[:_MOST_COMPARED_LINES], lineterm=""))[
-        2:
-    ]:
+    diff = unified_diff(before[:_MOST_COMPARED_LINES], after[:_MOST_COMPARED_LINES], n=context, lineterm="")
+    for line in islice(diff, 2, None):
         kind = _KINDS.get(line[:1], "same")
         yield (
             kind,

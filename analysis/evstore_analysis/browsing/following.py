@@ -49,8 +49,8 @@ def log_pages(
             new = [row for row in new if (row["round"], row["id"]) > (shown[-1]["round"], shown[-1]["id"])]
         new = new[-wanted.last :] if seen is None and wanted.last else new
         if new or seen is None:
-            table = (attempts.attempts_table if lists_attempts else attempts.milestones_table)(shown + new)
-            yield LogPage(new, table, len(shown))
+            tabled = attempts.attempts_table if lists_attempts else attempts.milestones_table
+            yield LogPage(new, tabled(run, shown + new), len(shown))
         seen, shown = (seen or set()) | {(row["round"], row["id"]) for row in rows}, (shown + new)[-200:]
         if not follow or run["status"] != "running":
             return

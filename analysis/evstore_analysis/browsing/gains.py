@@ -1,14 +1,15 @@
 """What a run gained over its start, and what is said when it ends."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from evstore.figures import number
 from evstore.store.reader import Reader
 from evstore_analysis import sql
-from evstore_analysis.browsing.runs import costs, has_front, is_code, result
+from evstore_analysis.browsing import runs
 from evstore_analysis.grouping import Run
-from evstore_analysis.wording import clipped, counted, duration, signed
+from evstore_analysis.wording import counted, listed, shortened, within
 
 _MOST_CAUSES = 4
 
@@ -19,25 +20,24 @@ class Gain:
 
     sentence: str
     amount: float | None = None
-    start: float | None = None
-    result: float | None = None
     caveats: tuple[str, ...] = ()
+    figure: str = "none"
+    interval: str = ""
 
 
 def ending(reader: Reader, run: Run) -> list[str]:
     """What is said when a run stops: what it gained, what it cost, and what crashed."""
-    why, gained = f" ({run['reason']})" if run["reason"] else "", gain(reader, run)
-    spent = counted(run["draws"], "draw") + f" in {duration(run['seconds'] or 0)}"
+    why, gained = f": {run['reason']}" if run["reason"] else "", gain(reader, run)
     lines = [f"Run {run['run']} {run['status']}{why}.", gained.sentence, *gained.caveats]
-    lines.append(f"It cost {', '.join([spent, *costs(run)])}.")
+    lines.append(runs.cost_sentence(run))
     if causes := sql.rows(reader, "crash_causes", run=run["run"]):
         lines.append(f"{sum(cause['crashes'] for cause in causes):,} crashed:")
         for cause in causes[:_MOST_CAUSES]:
-            example = "".join(f" (such as candidate {id})" for id in (cause["ids"] or ())[:1])
-            lines.append(f"{cause['crashes']:>6,}  {clipped(cause['cause'], 100)}{example}")
+            example = "".join(f" (see {id})" for id in (cause["ids"] or ())[:1])
+            lines.append(f"{cause['crashes']:>5,}  {shortened(cause['cause'], 80)}{example}")
         if others := sum(cause["crashes"] for cause in causes[_MOST_CAUSES:]):
-            lines.append(f"{others:>6,}  of other causes")
-    elif is_code(run):
+            lines.append(f"{others:>5,}  of other causes")
+    elif runs.is_code(run):
         lines.append("Nothing crashed.")
     return lines
 
@@ -50,30 +50,33 @@ def gain(reader: Reader, run: Run) -> Gain:
         return Gain(f"It gained nothing: {why}.")
     if run["kind"] == "games":
         return _promoted(reader, run)
-    if has_front(run):
-        return Gain(
-            f"Its front has {counted(run['front'] or 0, 'point')}, on {len(run['objectives'])} objectives."
-        )
+    if runs.has_front(run):
+        points, names = counted(run["front"] or 0, "point"), listed(run["objectives"])
+        return Gain(f"It found a front of {points}, on the objectives {names}.")
     if run["proof"] and run["proof"]["id"] == run["best"]:
-        return _proved(run["proof"])
-    (measure, last), starts = result(run), sql.rows(reader, "run_start", run=run["run"], best=run["best"])
-    start = starts[0] if starts else dict.fromkeys(("score", "lowest_loss", "best_loss"))
+        return _proved(runs.score_name(run), run["proof"])
+    measure, last = runs.result(run)
+    starts = sql.rows(reader, "run_start", run=run["run"], best=run["best"])
+    start = starts[0] if starts else dict.fromkeys(("id", "score", "lowest_loss", "best_loss"))
     first, rises = start["score"], run["higher_is_better"]
     if last == run["best_objective"] or first is None:
         rises, sign = run["objective_rises"], -1 if run["objective_rises"] else 1
         if start["lowest_loss"] is None or start["best_loss"] is None:
-            return Gain(f"Its best {measure} is {number(last)}. Its start was not measured.", result=last)
-        measure = measure if run["kind"] == "scores" else clipped(run["objective"], 40)
-        first, last = sign * start["lowest_loss"], sign * start["best_loss"]
+            return Gain(f"Its best {measure} is {number(last)}. Its start was not measured.")
+        measure, first, last = (
+            runs.objective_name(run),
+            sign * start["lowest_loss"],
+            sign * start["best_loss"],
+        )
     assert last is not None
     amount = last - first if rises else first - last
-    if amount <= 0:
-        return Gain(f"It gained nothing over its start, whose {measure} is {number(first)}.", 0, first, last)
-    moved = f"its {measure} {'rose' if rises else 'fell'} from {number(first)} to {number(last)}"
+    # The start itself may have been measured again since, which is no gain.
+    if amount <= 0 or start["id"] == run["best"]:
+        return Gain(f"It gained nothing over its start, whose {measure} is {number(first)}.", 0)
     caveat = "The result was not measured afresh, so noise may flatter this gain."
-    return Gain(
-        f"It gained {number(amount)} over its start: {moved}.", amount, first, last, (caveat,) * is_code(run)
-    )
+    caveat += " `evstore try --final` proves it." * runs.is_agents(run)
+    sentence = f"It gained {number(amount)} over its start: {_moved(measure, first, last)}."
+    return Gain(sentence, amount, (caveat,) * runs.is_code(run), f"+{number(amount)}")
 
 
 def _promoted(reader: Reader, run: Run) -> Gain:
@@ -83,7 +86,7 @@ def _promoted(reader: Reader, run: Run) -> Gain:
     sentence = (
         f"It gained {counted(real, 'real change')} to the code"
         if real
-        else "It gained nothing: nothing was promoted"
+        else "It gained nothing: no real change was promoted"
     )
     caveats = [f"It also promoted {counted(lucky, 'idea')} that changed nothing, and won by luck."] * bool(
         lucky
@@ -93,34 +96,49 @@ def _promoted(reader: Reader, run: Run) -> Gain:
             f"In {proof['evaluations']:,} fresh games against its start, the result took {proof['score']:.0%}"
             f" of the points, which {'is more than luck' if proof['proved'] else 'may be luck'}."
         )
-    return Gain(f"{sentence}, from {counted(len(ideas), 'idea')}.", real, 0, real, tuple(caveats))
+    return Gain(f"{sentence}, from {counted(len(ideas), 'idea')}.", real, tuple(caveats))
 
 
-def _interval(low: float | None, high: float | None) -> str:
-    return "" if low is None or low == high else f" (95% interval {signed(low)} to {signed(high)})"
+def _moved(measure: str, first: float | None, last: float | None) -> str:
+    if first is None or last is None:
+        return f"{measure} is {number(last)}"
+    return f"{measure} {'rose' if last > first else 'fell'} from {number(first)} to {number(last)}"
 
 
-def _proved(proof: dict[str, Any]) -> Gain:
-    first, last, amount = proof["source_score"], proof["score"], proof["gain"]
-    moved = f"its score went from {number(first)} to {number(last)}"
+def _figures(gain: float, low: float | None, high: float | None) -> tuple[str, str]:
+    """A gain, and its interval unless it is exact."""
+    if low is None or high is None or low == high:
+        return number(gain), ""
+    gain_text, low_text, high_text = (within(value, (high - low) / 2) for value in (gain, low, high))
+    return gain_text, f"95% interval of {low_text} to {high_text}"
+
+
+def _proved(measure: str, proof: dict[str, Any]) -> Gain:
+    first, last = proof["source_score"], proof["score"]
+    caveats = tuple(_remarks(proof))
+    if proof["gain"] is None and proof["id"]:
+        return Gain(f"Its {measure} is {number(last)}. Its start failed when measured afresh.", None, caveats)
+    if not proof["gain"]:
+        return Gain(f"It gained nothing over its start, whose {measure} is {number(first)}.", 0, caveats)
+    figure, interval = _figures(proof["gain"], proof["low"], proof["high"])
+    moved = _moved(measure, first, last)
     if proof["proved"]:
-        sentence = (
-            f"It gained {number(amount)} over its start: {moved}{_interval(proof['low'], proof['high'])}."
-        )
-    elif amount:
-        sentence = f"It gained nothing beyond noise: {moved}{_interval(proof['low'], proof['high'])}."
-    else:
-        sentence = f"It gained nothing over its start, whose score is {number(first)}."
-    caveats = []
-    if proof["confirmed"] is not None:
-        held = f"{number(proof['holdout_source_score'])} to {number(proof['holdout_score'])}"
+        told = f"{proof['evaluations']:,} fresh evaluations give that gain a {interval}."
+        sentence = f"It gained {figure} over its start: {moved}."
+        return Gain(sentence, proof["gain"], (told,) * bool(interval) + caveats, f"+{figure}", interval)
+    told = f"The difference is {figure}" + f", with a {interval}" * bool(interval) + "."
+    return Gain(f"It gained nothing beyond noise: {moved}.", 0, (told, *caveats), "not proved", interval)
+
+
+def _remarks(proof: dict[str, Any]) -> Iterator[str]:
+    if proof["confirmed"] is not None and proof["holdout_gain"]:
+        _, interval = _figures(proof["holdout_gain"], proof["holdout_low"], proof["holdout_high"])
+        moved = _moved("there it", proof["holdout_source_score"], proof["holdout_score"])
         verb = "confirms" if proof["confirmed"] else "does not confirm"
-        spread = _interval(proof["holdout_low"], proof["holdout_high"])
-        caveats.append(f"The holdout {verb} a gain: its score went from {held}{spread}.")
+        yield f"The holdout {verb} a gain: {moved}" + f" (the gain has a {interval})" * bool(interval) + "."
+    elif proof["confirmed"] is not None and proof["id"]:
+        yield "The holdout does not confirm a gain: there the result scores as the start does."
     if proof["rejected"] is not None:
-        caveats.append(
-            f"Candidate {proof['rejected']} scored better, but that did not hold when measured afresh."
-        )
+        yield f"Candidate {proof['rejected']} scored better, but that did not hold when measured afresh."
     if proof["pruned"]:
-        caveats.append(f"It took out {counted(proof['pruned'], 'kept edit')} that did not help.")
-    return Gain(sentence, amount if proof["proved"] else 0, first, last, tuple(caveats))
+        yield f"It took out {counted(proof['pruned'], 'kept edit')} that did not help."

@@ -13,8 +13,9 @@ class Term(NamedTuple):
 
 
 OUTCOMES = {
-    "keep": Term(GOOD, "It beat its parent, and was kept."),
+    "keep": Term(GOOD, "It was judged an improvement on its parent, and kept."),
     "better": Term(GOOD, "It measured better than its parent."),
+    "front": Term(GOOD, "No earlier candidate was as good on every objective."),
     "fitness-pass": Term(GOOD, "It won most of its games against its parent."),
     "regression-pass": Term(GOOD, "The round's winners, put together, beat the parent and replaced it."),
     "seed": Term(NOTED, "The search started from it."),
@@ -22,8 +23,9 @@ OUTCOMES = {
     "copy": Term(NOTED, "It is a copy of another candidate, moved to another island."),
     "measured": Term(PLAIN, "It has no measured parent to be compared with."),
     "same": Term(PLAIN, "It changed, but measured the same as its parent."),
-    "discard": Term(PLAIN, "It did not beat its parent."),
+    "discard": Term(PLAIN, "It was judged no better than its parent."),
     "worse": Term(PLAIN, "It measured worse than its parent."),
+    "dominated": Term(PLAIN, "An earlier candidate was as good on every objective."),
     "fitness-close": Term(PLAIN, "It was one win short, so its idea may be tried again."),
     "fitness-fail": Term(PLAIN, "It lost its games against its parent."),
     "regression-rollback": Term(
@@ -70,6 +72,18 @@ KINDS = {
     "recorded": "A recorded loop",
     "imported": "An imported run",
 }
+
+PHASES = {
+    "baseline": "to learn the start's score and its noise",
+    "gate": "to judge an attempt against its parent",
+    "check": "to see whether the best still holds",
+    "prune": "to see whether the result needs an edit",
+    "proof": "afresh at the end, for the gain that is reported",
+    "holdout": "by the command that the search never saw",
+    "fitness": "an idea against its parent",
+    "regression": "a round's winners together against their parent",
+}
+"""Why an evaluation was made, or a game played."""
 
 STANDINGS = {
     "promoted": Term(GOOD, "It is part of the result."),

@@ -9,8 +9,9 @@ from evstore.events.spec import now
 from evstore.figures import number
 from evstore.store.reader import Reader
 from evstore_analysis import sql
-from evstore_analysis.grouping import Run, runs_named
-from evstore_analysis.wording import Table, clipped, counted, dollars, duration
+from evstore_analysis.browsing.glossary import KINDS
+from evstore_analysis.grouping import Run, runs_named, settings_of
+from evstore_analysis.wording import Table, clipped, counted, dollars, duration, joined_by_and
 
 _SPENT = {"draws": "draws", "time_s": "seconds", "rounds": "rounds", "max_cost": "cost", "cost": "cost"}
 
@@ -26,8 +27,26 @@ def is_code(run: Run) -> bool:
     return run["kind"] in ("games", "scores") or bool(run["judged"])
 
 
+def is_agents(run: Run) -> bool:
+    """Whether `evstore try` made it."""
+    return run["kind"] == "scores" and settings_of(run).get("proposer") == "agent"
+
+
 def has_front(run: Run) -> bool:
     return len(run["objectives"] or ()) > 1
+
+
+def kind_text(run: Run) -> str:
+    return "An agent's loop" if is_agents(run) else KINDS.get(run["kind"], "A run")
+
+
+def objective_name(run: Run) -> str:
+    return clipped(run["objective"], 40)
+
+
+def score_name(run: Run) -> str:
+    """For code the score is the objective. Elsewhere it is a second judge's."""
+    return objective_name(run) if is_code(run) else "score"
 
 
 def result(run: Run) -> tuple[str, float | None]:
@@ -37,10 +56,16 @@ def result(run: Run) -> tuple[str, float | None]:
     if run["kind"] == "games":
         return "real ideas promoted", run["best_score"]
     if run["proof"] and run["proof"]["id"] == run["best"]:
-        return "score", run["proof"]["score"]
+        return score_name(run), run["proof"]["score"]
     if run["best_score"] is not None and (run["rules"] or run["best_score"] != run["best_objective"]):
-        return "score", run["best_score"]
-    return clipped(run["objective"], 40), run["best_objective"]
+        return score_name(run), run["best_score"]
+    return objective_name(run), run["best_objective"]
+
+
+def result_text(run: Run) -> str:
+    measure, best = result(run)
+    is_count = has_front(run) or run["kind"] == "games"
+    return "-" if best is None else f"{number(best)} {measure}" if is_count else f"{measure} {number(best)}"
 
 
 def glance(run: Run) -> dict[str, Any]:
@@ -92,7 +117,7 @@ def budget_text(run: Run) -> str:
 def price_text(run: Run) -> str:
     if run["cost"] is None:
         return f"{run['tokens']:,} tokens" if run["tokens"] else "-"
-    return "over " * bool(run["unpriced"]) + dollars(run["cost"])
+    return "at least " * bool(run["unpriced"]) + dollars(run["cost"])
 
 
 def title(runs: list[Run]) -> str:
@@ -116,18 +141,16 @@ def age(started: datetime | None) -> str:
     return f"{seconds // size:.0f} {unit}"
 
 
-def costs(run: Run) -> list[str]:
-    """What it spent beside draws and time. A price that is not known is not called nothing."""
-    parts = [
-        counted(run[name], name[:-1]) for name in ("evaluations", "games", "calls", "tokens") if run[name]
-    ]
-    if run["cost"] is not None:
-        parts.append(
-            dollars(run["cost"]) + f" and {run['unpriced']:,} of unknown price" * bool(run["unpriced"])
-        )
-    elif run["tokens"]:
-        parts.append("an unknown price")
-    return [part.replace(" call", " model or agent call") for part in parts]
+def cost_sentence(run: Run) -> str:
+    """A price that is not known is not called nothing."""
+    work = [counted(run["draws"], "draw")]
+    work += [counted(run[name], name[:-1]) for name in ("evaluations", "games", "calls") if run[name]]
+    time = [] if run["seconds"] is None else [duration(run["seconds"])]
+    if run["cost"] is None:
+        paid = [counted(run["tokens"], "token") + " at an unknown price"] if run["tokens"] else []
+    else:
+        paid = [price_text(run) + (f" ({counted(run['tokens'], 'token')})" if run["tokens"] else "")]
+    return f"It cost {', for '.join(filter(None, [joined_by_and(time + paid), joined_by_and(work)]))}."
 
 
 def runs_table(runs: list[Run]) -> Table:
@@ -136,12 +159,11 @@ def runs_table(runs: list[Run]) -> Table:
             run["run"],
             run["status"] + ", excluded" * run["excluded"],
             budget_text(run),
-            "-" if best is None else f"{number(best)} {measure}",
+            result_text(run),
             price_text(run),
             ", ".join(run["tags"] or ()) or "-",
             age(run["started"]),
         ]
         for run in runs
-        for measure, best in [result(run)]
     ]
     return Table("Runs", ["run", "status", "budget used", "best", "cost", "tags", "age"], rows)

@@ -26,6 +26,12 @@ def attempt_points(store: Store, run: str | None = None, first: int = 0, last: i
     """The candidates from id `first` to `last`, in the order that they were made, and the best so far.
 
     Of more than 1,500, it shows an even sample, the best of each stretch, and crashes.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
+        first: The first id to show.
+        last: The last id to show. By default, the newest.
     """
     one = runs_named(store, run)[-1]
     last = one["candidates"] - 1 if last is None else min(last, one["candidates"] - 1)
@@ -50,12 +56,18 @@ def attempt_points(store: Store, run: str | None = None, first: int = 0, last: i
     if stride > 1:
         layers[0] = layers[0].add_params(alt.selection_interval(name="stretch", encodings=["x"]))
     if not by_games and not has_front(one):
-        best = pl.col("value").cum_max() if rises else pl.col("value").cum_min()
+        # Under noise a discard may score well by luck, which does not make it the best.
+        standing = pl.when(pl.col("outcome") != "discard").then("value").forward_fill().alias("value")
+        best = standing.cum_max() if rises else standing.cum_min()
         line = alt.Chart(rows.drop_nulls("value").select("id", best))
         layers.insert(
             0, line.mark_line(interpolate="step-after", color=style.MUTED, strokeWidth=1.2).encode(x=x, y=y)
         )
-    name = "Share of games won" if by_games else clipped(one["objective"], 40)
+    name = (
+        "Share of games won"
+        if by_games
+        else clipped(one["objectives"][0] if has_front(one) else one["objective"], 40)
+    )
     subtitle = [
         f"{name}: {style.direction(rises).lower()}" + ". The line is the best so far" * (len(layers) > 2)
     ]
@@ -69,6 +81,10 @@ def lineage_tree(store: Store, run: str | None = None) -> Chart:
     """Each candidate hangs from its parent, and the line of the best is on top.
 
     Of more than 400, it shows up to 30 of the best's ancestors, each with its best children.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
     """
     one = runs_named(store, run)[-1]
     line = main_line(store.reader, one)
@@ -135,8 +151,8 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
     losses = values.to_numpy() * (-1 if rises else 1)
     beyond = 0
     if len(losses) >= 10 and (rises or scale.to_dict(validate=False).get("type") != "log"):
-        best, usual = losses.min(), max(np.quantile(losses, 0.6), losses[0])
-        edge = usual + 3 * (usual - best)
+        best, usual = losses.min(), max(np.quantile(losses, 0.7), losses[0])
+        edge = usual + (usual - best)
         if usual > best and losses.max() > edge + 3 * (usual - best):
             beyond, ends = int(np.sum(losses > edge)), [float(best), float(edge)]
             scale = alt.Scale(domain=sorted(-end for end in ends) if rises else ends, clamp=True, zero=False)

@@ -16,7 +16,12 @@ Runs = str | Sequence[str] | None
 
 
 def error_curve(store: Store, runs: Runs = None) -> Chart:
-    """The best loss so far, or a recorded run's objective, in these runs or all."""
+    """The best loss so far, or a recorded run's objective.
+
+    Args:
+        store: An open store.
+        runs: The runs' names. By default, all.
+    """
     shown = runs_named(store, runs)
     points, title, direction = _errors(store, shown)
     line = _lines(points, shown).mark_line(interpolate="step-after", point=points.height <= len(shown))
@@ -24,7 +29,12 @@ def error_curve(store: Store, runs: Runs = None) -> Chart:
 
 
 def evaluator_curve(store: Store, runs: Runs = None) -> Chart:
-    """The best score of each evaluator check, in these runs or all."""
+    """The best score of each evaluator check.
+
+    Args:
+        store: An open store.
+        runs: The runs' names. By default, all.
+    """
     shown = runs_named(store, runs)
     points = _curve(store, "evaluator_curve", shown).rename({"score": "value"})
     line = _lines(points, shown).mark_line(point=points.height <= 80).encode(order="stretch:Q")

@@ -13,7 +13,12 @@ _MOST_OPERATORS = 20
 
 
 def operator_weights(store: Store, run: str | None = None) -> Chart:
-    """The policy over time. For a loop that evstore did not drive, the shares that were really drawn."""
+    """The policy over time. For a loop that evstore did not drive, the shares that were really drawn.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
+    """
     one = _one(store, run)
     driven = one["rules"] is not None
     x = "round" if driven else "candidate"
@@ -42,7 +47,12 @@ def operator_weights(store: Store, run: str | None = None) -> Chart:
 
 
 def draw_fates(store: Store, run: str | None = None) -> Chart:
-    """What became of each operator's draws."""
+    """What became of each operator's draws.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
+    """
     rows = _fates(store, run).group_by("operator", "fate").agg(pl.col("draws").sum())
     fates = style.outcome_colours(rows["fate"])
     bars = _stacked_bars(rows.sort("operator", "fate"), "operator", "fate", "draws", fates)
@@ -52,7 +62,12 @@ def draw_fates(store: Store, run: str | None = None) -> Chart:
 
 
 def operator_gains(store: Store, run: str | None = None) -> Chart:
-    """Each operator's share of the draws beside its share of the gain."""
+    """Each operator's share of the draws beside its share of the gain.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
+    """
     amounts = pl.col("draws", "gain")
     totals = _fates(store, run).group_by("operator").agg(amounts.sum())
     totals = totals.sort("draws", "operator", descending=[True, False])
@@ -77,7 +92,12 @@ def operator_gains(store: Store, run: str | None = None) -> Chart:
 
 
 def match_results(store: Store, run: str | None = None) -> Chart:
-    """For a search by games, how each idea played."""
+    """For a search by games, how each idea played.
+
+    Args:
+        store: An open store.
+        run: The run's name. By default, the newest.
+    """
     rows = sql.query(store, "matches", run=_one(store, run)["run"])
     rows = style.labelled(rows, "idea").unpivot(index="idea", variable_name="result", value_name="games")
     bars = _stacked_bars(
@@ -101,7 +121,7 @@ def _stacked_bars(rows: pl.DataFrame, bar: str, part: str, amount: str, colours:
             color=alt.Color(
                 f"{part}:N",
                 scale=alt.Scale(domain=list(colours), range=list(colours.values())),
-                legend=alt.Legend(columns=3 if len(colours) <= 3 else 2),
+                legend=style.legend(rows[part]),
             ),
             order="place:Q",
             tooltip=[f"{bar}:N", f"{part}:N", f"sum({amount}):Q"],

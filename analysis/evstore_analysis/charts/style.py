@@ -23,8 +23,8 @@ COLOURS = (
 _SHADES = {
     glossary.GOOD: (GREEN, "#7fd1ab"),
     glossary.NOTED: (BLUE, "#8d63c9", "#1fb3c7"),
-    glossary.PLAIN: ("#9aa4b1", "#a9c5f2", "#6b7684", "#cdb8ea", "#c9a794"),
-    glossary.IDLE: ("#f0a43a", "#b5b52a", "#8a5a44", "#d96d1f"),
+    glossary.PLAIN: ("#9aa4b1", "#a9c5f2", "#6b7684", "#cdb8ea", "#8a5a44"),
+    glossary.IDLE: ("#f0a43a", "#b5b52a", "#c9a794", "#d96d1f"),
     glossary.BAD: (RED, "#e377c2", "#f4a6a0"),
 }
 _SHADE_OF = {
@@ -69,9 +69,11 @@ def fitted(values: pl.Series) -> tuple[alt.Scale, alt.Axis]:
 
 
 def decades(low: float, high: float) -> alt.Axis:
-    """Up to five powers of ten."""
+    """Up to five powers of ten, and where there are few, three times each too."""
     powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
     ticks = [10.0**power for power in powers[::-1][:: len(powers) // 6 + 1]]
+    if len(powers) < 3:
+        ticks += [tick for n in (powers.start - 1, *powers) if low <= (tick := 3 * 10.0**n) <= high]
     return alt.Axis(values=ticks, format="~s" if low > 1e3 else ",~f" if low > 1e-4 and high < 1e6 else "~e")
 
 

@@ -13,6 +13,7 @@ from evstore.exporting import Exporter
 from evstore_analysis import charts, sql
 from evstore_analysis.auditing import Audit, audit
 from evstore_analysis.browsing import attempts, diffs, gains, lineage, runs
+from evstore_analysis.charts.noise import score_scatter
 from evstore_analysis.comparing import Choices, Comparison
 from evstore_analysis.grouping import Run, settings_of
 from evstore_analysis.pages import pictures
@@ -59,6 +60,9 @@ def summary(view: RunView) -> Shown:
 
 def points(view: RunView) -> Shown:
     shown = [plot(charts.attempt_points, view.store, view.name, view.first, view.last)]
+    proof = view.run["proof"]
+    if view.run["kind"] == "scores" and proof and proof["id"] and proof["exact"] is False:
+        shown.append(plot(score_scatter, view.store, view.run, {0: "start", proof["id"]: "result"}, True))
     if runs.has_front(view.run) and not view.run["excluded"]:
         alone = Comparison(view.store, Choices(runs=(view.name,), with_waste=False))
         query = sql.text("compare_advances", runs=[view.name])
@@ -142,6 +146,7 @@ def descent(view: RunView) -> Shown:
     return {
         "tree": plot(charts.lineage_tree, view.store, view.name),
         "steps": steps,
+        "has_contents": bool(contents),
         "length": len(line) - 1,
     }
 
@@ -174,7 +179,14 @@ PANELS: dict[str, Callable[[RunView], Shown]] = {
     gather.__name__: gather
     for gather in (summary, points, log, result, ideas, descent, crashes, findings, budget, settings)
 }
-"""In the order of the page."""
+
+
+def order(run: Run) -> list[str]:
+    """The panels of a page. A code search leads with its attempts, and any other with its result."""
+    names = list(PANELS)
+    if not runs.is_code(run):
+        names.insert(names.index("points"), names.pop(names.index("result")))
+    return names
 
 
 def panel(name: str, view: RunView) -> Markup:

@@ -103,7 +103,15 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    words = (wording.clipped, wording.counted, wording.dollars, wording.duration, wording.signed, number)
+    words = (
+        wording.clipped,
+        wording.counted,
+        wording.dollars,
+        wording.duration,
+        wording.signed,
+        wording.shortened,
+        number,
+    )
     environment.filters |= {word.__name__: word for word in words} | {"prose": _prose, "bounded": bounded}
     environment.filters |= {"clipped_lines": _clipped_lines, "titled": _titled}
     environment.globals |= {"about_runs": runs, "about_attempts": attempts, "glossary": glossary}

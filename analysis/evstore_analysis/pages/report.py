@@ -65,7 +65,9 @@ def _page(store: Store, names: Sequence[str]) -> str:
         found = panels.audited(store)
         in_full = [run for run in runs if run["run"] in named] or _representatives(runs, found)
         views = [panels.RunView(store, run, link, _CONTENTS_BYTES // len(in_full)) for run in in_full]
-        sections = {view.name: [panels.panel(name, view) for name in panels.PANELS] for view in views}
+        sections = {
+            view.name: [panels.panel(name, view) for name in panels.order(view.run)] for view in views
+        }
         scripts = [vega.result(), static("page.js")]
     hashes = [b64encode(sha256(script.encode()).digest()).decode() for script in scripts]
     shared = {"style": static("page.css"), "scripts": scripts, "hashes": hashes, "comparison": comparison}

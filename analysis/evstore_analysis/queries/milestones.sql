@@ -8,7 +8,7 @@ way as (
     select if(higher_is_better and kind not in ('svg', 'custom'), -1, 1) as sign from log_started where run = $run
 ),
 blocks as (
-    select arg_min(id, loss) as id, min(loss) as loss from log_drawn
+    select arg_min(id, loss) as id, min(loss) as loss from log_drawn anti join log_violated using (run, id)
     where run = $run and $stride > 1 and loss is not null
     group by if(id < $stride, -id, id // $stride)
 ),

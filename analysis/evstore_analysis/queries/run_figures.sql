@@ -1,8 +1,8 @@
 -- One run, with what it is compared on. A recorded run's objective keeps its own name and direction.
 
 with counted as (
-    select run, min(loss) as loss, count(same_as_parent) as screened, count(*) as candidates
-    from log_drawn group by run
+    select run, min(loss) filter (v.id is null) as loss, count(same_as_parent) as screened, count(*) as candidates
+    from log_drawn left join log_violated as v using (run, id) group by run
 ),
 first_measures as (
     select run, arg_min(name, position) as name from log_named group by run
@@ -21,7 +21,11 @@ tasks as (
 select
     run, kind, rules, random_seed, settings, digest, status, reason, started, forked_from, forked_at, best,
     higher_is_better, draws, rounds, seconds, best_score, screened, excluded, tags, note,
-    if(kind in ('svg', 'custom'), 'loss', coalesce(objectives[1], first_measures.name, 'loss')) as objective,
+    case
+        when kind in ('svg', 'custom') then 'loss'
+        when kind = 'scores' then coalesce(settings ->> 'metric', 'score')
+        else coalesce(objectives[1], first_measures.name, 'loss')
+    end as objective,
     higher_is_better and kind not in ('svg', 'custom') as objective_rises,
     if(objective_rises, 0 - loss, loss) as best_objective,
     loss as lowest_loss,

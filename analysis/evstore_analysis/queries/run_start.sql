@@ -1,7 +1,10 @@
--- What a run started from: its best first seed or, if it has no seed, its first candidate with a loss. And its result's loss.
+-- What a run started from: its best first seed or, if it has no seed, its first feasible candidate with a loss. And its result's loss.
 
-with opening as (
-    select id, loss, origin, round from log_drawn where run = $run and origin = 'seed'
+with feasible as not materialized (
+    select id, loss, origin, round from log_drawn anti join log_violated using (run, id) where run = $run
+),
+opening as (
+    from feasible where origin = 'seed'
     qualify round = min(round) over ()
 ),
 scores as (
@@ -14,7 +17,7 @@ firsts as (
     select id, loss, score, badness, 0 as rank from opening left join scores using (id)
     where coalesce(loss, score) is not null
     union all
-    (select id, loss, null, null, 1 from log_drawn where run = $run and loss is not null order by id limit 1)
+    (select id, loss, null, null, 1 from feasible where loss is not null order by id limit 1)
 )
 select
     id, score, loss,

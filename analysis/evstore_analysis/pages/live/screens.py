@@ -10,12 +10,13 @@ from evstore import BadInput, Store
 from evstore_analysis.browsing import runs
 from evstore_analysis.browsing.attempts import Filter
 from evstore_analysis.browsing.candidate import dossier
+from evstore_analysis.charts.noise import score_scatter
 from evstore_analysis.comparing import Choices, Comparison
 from evstore_analysis.grouping import Run, runs_named, settings_of, varying
 from evstore_analysis.pages import panels, pictures
 from evstore_analysis.pages.live import asking
 from evstore_analysis.pages.live.snapshots import Snapshots
-from evstore_analysis.pages.rendering import Links, render
+from evstore_analysis.pages.rendering import Links, plot, render
 
 _RUNS_A_PAGE, _PICTURE_BYTES, _LONG = 100, 8_000_000, 500_000
 _INLINE_S = 0.25
@@ -27,7 +28,7 @@ _SORTS = {
     "best": lambda run: runs.result(run)[1],
     "cost": lambda run: run["cost"],
     "tags": lambda run: run["tags"] or None,
-    "age": lambda run: -run["place"],
+    "age": lambda run: run["started"] and -run["place"],
 }
 
 
@@ -42,13 +43,14 @@ class Screens:
         stamp = self._snapshots.stamp()
         with self._snapshots.store(_needed(asked, "run")) as store:
             view, began = self._view(store, asked), time.monotonic()
+            names = panels.order(view.run)
             until = began + _INLINE_S * (view.run["candidates"] < _LONG)
             shown = {
                 name: panels.panel(name, view)
-                for name in panels.PANELS
+                for name in names
                 if name == "summary" or (name != "findings" and time.monotonic() < until)
             }
-        return self.page("run", asked, stamp=stamp, run=view.run, names=panels.PANELS, shown=shown)
+        return self.page("run", asked, stamp=stamp, run=view.run, names=names, shown=shown)
 
     def panel(self, asked: QueryParams) -> Markup:
         if (name := _needed(asked, "panel")) == "runs":
@@ -62,6 +64,14 @@ class Screens:
         with self._snapshots.store(_needed(asked, "run")) as store:
             (run,) = self._listed(store)
             whole = dossier(store.reader, run, _count(asked, "id"), _count(asked, "against"))
+            names = {whole.attempt["id"]: "this one"}
+            if whole.against not in (None, *names):
+                names[whole.against] = f"candidate {whole.against}"
+            is_noisy = (
+                len({row["score"] for row in whole.scores} - {None}) > 1
+                or whole.attempt["low"] != whole.attempt["high"]
+            )
+            scatter = plot(score_scatter, store, run, names) if is_noisy else None
             is_drawing = pictures.is_drawing(whole.content)
             target = store.inputs(run["run"]).get("target") if is_drawing and run["kind"] == "svg" else None
         drawn = [
@@ -74,7 +84,7 @@ class Screens:
             "target": target and pictures.target(target, _PICTURE_BYTES),
         }
         anatomy = pictures.anatomy(whole.content) if drawn[0] else None
-        return self.page("candidate", asked, run=run, whole=whole, anatomy=anatomy, **shown)
+        return self.page("candidate", asked, run=run, whole=whole, anatomy=anatomy, scatter=scatter, **shown)
 
     def compare(self, asked: QueryParams) -> Markup:
         by, across = (tuple(filter(None, asked.getlist(name))) for name in ("by", "across"))
