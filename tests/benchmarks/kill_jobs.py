@@ -73,6 +73,8 @@ class CodeSearch:
             f'source = "p.py"\nfitness = "sh {{task}}/f.sh"\ntimeout_s = {TIMEOUT_S}\n'
         )
         (self.task / "f.sh").write_text(
+            # evstore also tries a broken copy, which is no candidate.
+            'grep -q "put here by evstore" p.py && exit 1\n'
             'echo >> "$CALLS"; sleep 0.05; echo "{\\"score\\": $(cksum < p.py | cut -c1-4)}"'
         )
 
@@ -89,9 +91,7 @@ class CodeSearch:
 
     def lost(self, stops):
         """Evaluations that left no answer, beyond the one that each of these stops cut short."""
-        if not self.db.exists():
-            return 0
-        (saved,) = seen(self.db, "select count(*) from answers where kind = 'score'")[0]
+        saved = len(seen(self.db, "from answers where kind = 'score'")) if self.db.exists() else 0
         before, self.unsaved = self.unsaved, self.progress() - saved
         return max(0, self.unsaved - before - stops)
 
