@@ -72,8 +72,10 @@ def table(reader: Reader, name: str, **parameters: Any) -> pa.Table:
     if key not in answers:
         found = reader.sql(source("queries", name)[1], parameters or None)
         # DuckDB sums integers into 128 bits, which would arrive as decimals.
-        kinds = (f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in found.schema)
-        answers[key] = found.cast(pa.schema(kinds))
+        kinds = pa.schema(
+            f.with_type(pa.int64()) if f.type == pa.decimal128(38, 0) else f for f in found.schema
+        )
+        answers[key] = found if kinds == found.schema else found.cast(kinds)
     return answers[key]
 
 

@@ -1,8 +1,14 @@
 -- One run, with what it is compared on. A recorded run's objective keeps its own name and direction.
 
 with counted as (
-    select run, min(loss) filter (v.id is null) as loss, count(same_as_parent) as screened, count(*) as candidates
-    from log_drawn left join log_violated as v using (run, id) group by run
+    select run, min(loss) as any_loss, count(same_as_parent) as screened, count(*) as candidates
+    from log_drawn group by run
+),
+-- Only where some candidate breaks a constraint is it worth a join to leave those out.
+feasible as (
+    select run, min(loss) as feasible_loss
+    from (from log_drawn where run in (select run from log_violated)) anti join log_violated using (run, id)
+    group by run
 ),
 first_measures as (
     select run, arg_min(name, position) as name from log_named group by run
@@ -27,12 +33,13 @@ select
         else coalesce(objectives[1], first_measures.name, 'loss')
     end as objective,
     higher_is_better and kind not in ('svg', 'custom') as objective_rises,
-    if(objective_rises, 0 - loss, loss) as best_objective,
-    loss as lowest_loss,
+    if(run in (select run from log_violated), feasible_loss, any_loss) as lowest_loss,
+    if(objective_rises, 0 - lowest_loss, lowest_loss) as best_objective,
     coalesce(counted.candidates, 0) as candidates,
     objectives, objectives_rise, constrained, task, about, about ->> 'target' as target
 from runs
 left join counted using (run)
+left join feasible using (run)
 left join first_measures using (run)
 left join goals using (run)
 left join tasks using (run)

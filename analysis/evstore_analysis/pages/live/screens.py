@@ -1,6 +1,8 @@
 """What each address shows. All that a screen depends on is in its address, so any can be reloaded."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
@@ -19,6 +21,7 @@ from evstore_analysis.pages.live.snapshots import Snapshots
 from evstore_analysis.pages.rendering import Links, plot, render
 
 _RUNS_A_PAGE, _PICTURE_BYTES, _LONG = 100, 8_000_000, 500_000
+_MOST_PREPARED = 2
 _INLINE_S = 0.25
 """A run's panels are sent with its page for this long. The browser asks for the rest."""
 _SORTS = {
@@ -44,21 +47,32 @@ class Screens:
         with self._snapshots.store(_needed(asked, "run")) as store:
             view, began = self._view(store, asked), time.monotonic()
             names = panels.order(view.run)
-            until = began + _INLINE_S * (view.run["candidates"] < _LONG)
+            is_long = view.run["candidates"] >= _LONG
+            until = began + _INLINE_S * (not is_long)
             shown = {
                 name: panels.panel(name, view)
                 for name in names
                 if name == "summary" or (name != "findings" and time.monotonic() < until)
             }
-        return self.page("run", asked, stamp=stamp, run=view.run, names=names, shown=shown)
+        return self.page("run", asked, stamp=stamp, run=view.run, names=names, shown=shown, is_long=is_long)
 
     def panel(self, asked: QueryParams) -> Markup:
         if (name := _needed(asked, "panel")) == "runs":
             return self._runs_table(asked)
         if name not in panels.PANELS:
             raise BadInput(f"There is no panel {name!r}.")
-        with self._snapshots.store(_needed(asked, "run")) as store:
+        with self._snapshots.store(_needed(asked, "run"), apart=name == "findings") as store:
             return panels.panel(name, self._view(store, asked))
+
+    def preparations(self) -> list[Callable[[], object]]:
+        """Work that makes the likeliest screens quick, as a snapshot keeps its answers."""
+        with self._snapshots.store() as store:
+            every = self._listed(store)
+        if any(run["status"] == "running" for run in every):
+            return []
+        long = [run["run"] for run in reversed(every) if run["candidates"] >= _LONG][:_MOST_PREPARED]
+        names = [name for name in panels.PANELS if name != "findings"]
+        return [partial(self.panel, QueryParams(run=run, panel=name)) for run in long for name in names]
 
     def candidate(self, asked: QueryParams) -> Markup:
         with self._snapshots.store(_needed(asked, "run")) as store:

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 import psutil
@@ -38,7 +38,7 @@ class PageServer:
 
     def __init__(self, dbs: Sequence[Where], port: int | None, warn: Callable[[str], None]) -> None:
         link, self._snapshots = Links(secrets.token_urlsafe(24)), Snapshots(dbs, warn)
-        screens = Screens(self._snapshots, link)
+        self._screens = screens = Screens(self._snapshots, link)
         # This shows at once whether the stores can be read, and has the first screen ready.
         screens.runs(QueryParams())
         compile_templates()
@@ -49,7 +49,7 @@ class PageServer:
             raise BadInput(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from None
         port = self._socket.getsockname()[1]
         self.address = f"http://{_HOST}:{port}{link('')}"
-        app = _guarded(Starlette(routes=routes, lifespan=self._tidying), port, str(link.token))
+        app = _guarded(Starlette(routes=routes, lifespan=self._lifespan), port, str(link.token))
         self._server = uvicorn.Server(
             uvicorn.Config(
                 app,
@@ -71,17 +71,23 @@ class PageServer:
         self._server.should_exit = True
 
     @asynccontextmanager
-    async def _tidying(self, _: Starlette) -> AsyncIterator[None]:
+    async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
         async def tidy() -> None:
-            # The first comparison need not wait for scipy.
-            asyncio.get_running_loop().run_in_executor(None, import_module, "scipy.stats")
             while True:
                 await asyncio.sleep(_TIDY_S)
                 self._snapshots.tidy()
 
-        task = asyncio.create_task(tidy())
+        async def prepare() -> None:
+            """While the browser starts. The first comparison need not wait for scipy."""
+            with suppress(EvstoreError):
+                for step in await asyncio.to_thread(self._screens.preparations):
+                    await asyncio.to_thread(step)
+            await asyncio.to_thread(import_module, "scipy.stats")
+
+        tasks = [asyncio.create_task(tidy()), asyncio.create_task(prepare())]
         yield
-        task.cancel()
+        for task in tasks:
+            task.cancel()
         self._snapshots.tidy(everything=True)
 
 
@@ -105,12 +111,15 @@ def _routes(screens: Screens, snapshots: Snapshots) -> list[Route]:
 
     async def pulse(_: Request) -> Response:
         """`busy` says that no processor has been free since the last pulse, so a refresh would slow a run."""
-        is_busy = psutil.cpu_count() * (1 - psutil.cpu_percent() / 100) < 0.5  # type: ignore[operator]
+        cores = psutil.cpu_count() or 1
+        is_busy = cores * (1 - psutil.cpu_percent() / 100) < 0.5
         try:
             stamp = snapshots.stamp()
         except BadInput:
             stamp = None
-        return JSONResponse({"stamp": stamp, "busy": is_busy}, headers={"Cache-Control": "no-store"})
+        return JSONResponse(
+            {"stamp": stamp, "busy": is_busy, "cores": cores}, headers={"Cache-Control": "no-store"}
+        )
 
     shown = (screens.run, screens.panel, screens.candidate, screens.compare, screens.sql)
     return [

@@ -12,12 +12,13 @@ from evstore import Store
 from evstore.store.opening import Where, open_reader, stamp
 from evstore_analysis import sql
 
-_IDLE_S, _IDLE_WHILE_RUNNING_S, _MOST_OPEN = 120.0, 0.4, 6
+_IDLE_S, _IDLE_WHILE_RUNNING_S, _MOST_OPEN = 600.0, 0.4, 8
 
 
 @dataclass
 class _Snapshot:
     store: Store | None = None
+    runs: list[str] = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
     users: int = 0
     used_at: float = 0.0
@@ -27,7 +28,7 @@ class _Snapshot:
 class Snapshots:
     def __init__(self, dbs: Sequence[Where], warn: Callable[[str], None]) -> None:
         self.dbs, self.warn = dbs, cache(warn)
-        self._open: dict[tuple[str, str | None], _Snapshot] = {}
+        self._open: dict[tuple[str, str | None, bool], _Snapshot] = {}
         self._lock = threading.Lock()
 
     def stamp(self) -> str:
@@ -35,17 +36,21 @@ class Snapshots:
         return sha256(repr(stamp(self.dbs)).encode()).hexdigest()[:16]
 
     @contextmanager
-    def store(self, run: str | None = None) -> Iterator[Store]:
-        """All runs or one alone, for one thread at a time."""
-        key = self.stamp(), run
+    def store(self, run: str | None = None, apart: bool = False) -> Iterator[Store]:
+        """All runs or one alone, for one thread at a time. Slow work is done `apart` from the screens."""
+        now = self.stamp()
         with self._lock:
+            whole = self._open.get((now, None, False))
+            is_all = whole is not None and whole.runs == [run] and not apart
+            key = now, None if is_all else run, apart
             snapshot = self._open.setdefault(key, _Snapshot())
             snapshot.users += 1
         try:
             with snapshot.lock:
                 if snapshot.store is None:
                     snapshot.store = Store(open_reader(self.dbs, self.warn, run))
-                    if run and (whole := self._open.get((key[0], None))) and whole.store:
+                    snapshot.runs = snapshot.store.reader.runs()
+                    if run and whole and whole.store:
                         sql.inherit(snapshot.store.reader, whole.store.reader, run)
                 yield snapshot.store
         finally:

@@ -2,6 +2,7 @@
 
 const PULSE_MS = 250;
 const RECHECK_MS = 10_000; // A run that is killed changes no file.
+const NEAR_PX = 200;
 const BULK_RATE = 20; // Above so many draws a second, nobody follows single attempts.
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -48,26 +49,49 @@ async function refresh(panel) {
   countPicked();
 }
 
-// While no processor is free, refreshing may take only `share` of the time, after a first `burstMs`.
+// While no processor is free, refreshing may take only `share` of the machine, after a first `burstMs`.
 async function follow(panels, pulse, share, burstMs) {
   let [seen, refreshedAt, creditAt, creditMs] = [document.body.dataset.stamp, Date.now(), Date.now(), burstMs];
   let wasGoing = false;
   for (;;) {
-    const { stamp, busy } = await pulse();
+    const { stamp, busy, cores } = await pulse();
     const rate = document.querySelector("[data-rate]")?.dataset.rate;
-    creditMs = Math.min(creditMs + share * (Date.now() - creditAt), rate > BULK_RATE ? 0 : burstMs);
+    const isBulk = rate > BULK_RATE;
+    // A query on a long run takes every core, and one on a short run takes one.
+    creditMs = Math.min(creditMs + share * (isBulk ? 1 : cores) * (Date.now() - creditAt), isBulk ? 0 : burstMs);
     creditAt = Date.now();
     const isDue = stamp !== seen || (rate && Date.now() > refreshedAt + RECHECK_MS) || (wasGoing && !rate);
     if (!isDue || (busy && creditMs < 0 && (rate || !wasGoing))) continue;
     [seen, wasGoing] = [stamp, Boolean(rate)];
     const began = Date.now();
-    const ends = await Promise.allSettled(panels.map(refresh));
+    const wanted = panels.filter((panel) => !("dear" in panel.dataset) || isNear(panel));
+    for (const panel of panels) panel.isStale = !wanted.includes(panel);
+    const ends = await Promise.allSettled(wanted.map(refresh));
     if (ends.some((end) => end.value === "held" || end.reason)) seen = null;
     refreshedAt = Date.now();
     if (busy) creditMs -= refreshedAt - began;
-    if (!burstMs) await pause(2 * (refreshedAt - began));
+    if (!burstMs || isBulk) await pause((burstMs ? 1 : isBulk ? 20 : 2) * (refreshedAt - began));
     await pulse(); // This one saw the refresh itself keep the processors busy.
   }
+}
+
+function isNear(panel) {
+  const { top, bottom } = panel.getBoundingClientRect();
+  return top < innerHeight + NEAR_PX && bottom > -NEAR_PX;
+}
+
+async function load(panel) {
+  while ((await refresh(panel).catch(() => null)) === "held") await pause(PULSE_MS);
+  if (location.hash === `#${panel.id}`) panel.scrollIntoView();
+}
+
+// The audit of a long run takes seconds, so it is asked for only when the reader comes to it.
+function loadWhenNear(panel) {
+  const seen = ([{ isIntersecting }]) => {
+    if (isIntersecting && panel.isStale) (panel.isStale = false), load(panel);
+  };
+  panel.isStale = true;
+  new IntersectionObserver(seen, { rootMargin: `${NEAR_PX}px` }).observe(panel);
 }
 
 // One question to the server serves every follower. A hidden tab asks nothing.
@@ -128,11 +152,10 @@ addEventListener("DOMContentLoaded", async () => {
   if (!panels.length) return;
   const pulse = pulses();
   follow(panels.filter((panel) => "quick" in panel.dataset), pulse, 0.03, 3000);
-  // The audit takes longest, and the server answers about a run one question at a time.
-  const late = panels.filter((panel) => panel.ariaBusy).sort((a, b) => (a.id === "findings") - (b.id === "findings"));
-  for (const panel of late) {
-    while ((await refresh(panel).catch(() => null)) === "held") await pause(PULSE_MS);
-    if (location.hash === `#${panel.id}`) panel.scrollIntoView();
+  const late = panels.filter((panel) => panel.ariaBusy);
+  for (const panel of late.filter((panel) => panel.id !== "findings")) await load(panel);
+  for (const panel of late.filter((panel) => panel.id === "findings")) {
+    "dear" in panel.dataset ? loadWhenNear(panel) : await load(panel);
   }
-  follow(panels.filter((panel) => !("quick" in panel.dataset)), pulse, 0.02, 0);
+  follow(panels.filter((panel) => !("quick" in panel.dataset)), pulse, 0.01, 0);
 });
