@@ -6,8 +6,8 @@ with counted as (
 ),
 -- Only where some candidate breaks a constraint is it worth a join to leave those out.
 feasible as (
-    select run, min(loss) as feasible_loss
-    from (from log_drawn where run in (select run from log_violated)) anti join log_violated using (run, id)
+    select run, min(loss) filter (v.id is null) as feasible_loss, true as is_checked
+    from (from log_drawn where run in (select run from log_violated)) left join log_violated as v using (run, id)
     group by run
 ),
 first_measures as (
@@ -33,7 +33,7 @@ select
         else coalesce(objectives[1], first_measures.name, 'loss')
     end as objective,
     higher_is_better and kind not in ('svg', 'custom') as objective_rises,
-    if(run in (select run from log_violated), feasible_loss, any_loss) as lowest_loss,
+    if(is_checked, feasible_loss, any_loss) as lowest_loss,
     if(objective_rises, 0 - lowest_loss, lowest_loss) as best_objective,
     coalesce(counted.candidates, 0) as candidates,
     objectives, objectives_rise, constrained, task, about, about ->> 'target' as target
