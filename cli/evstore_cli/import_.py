@@ -31,7 +31,7 @@ from evstore_cli.terminal import say, show
     metavar="ROLE=COLUMN",
     multiple=True,
     help="What a table's column is: id, parent, donor, operator, round, admitted, content, element, edit,"
-    " idea, detail, origin, run, random_seed, evaluator, measure, setting or ignore.",
+    " idea, outcome, detail, origin, run, random_seed, evaluator, measure, setting or ignore.",
 )
 @click.option(
     "--encoding", metavar="NAME", default="utf-8", show_default=True, help="A text table's encoding."

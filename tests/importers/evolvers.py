@@ -14,7 +14,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.importers.peers import EVALUATOR, FIXTURES, KEY, PROGRAM, edit, run_program
+from tests.importers.peers import ADVICE, EVALUATOR, FIXTURES, KEY, PROGRAM, edit, run_program
 from tests.models.server import ModelServer
 
 MARKED = f"# EVOLVE-BLOCK-START\n{PROGRAM}# EVOLVE-BLOCK-END\n"
@@ -125,7 +125,7 @@ def keep(made, name, wanted):
         else:
             text = path.read_text()
         kept.parent.mkdir(parents=True, exist_ok=True)
-        text = text.replace(str(made.parent), "task")
+        text = ADVICE.sub("", text.replace(str(made.parent), "task"))
         kept.write_text(re.sub(r'File \\?"/\S*/(?=skydiscover/|python3)', 'File "', text))
 
 

@@ -21,6 +21,8 @@ from PIL import Image, ImageDraw
 from tests.models.server import ModelServer
 
 FIXTURES = Path(__file__).with_name("fixtures")
+ADVICE = re.compile(r" For better .*")
+"""The tools' own prose in their logs, which is not ours to keep."""
 KEY = "sk-" + "notarealkey0" * 2
 PROGRAM = """def guess(x):
     slope = 1.0  # as first written
@@ -103,6 +105,7 @@ def keep(made, name):
             text = json.dumps(program | {"artifacts_json": None})
         if path.suffix == ".log":
             text = re.sub(r'File "/\S*/(?=site-packages|python3)', 'File "', text)
+            text = ADVICE.sub("", text)
         kept = FIXTURES / name / path.relative_to(made)
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(text.encode())

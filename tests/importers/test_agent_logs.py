@@ -81,6 +81,12 @@ def test_a_direction_that_nothing_shows_is_not_guessed(bench):
     assert source_of(bench, text, maximize="quality").goal.higher_is_better
 
 
+def test_a_later_column_that_fits_one_choice_is_not_the_objective(bench):
+    text = "mean_score\tpart\tstatus\n7\t-\tkeep\n9\t-\tkeep\n8\t3\tkeep\n-\t4\tdiscard\n"
+    goal = source_of(bench, text).goal
+    assert (goal.names, goal.higher_is_better) == (("mean_score",), True)
+
+
 def test_what_agents_really_write(bench):
     text = RESULTS.replace("0.95\t45.0", "FAIL\t~45").replace("0.80\t90.0", "0.0\t0.0")
     source = source_of(
@@ -89,6 +95,48 @@ def test_what_agents_really_write(bench):
     assert source.measures["val_bpb"].to_list() == [1, 0.9, None, None, 0.85, None, 0.9]
     assert source.candidates["outcome"][-1] == "pending"
     assert source.candidates["detail"][2] == "memory_gb: ~45"
+
+
+def test_units_and_remarks_are_no_attempts_and_commas_no_delimiter(bench):
+    header, *rows = RESULTS.replace("deeper", "deeper, wider, slower").splitlines(keepends=True)
+    text = header + "\t-\tGB\t\t\n" + "".join(rows) + "--- tries 7, 8 and 9 are left out ---\n"
+    assert source_of(bench, text).measures["val_bpb"].to_list() == [1, 0.9, 0.95, None, 0.85, 0.8]
+
+
+def test_the_columns_of_a_loop_can_be_named(bench):
+    text = RESULTS.replace("status\tdescription", "fate\twhat")
+    source = source_of(bench, text, columns=["outcome=fate", "idea=what"])
+    assert source.candidates.select("parent", "idea").row(2) == ("aaaaaa1", "add warmup")
+
+
+def test_a_log_kept_by_hand_with_no_config_is_read_by_what_it_kept(bench):
+    rows = [(2.0, True), (1.0, False), (3.0, True), (2.5, False)]
+    bench.write("autoresearch.jsonl", lines(*({"change": "x", "bleu": b, "keep": k} for b, k in rows)))
+    bench.add(bench.folder)
+    assert bench.column("select parent from candidates order by id") == [None, 0, 0, 2]
+    assert bench.rows("select run, best_score from runs") == [(bench.folder.name, 3)]
+
+
+def test_a_session_loses_no_metric_and_a_description_can_give_a_cause(bench):
+    crash = entry(2, 0, "crash", description="split on braces — raw blocks break. Undone")
+    text = lines(config(), entry(1, "9", "keep", metrics={"allocs": "7", "gc": "off"}), crash)
+    bench.add(bench.write("autoresearch.jsonl", text))
+    assert bench.rows("select loss, allocs, detail from candidates join results using (id) where id = 0") == [
+        (9, 7, "commit: abc1234\ngc: off")
+    ]
+    assert bench.column("select cause from crashes") == ["raw blocks break"]
+
+
+def test_attempts_that_say_they_changed_nothing_show_the_noise(bench):
+    ideas = [
+        "Last verification. Noisy, no code change",
+        "another seed: 7",
+        "new seed for each worker",
+        "Verify input",
+    ]
+    rows = "".join(f"{11 + n}\tdiscard\t{idea}\n" for n, idea in enumerate(ideas))
+    bench.add(bench.write("results.tsv", f"loss\tstatus\tdescription\n10\tkeep\tbaseline\n{rows}"))
+    assert bench.rows("select method, ids from score_noise") == [("reruns", [1, 2])]
 
 
 def test_a_faulty_score_of_a_keep_is_refused(bench):
@@ -125,7 +173,8 @@ def test_each_segment_of_a_session_is_a_run_with_its_own_direction(bench):
     [
         (lines(config()) + "{oops\n" + lines(entry(1, 1, "keep")), "Line 2"),
         (lines(config(direction="up"), entry(1, 1, "keep")), "Line 1"),
-        (lines(entry(1, 1, "keep")), "does not say what is better"),
+        (lines(entry(1, 1, "keep"), config()), "does not say what is better"),
+        (lines(config()) + json.dumps(entry(1, 1, "keep")) + ",\n", "Line 2"),
         (lines(config()), "no attempt"),
     ],
 )

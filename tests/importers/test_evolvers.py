@@ -27,6 +27,16 @@ def shinka_database(bench, *changes):
         return folder, database.execute("select * from programs").fetchall()
 
 
+def test_gepas_result_is_known_whatever_its_name_and_the_order_of_its_keys(bench):
+    result = {
+        "val_aggregate_scores": [0.25, 0.5],
+        "parents": [[None], [0]],
+        "candidates": [{"p": "a"}, {"p": "b"}],
+    }
+    (done,) = bench.add(bench.write("result [2].JSON", json.dumps(result)))
+    assert (done.format, done.new) == ("gepa", 2)
+
+
 def test_shinkas_database_loses_nothing_and_a_failure_is_not_the_best(bench):
     failure = json.dumps({"failure_reason": "No changes applied", "api_costs": 0.5, "patch_name": "vain"})
     folder, programs = shinka_database(

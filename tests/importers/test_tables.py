@@ -64,6 +64,7 @@ REFUSED = [
     ("a.jsonl", '{"id": 1, "loss": 2}\n{"id": 2, "lo', "line"),
     ("a.jsonl", "[" * 100_000, "JSON"),
     ("a.csv", "1,0.5\n2,0.25\n", "row of column names"),
+    ("a.tsv", "ab12\t0.5\tkeep\nab13\t0.25\tkeep\n", "column names above"),
     ("a.json", FRAME.to_pandas().to_json(), "column by column"),
     ("a.parquet", CLEAN, "damaged"),
     ("a.pkl", b"\x80\x04N.", "ends in .csv"),
@@ -168,7 +169,22 @@ def test_nothing_is_claimed_of_a_table_that_has_only_results(bench):
     with evstore.open(bench.db) as store:
         assert compare(store).figures == ["best accuracy", "draws"]
         assert "paid-no-ops" in {gap.finding for gap in audit(store).unexamined}
-        assert charts.draw_fates(store).data["fate"].to_list() == ["not known"]
+        assert charts.draw_fates(store).data["fate"].to_list() == ["measured"]
+
+
+def test_a_row_whose_status_is_a_failure_is_not_the_best(bench):
+    text = "id,parent,loss,status\n1,,5,ok\n2,1,0,crashed\n3,1,1,FAILED\n4,1,4,ok\n5,4,6,rejected\n"
+    bench.add(bench.write("rows.csv", text))
+    assert bench.rows(
+        "select loss, failed_loss, outcome from candidates join results using (id) order by id"
+    ) == [
+        (5, None, "scored"),
+        (None, None, "crash"),
+        (None, 1, "crash"),
+        (4, None, "scored"),
+        (6, None, "discard"),
+    ]
+    assert bench.column("select best from runs") == [3]
 
 
 def test_a_cost_beside_an_accuracy_is_not_the_objective(bench):

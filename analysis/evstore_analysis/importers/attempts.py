@@ -1,6 +1,7 @@
 """For sources that tell of one candidate at a time: what is known of each, and the run that they make."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -73,6 +74,10 @@ def run_of(
     began = min((attempt.timestamp for attempt in attempts if attempt.timestamp), default=None)
     rows = [_row(attempt, began) for attempt in attempts]
     started = None if began is None else datetime.fromtimestamp(began, UTC).replace(tzinfo=None)
+    if objective is not None and objective not in names:
+        about["missing"] = Counter(about.get("missing")) + Counter(
+            {f"candidates with no {objective}": len(rows)}
+        )
     return SourceRun(
         candidates=pl.DataFrame({name: [row.get(name) for row in rows] for name in COLUMNS}, COLUMNS),
         measures=pl.DataFrame(

@@ -4,6 +4,7 @@
 has the scores, and the proposals that were turned down.
 """
 
+import glob
 import math
 import re
 from collections import Counter
@@ -28,7 +29,6 @@ _COMPARED = re.compile(
     rf"New subsample score {_NUMBER} is (?:not )?better than old score {_NUMBER}"
     rf"|Accepted candidate \(subsample score {_NUMBER} -> {_NUMBER}\)"
 )
-_RESULT = re.compile(rb'\s*\{\s*"candidates"\s*:\s*\[')
 
 
 class _Result(msgspec.Struct):
@@ -86,15 +86,14 @@ def recognises(path: Path) -> bool:
         return bool(
             folder.files("gepa_state.bin") or (folder.files("candidates.json") and folder.files("run_log.*"))
         )
-    with path.open("rb") as file:
-        return path.suffix == ".json" and bool(_RESULT.match(file.read(100)))
+    return path.suffix.lower() == ".json" and b'"val_aggregate_scores"' in path.read_bytes()
 
 
 def read(path: Path) -> SourceRun:
     folder = Folder(path if path.is_dir() else path.resolve().parent)
     missing = Counter[str]()
     if path.is_file():
-        attempts = _of_result(folder.document(path.resolve().name, _Result))
+        attempts = _of_result(folder.document(glob.escape(path.resolve().name), _Result))
     elif _ENTRY.search(log := folder.text("run_log.txt") or ""):
         attempts = _of_log(log, folder, missing)
     else:

@@ -16,10 +16,11 @@ from evstore.errors import BadInput
 from evstore.importing import connect
 
 _HEAD_ROWS = 50
+# A title misleads the sniffer if it passes over ragged rows, and a last remark if it pads them.
 _SNIFFED = """
-    select Delimiter, Quote, len(Columns)
-    from sniff_csv($path, header = false, all_varchar = true, null_padding = true, comment = '',
-        parallel = false, max_line_size = $longest)
+    select Delimiter, Quote, len(Columns) as width
+    from sniff_csv($path, header = false, all_varchar = true, null_padding = $pads, ignore_errors = not $pads,
+        comment = '', parallel = false, max_line_size = $longest)
 """
 # An empty cell stays empty, so NULL is a cell that its row lacks.
 _CSV_ROWS = """
@@ -40,8 +41,13 @@ def stem(path: Path) -> str:
     return re.sub(r"\.\w+(\.gz)?$", "", path.name, flags=re.I) or path.name
 
 
+def kind_of(path: Path) -> str:
+    """The ending that tells its format, such as `.csv` for `A.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_frame(path: Path, encoding: str) -> pl.DataFrame:
-    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    kind = kind_of(path)
     try:
         if kind in (".parquet", ".pq"):
             with path.open("rb") as file:
@@ -71,7 +77,10 @@ def parse_csv(text: str) -> pl.DataFrame:
     """DuckDB finds the dialect. Left to itself it would also drop any rows above a ragged one in silence."""
     with _querying(text, "It cannot be read as CSV.") as (connection, path):
         given: dict[str, object] = {"path": path, "longest": _LONGEST_ROW_BYTES}
-        ((delimiter, quote, width),) = connection.execute(_SNIFFED, given).fetchall()
+        dialects = (
+            connection.execute(_SNIFFED, given | {"pads": pads}).fetchall()[0] for pads in (True, False)
+        )
+        delimiter, quote, width = max(dialects, key=lambda dialect: dialect[2])
         # Between tabs, people write quotes as they come.
         given |= {"delimiter": delimiter, "quote": "" if delimiter == "\t" and quote != '"' else '"'}
         # One more than it saw, for a row that is too long.
@@ -80,10 +89,11 @@ def parse_csv(text: str) -> pl.DataFrame:
     widths = rows.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     start = _header_row(rows.head(_HEAD_ROWS), widths.head(_HEAD_ROWS))
     names = [name.strip() for name in rows.row(start) if name is not None]
-    if all(not name or re.match(_NUMBER, name) for name in names):
-        raise BadInput("Its first row holds only numbers. Put a row of column names above it.")
+    body = _body(rows, widths, start, delimiter)
+    if _is_data(names, body):
+        raise BadInput("Its first row holds numbers, as the others do. Put a row of column names above it.")
     columns: dict[str, pl.Series] = {}
-    for name, cells in zip(names, _body(rows, widths, start, delimiter), strict=False):
+    for name, cells in zip(names, body, strict=False):
         if name and name in columns:
             raise BadInput(f"Two columns are called {name!r}. Rename one.")
         columns[name or f"Unnamed: {len(columns)}"] = cells
@@ -103,12 +113,23 @@ def _header_row(head: pl.DataFrame, widths: pl.Series) -> int:
     return full[place - 1] if place and has_number[full[place]] else full[place]
 
 
+def _is_data(names: list[str], body: pl.DataFrame) -> bool:
+    """Whether a first row has numbers, and no word above any number of the next. pandas counts from 0."""
+    numbers = [name for name in names if re.match(_NUMBER, name)]
+    if len(numbers) == len(list(filter(None, names))):
+        return True
+    below = body.row(0) if len(body) else ()
+    named = [name for name, cell in zip(names, below, strict=False) if re.match(_NUMBER, cell or "")]
+    is_counted = len(numbers) > 1 and numbers == [str(place) for place in range(len(numbers))]
+    return bool(named) and set(named) <= set(numbers) and not is_counted
+
+
 def _body(rows: pl.DataFrame, widths: pl.Series, start: int, delimiter: str) -> pl.DataFrame:
     """The rows below the header, less those that are blank, or a remark on a line of its own."""
     is_below, width = pl.int_range(pl.len()) > start, widths[start]
     ragged = rows.with_columns(row=pl.int_range(pl.len()) + 1, width=widths).filter(is_below, widths != width)
     said = pl.concat_str(pl.exclude("row", "width"), ignore_nulls=True)
-    for *cells, row, count in ragged.filter(~said.str.contains(r"^\s*(#|```|$)")).head(1).rows():
+    for *cells, row, count in ragged.filter(~said.str.contains(r"^\s*(#|```|---|$)")).head(1).rows():
         raise BadInput(
             f"Row {row} has {count} cells, and the header has {width}. It begins {cells[0][:40]!r}."
             f" Mend or delete it, and put quotes around any cell that holds {delimiter!r}."

@@ -1,7 +1,7 @@
 """The table of importers, and the search for what they can read."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evstore.errors import BadInput
@@ -27,6 +27,18 @@ class Importer:
     options: tuple[str, ...] = ()
 
 
+def _read_project(folder: Path, options: TableOptions) -> list[SourceRun]:
+    """The logs that an agent left in a project, under the project's name."""
+    sources = []
+    for log in autoresearch.logs_in(folder):
+        is_session = autoresearch.is_session(log)
+        if is_session and options.given() - {"encoding"}:
+            raise BadInput(f"{log.name} names its own metric and direction. Leave out the table's options.")
+        for source in (autoresearch.read_session if is_session else tables.read)(log, options):
+            sources.append(replace(source, name=source.name.replace(log.stem, folder.resolve().name, 1)))
+    return sources
+
+
 IMPORTERS: dict[str, Importer] = {
     "vectrify": Importer(vectrify.recognises, lambda path, _: [vectrify.read(path)]),
     "skydiscover": Importer(openevolve.is_skydiscover, lambda path, _: openevolve.read(path, "skydiscover")),
@@ -34,7 +46,7 @@ IMPORTERS: dict[str, Importer] = {
     "shinka": Importer(shinka.recognises, lambda path, _: [shinka.read(path)]),
     "gepa": Importer(gepa.recognises, lambda path, _: [gepa.read(path)]),
     "pi-autoresearch": Importer(autoresearch.is_session, autoresearch.read_session, ("encoding",)),
-    "autoresearch": Importer(autoresearch.has_results, tables.read_results, tables.OPTIONS),
+    "autoresearch": Importer(lambda path: bool(autoresearch.logs_in(path)), _read_project, tables.OPTIONS),
 }
 """The first that recognises a path reads it. A file that none recognises is read as a table."""
 

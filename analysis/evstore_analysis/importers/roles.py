@@ -1,6 +1,7 @@
 """Which column of a table is what."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
@@ -18,7 +19,8 @@ _NAMES = {
     "content": "content code program genome genotype solution svg",
     "element": "element",
     "edit": "edit changes change diff",
-    "idea": "idea description",
+    "idea": "idea description hypothesis",
+    "outcome": "outcome status",
     "detail": "traceback stderr exception",
     "origin": "origin",
     "run": "run run_id run_name study study_name",
@@ -130,7 +132,8 @@ class Roles:
 
 def plain(column: str) -> str:
     """`Parent ID`, `parentId` and `parent_id` are one name."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _GROUP.sub("", column.strip()))
+    name = unicodedata.normalize("NFKC", column).strip()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _GROUP.sub("", name))
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 

@@ -21,10 +21,12 @@ from evstore_analysis.importers.roles import (
     usual_objective,
 )
 from evstore_analysis.importers.splitting import split
+from evstore_analysis.importers.statuses import CRASH, DISCARD, KEEP, outcome_of
 from evstore_analysis.importers.tidying import tidy
 from evstore_analysis.wording import listed
 
 _ORIGINS = ["seed", "draw", "merge", "copy"]
+_MEASURED = ("ok", "success", "succeeded", "complete", "completed", "done", "finished", "valid")
 _READERS = {
     "operator": cells.words,
     "round": cells.counts,
@@ -76,6 +78,9 @@ def read(path: Path, options: TableOptions) -> list[SourceRun]:
     objectives = roles.objectives or usual_objectives(list(measures), study.values if study else ())
     if options.constraints and not objectives:
         raise BadInput("A constraint needs an objective. Pass --minimize COLUMN or --maximize COLUMN too.")
+    if "outcome" in candidates:
+        measures = _without_failures(measures, objectives, candidates["failed"])
+        names = {f"failed_{column}": f"failed_{names[column]}" for column in objectives} | names
     compared = {*roles.many["measure"], *objectives, *roles.goal_columns()}
     whole = SourceRun(
         format="table" if study is None else "optuna",
@@ -94,14 +99,6 @@ def read(path: Path, options: TableOptions) -> list[SourceRun]:
     ]
     notes = [*_notes(whole, roles, unread), *goal_notes(whole, study.values if study else ())]
     return split(replace(whole, notes=notes), frame, roles)
-
-
-def read_results(folder: Path, options: TableOptions) -> list[SourceRun]:
-    """The `results.tsv` of a project, under the project's name."""
-    sources = read(folder / "results.tsv", options)
-    return [
-        replace(source, name=source.name.replace("results", folder.resolve().name, 1)) for source in sources
-    ]
 
 
 def _secrets(column: pl.Series) -> list[str]:
@@ -123,6 +120,9 @@ def _roles(frame: pl.DataFrame, options: TableOptions, study: optuna.Study | Non
     if (seeds := roles.one.get("random_seed")) and 2 * frame[seeds].n_unique() > len(frame) + 1:
         # Each candidate has its own, so they do not tell runs apart.
         roles.rest.append(roles.one.pop("random_seed"))
+    if (status := roles.one.get("outcome")) and cells.is_numeric(frame[status]):
+        # Codes do not say which of them is a failure.
+        roles.rest.append(roles.one.pop("outcome"))
     return roles
 
 
@@ -139,6 +139,8 @@ def _candidates(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         columns["source_id"] = pl.int_range(len(frame), eager=True).cast(pl.String)
     if "parent" in given:
         columns |= _parents(given["parent"], columns["source_id"])
+    if "outcome" in given:
+        columns = _outcomes(given["outcome"]) | columns
     if "donor" in given:
         columns["donor"] = cells.ids(given["donor"])
     candidates = pl.DataFrame(columns)
@@ -156,6 +158,28 @@ def _candidates(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         else:
             roles.rest.append(roles.one.pop("origin"))
     return candidates.with_columns(origin=origin)
+
+
+def _outcomes(statuses: pl.Series) -> dict[str, pl.Series]:
+    """A status that only says that the row was measured is what every row without one gets."""
+    said = cells.words(statuses)
+    ours = {status: outcome_of(status) for status in said.drop_nulls().unique()}
+    outcomes = said.replace({status: None if word in _MEASURED else word for status, word in ours.items()})
+    admitted = outcomes.replace_strict({KEEP: True, DISCARD: False}, default=None, return_dtype=pl.Boolean)
+    return {"outcome": outcomes, "failed": outcomes == CRASH, "admitted": admitted}
+
+
+def _without_failures(
+    measures: dict[str, pl.Series], objectives: dict[str, bool], failed: pl.Series
+) -> dict[str, pl.Series]:
+    """A failed row does not compete. What it scored is kept under another name, unless that is 0."""
+    failed, kept = failed.fill_null(False), dict(measures)
+    for column in objectives:
+        scores = measures[column]
+        kept[column] = scores.set(failed, None)
+        if (counts := failed & (scores != 0).fill_null(False)).any():
+            kept[f"failed_{column}"] = scores.set(~counts, None)
+    return kept
 
 
 def _parents(given: pl.Series, known: pl.Series) -> dict[str, pl.Series]:

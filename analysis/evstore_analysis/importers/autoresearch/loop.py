@@ -1,6 +1,5 @@
 """What both kinds of log share. An attempt is kept or undone, so the parent of each is the last keep."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,21 +8,16 @@ from typing import Any
 from evstore.importing import SourceRun
 from evstore_analysis.importers.attempts import SourceAttempt, numeric, run_of
 from evstore_analysis.importers.autoresearch.repository import add_code
-from evstore_analysis.importers.roles import plain
+from evstore_analysis.importers.folders import Folder
+from evstore_analysis.importers.statuses import CRASH, KEEP, OUTCOMES
 from evstore_analysis.wording import listed
 
-KEEP, DISCARD, CRASH = OUTCOMES = ("keep", "discard", "crash")
-_WORDS = {
-    KEEP: r"keep|kept|baseline|accept(ed)?|improved|(new_)?best|promoted?",
-    DISCARD: r"discard(ed)?|revert(ed)?|reject(ed)?|no_op|worse|regress(ed|ion)",
-    CRASH: r"crash(ed)?|error|oom|time(d_)?out|(checks?_|tests?_|build_)?fail(ed|ure)?|invalid",
-}
+_LOG_NAMES = (".auto/log.jsonl", "autoresearch.jsonl", "results.tsv")
 
 
-def outcome_of(status: str | None) -> str | None:
-    """Our word for a status, going by its first word, as in `keep (simpler)`. Any other stays as it is."""
-    said = plain(status or "")
-    return next((ours for ours, words in _WORDS.items() if re.match(f"({words})(_|$)", said)), said or None)
+def logs_in(folder: Path) -> list[Path]:
+    """The logs that a project has under their usual names."""
+    return [log for name in _LOG_NAMES for log in Folder(folder).files(name)]
 
 
 def free_id(wanted: str, row: int, taken: set[str]) -> str:

@@ -15,15 +15,7 @@ from evstore.errors import BadInput
 from evstore.importing import SourceRun
 from evstore_analysis.importers import cells
 from evstore_analysis.importers.attempts import SourceAttempt
-from evstore_analysis.importers.autoresearch.loop import (
-    DISCARD,
-    KEEP,
-    OUTCOMES,
-    free_id,
-    loop_run,
-    outcome_of,
-)
-from evstore_analysis.importers.folders import Folder
+from evstore_analysis.importers.autoresearch.loop import free_id, loop_run
 from evstore_analysis.importers.goals import ADVICE, objective_note
 from evstore_analysis.importers.roles import (
     Roles,
@@ -32,34 +24,35 @@ from evstore_analysis.importers.roles import (
     plain,
     usual_objective,
 )
+from evstore_analysis.importers.statuses import DISCARD, KEEP, OUTCOMES, outcome_of
 from evstore_analysis.wording import listed
 
-_STATUS = ("status", "decision", "outcome", "result", "verdict")
+_STATUS = ("status", "decision", "outcome", "result", "verdict", "keep")
 _COMMIT = ("commit", "commit_hash", "commit_sha", "git_commit", "sha", "hash", "git_hash", "git_sha")
 _IDEA = ("description", "idea", "change", "changes", "summary", "hypothesis", "notes", "note")
 _COUNTERS = ("exp", "experiment", "iter", "run", "n", "no", "num", "cycle", "attempt", "")
 _CLEAR_VOTES = 2
 
 
-def has_results(path: Path) -> bool:
-    """The folder of a project that has such a log. A file is known by its columns, once it is read."""
-    return path.is_dir() and bool(Folder(path).files("results.tsv"))
-
-
 def is_results(frame: pl.DataFrame, options: TableOptions) -> bool:
     """Whether a table is the log of one loop, which says what was kept and names no parents."""
-    names_roles = any(role != "ignore" for role, _ in options.named())
+    names_roles = any(role not in ("ignore", "idea", "outcome") for role, _ in options.named())
     names_roles |= bool(options.constraints) or len(options.objectives()) > 1
     has_parents = "parent" in Roles(frame.columns, TableOptions()).one
-    return not names_roles and not has_parents and _status_column(frame) is not None
+    return not names_roles and not has_parents and _status_column(frame, options) is not None
 
 
 def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any) -> SourceRun:
-    roles, status = Roles(frame.columns, options), str(_status_column(frame))
+    roles, status = Roles(frame.columns, options), str(_status_column(frame, options))
     # An agent that starts again writes the header again.
     frame = frame.filter(cells.words(frame[status]).ne_missing(status)).drop(roles.many["ignore"])
-    outcomes = [outcome_of(said) for said in cells.words(frame[status])]
-    commit, idea = _first(frame, _COMMIT), _first(frame, _IDEA)
+    commit = _first(frame, _COMMIT)
+    idea = roles.one["idea"] if "idea" in dict(options.named()) else _first(frame, _IDEA)
+    # A row of units has no digit, and nothing that an attempt has.
+    said = [cells.words(frame[column]).is_not_null() for column in (status, commit, idea) if column]
+    digits = [cells.text(column).str.contains(r"\d").fill_null(False) for column in frame]
+    frame = frame.filter(pl.any_horizontal(map(pl.lit, [*said, *digits])))
+    outcomes = _outcomes(frame[status])
     rest = [column for column in frame.columns if column not in (status, commit, idea)]
     measures = _measures(frame.select(rest), outcomes, next(iter(roles.objectives), None))
     objective, rises, note = _objective(measures, outcomes, roles.objectives)
@@ -71,7 +64,7 @@ def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any)
             free_id(commits[row] or "" if commit else str(row + 1), row + 1, taken),
             idea=cells.text(frame[idea][row : row + 1]).str.strip_chars().item() if idea else None,
             outcome=outcome,
-            detail=_detail({c: texts[c][row] for c in remarks}, texts[status][row]),
+            detail=_detail({c: texts[c][row] for c in remarks}, texts[status][row], outcome),
             metrics={column.lower(): values[row] for column, values in measures.items()},
         )
         for row, outcome in enumerate(outcomes)
@@ -85,16 +78,24 @@ def _first(frame: pl.DataFrame, usual: Sequence[str]) -> str | None:
     return next((column for name in usual for column in frame.columns if plain(column) == name), None)
 
 
-def _status_column(frame: pl.DataFrame) -> str | None:
-    for column in (c for name in _STATUS for c in frame.columns if plain(c) == name):
-        outcomes = [outcome_of(said) for said in cells.words(frame[column].head(1000)).drop_nulls()]
+def _status_column(frame: pl.DataFrame, options: TableOptions) -> str | None:
+    names = [plain(column) for role, column in options.named() if role == "outcome"] or _STATUS
+    for column in (c for name in names for c in frame.columns if plain(c) == name):
+        outcomes = [outcome for outcome in _outcomes(frame[column].head(1000)) if outcome]
         if KEEP in outcomes and 2 * sum(outcome in OUTCOMES for outcome in outcomes) >= len(outcomes):
             return column
     return None
 
 
-def _detail(remarks: dict[str, str | None], status: str | None) -> str | None:
-    if outcome_of(status) != plain(status or ""):
+def _outcomes(statuses: pl.Series) -> list[str | None]:
+    """A column called `keep` says yes or no."""
+    flags = {"true": KEEP, "yes": KEEP, "1": KEEP, "false": DISCARD, "no": DISCARD, "0": DISCARD}
+    said = [outcome_of(status) for status in cells.words(statuses)]
+    return [flags.get(word or "", word) for word in said] if plain(statuses.name) == "keep" else said
+
+
+def _detail(remarks: dict[str, str | None], status: str | None, outcome: str | None) -> str | None:
+    if outcome == outcome_of(status) != plain(status or ""):
         remarks = remarks | {"status": status}
     return "\n".join(f"{name}: {said}" for name, said in remarks.items() if said) or None
 
@@ -144,7 +145,10 @@ def _objective(
     for column in [column for column in hopefuls if abs(leanings[column]) >= 0.6 * strongest > 0][:1]:
         rises, cast = leanings[column] > 0, [*votes[column][0], *votes[column][1]]
         agree, disagree = cast.count(1 if rises else -1), cast.count(-1 if rises else 1)
-        if agree - disagree >= _CLEAR_VOTES or not (disagree or usual_objective([column])):
+        # Among many columns, one will fit a few choices by chance.
+        place = hopefuls.index(column)
+        is_clear = agree - disagree >= _CLEAR_VOTES + place.bit_length()
+        if is_clear or not (place or disagree or usual_objective([column])):
             why = f", as {agree:,} of {len(cast):,} keeps and discards show. If not, {ADVICE}"
             return column, rises, objective_note(column, rises, why)
     if usual := usual_objective(hopefuls):

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import pyarrow as pa
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
 from evstore_analysis.importers.attempts import SourceAttempt
-from evstore_analysis.importers.autoresearch.loop import CRASH, KEEP, free_id, loop_run, outcome_of
-from evstore_analysis.importers.folders import UNREADABLE, Count, Folder, decoded
+from evstore_analysis.importers.autoresearch.loop import free_id, loop_run
+from evstore_analysis.importers.folders import UNREADABLE, Count, decoded
 from evstore_analysis.importers.goals import objective_note
-from evstore_analysis.importers.reading import file_text, stem
+from evstore_analysis.importers.reading import file_text, kind_of, stem
 from evstore_analysis.importers.roles import TableOptions
+from evstore_analysis.importers.statuses import CRASH, KEEP, outcome_of
 
-_NAMES = (".auto/log.jsonl", "autoresearch.jsonl")
 _CONFIG = re.compile(rb'"(metricName|bestDirection)"\s*:')
 _HEAD_BYTES = 2**16
 
@@ -51,39 +52,30 @@ class _Segment:
 
 
 def is_session(path: Path) -> bool:
-    """Such a log under any name, or the folder of a project that has one."""
-    if not path.is_file():
-        return bool(_logs(path))
-    if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".txt"):
-        return path.name == "autoresearch.jsonl.gz"
-    with path.open("rb") as file:
+    """Such a log under any name. One that has no config line is left to be read as a table."""
+    if not path.is_file() or kind_of(path) not in (".jsonl", ".ndjson", ".json", ".txt"):
+        return False
+    with pa.input_stream(path) as stream:
         # Without its zero bytes, UTF-16 is recognised too, and gets the message about its encoding.
-        head = file.read(_HEAD_BYTES).replace(b"\0", b"")
-    return bool(_CONFIG.search(head)) or any(path.match(name) for name in _NAMES)
+        return bool(_CONFIG.search(stream.read(_HEAD_BYTES).replace(b"\0", b"")))
 
 
-def read_session(path: Path, options: TableOptions) -> list[SourceRun]:
+def read_session(log: Path, options: TableOptions) -> list[SourceRun]:
     """A run for each segment that has an attempt."""
-    runs: list[SourceRun] = []
-    for log in [path] if path.is_file() else _logs(path):
-        name = stem(log) if path.is_file() else path.resolve().name
-        name = log.resolve().parents[1].name if log.resolve().match(_NAMES[0]) else name
-        segments, missing = _segments(file_text(log, options.encoding))
-        for segment in segments:
-            numbered = f"{name}-{len(runs) + 1}" if runs else name
-            runs.append(_run(segment, log, numbered, missing if segment is segments[-1] else Counter()))
-    if not runs:
+    segments, missing = _segments(file_text(log, options.encoding))
+    if not segments:
         raise BadInput("It holds no attempt yet.")
-    return runs
-
-
-def _logs(path: Path) -> list[Path]:
-    return [log for name in _NAMES for log in Folder(path).files(name)]
+    names = [stem(log), *(f"{stem(log)}-{number}" for number in range(2, len(segments) + 1))]
+    return [
+        _run(segment, log, name, missing if segment is segments[-1] else Counter())
+        for segment, name in zip(segments, names, strict=True)
+    ]
 
 
 def _segments(text: str) -> tuple[list[_Segment], Counter[str]]:
     segments, missing = [_Segment()], Counter[str]()
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    unended = text.count("\n") + 1
     for number, line in lines:
         try:
             fields = decoded(line, dict[str, Any])
@@ -97,7 +89,7 @@ def _segments(text: str) -> tuple[list[_Segment], Counter[str]]:
                 missing["lines that are neither a config nor an attempt"] += 1
         except UNREADABLE as error:
             # A lost line could be a keep, and then every later parent would be wrong.
-            if number != lines[-1][0] or not isinstance(error, json.JSONDecodeError):
+            if number != unended or not isinstance(error, json.JSONDecodeError):
                 raise BadInput(f"Line {number} cannot be read: {error}. Mend or delete it.") from None
             missing["last lines that are cut off"] += 1
     if segments[0].entries:
@@ -125,7 +117,9 @@ def _run(segment: _Segment, log: Path, name: str, missing: Counter[str]) -> Sour
 
 def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
     outcome = outcome_of(entry.status)
-    said = {"commit": entry.commit if outcome == KEEP else None} | (entry.asi or {})
+    metrics = {name: _as_number(value) for name, value in (entry.metrics or {}).items()}
+    remarks = {name: value for name, value in metrics.items() if type(value) not in (int, float)}
+    said = {"commit": entry.commit if outcome == KEEP else None} | remarks | (entry.asi or {})
     if outcome == CRASH and entry.status != CRASH:
         said["status"] = entry.status
     # The end of a detail is where its cause is looked for.
@@ -140,9 +134,17 @@ def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
         detail="\n".join(f"{key}: {said[key]}" for key in keys) or None,
         called=entry.iteration_tokens is not None,
         tokens=entry.iteration_tokens,
-        metrics=(entry.metrics or {}) | {metric: entry.metric},
+        metrics=metrics | {metric: entry.metric},
         timestamp=_seconds(float(entry.timestamp or 0)) if is_timed else None,
     )
+
+
+def _as_number(value: Any) -> Any:
+    """Agents that keep the log with a shell put numbers in quotes."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _seconds(timestamp: float) -> float:
