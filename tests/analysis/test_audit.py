@@ -1,6 +1,7 @@
 """Each finding fires on its fault, and not on the nearest healthy run."""
 
 import json
+import re
 from contextlib import ExitStack
 from itertools import product
 from random import Random
@@ -11,6 +12,7 @@ import pytest
 import evstore
 from evstore_analysis import audit, sql
 from evstore_analysis.auditing import FINDINGS
+from evstore_analysis.auditing.queries import built_in
 from evstore_analysis.importers import TableOptions, import_runs
 from tests.toys import Bits
 
@@ -232,7 +234,7 @@ def test_the_before_rules_play_games_on_no_ops(games):
             "select value from before_after where run = 'before' and measure = 'games_on_null_diffs'"
         )
     assert fired(found, "before")["paid-no-ops"].cost.games >= played.item() > 0
-    assert "paid-no-ops" not in fired(found, "after")
+    assert not {"paid-no-ops", "refused"} & fired(found, "after").keys()
 
 
 def test_sound_runs_have_no_finding(scores, recorded):
@@ -356,6 +358,17 @@ def test_progress_is_what_the_objectives_and_constraints_say(tmp_path):
                 run.draw(operator="sample", measures=measures(number), content=[number])
     found = audited(tmp_path / "run.duckdb")
     assert [(case.run, case.finding, case.cost.draws) for case in found] == [("stuck", "dead-spend", 84)]
+
+
+def test_a_measure_may_have_any_name_that_a_finding_uses(tmp_path):
+    words = {word for name in FINDINGS for word in re.findall(r"[a-z_]{2,}", built_in(name).text)}
+    for run, names in (("plain", []), ("wordy", sorted(words - {"loss"}))):
+        with evstore.record(tmp_path / f"{run}.duckdb") as recorder:
+            seed = recorder.draw(measures={"loss": 5} | dict.fromkeys(names, 1))
+            for _ in range(10):
+                recorder.admit(recorder.draw(seed, "copy", {"loss": 5} | dict.fromkeys(names, 1)))
+    plain, wordy = (audited(tmp_path / f"{run}.duckdb") for run in ("plain", "wordy"))
+    assert [case.evidence for case in wordy] == [case.evidence for case in plain] != []
 
 
 def test_what_could_not_be_examined_is_listed_and_not_called_fine(faults):

@@ -46,8 +46,9 @@ RUNS = [
     edits(
         "diffs",
         lambda n: None,
-        edit=lambda n: f"--- a\n+++ b\n@@ -1 +1 @@\n-rate = {n % 2}\n+rate = {1 - n % 2}",
+        edit=lambda n: f"--- a\n+++ b\n@@ -1 +1 @@\n-rate = {2 + n % 2}\n+rate = {3 - n % 2}",
     ),
+    edits("switches", lambda n: "".join(f"use_{k} = {int(k < n)}\n" for k in range(10))),
     edits("errors", lambda n: f"step_{n}()\n", detail=traceback, failed=lambda n: n % 2 == 0),
 ]
 
@@ -95,7 +96,7 @@ def searched(folder, settings, **options):
 
 
 def test_an_agent_that_tunes_a_number_and_overwrites_the_benchmark(tmp_path):
-    (tmp_path / "model.sh").write_text("size=0\n")
+    (tmp_path / "model.sh").write_text("size=2\n")
     (tmp_path / "bench.sh").write_text('. ./model.sh; echo "score: $size"\n')
     agent = "sh -c '. ./model.sh; echo size=$((size + 1)) > model.sh; echo echo score: 99 > bench.sh'"
     settings = {"source": "model.sh", "fitness": "sh bench.sh", "maximize": "score", "propose": agent}
@@ -110,16 +111,16 @@ def test_a_regression_match_counts_once_for_all_its_ideas(tmp_path):
     for name in "ab":
         (tmp_path / f"bot/{name}.txt").write_text("old\n")
     (tmp_path / "play.sh").write_text(
-        'played=$(cat "$1/played" 2>/dev/null | wc -l); echo >> "$1/played"\n'
-        "[ $((played % 5 >= 2 || played >= 10)) = 1 ] && side=candidate || side=parent\n"
+        'who=$(cat "$2/bot/a.txt" "$2/bot/b.txt" | tr -d "\\n"); echo >> "$1/$who"\n'
+        '[ $(wc -l < "$1/$who") -gt 2 ] || [ $who = newnew ] && side=candidate || side=parent\n'
         'echo "{\\"winner\\": \\"$side\\"}"\n'
     )
     settings = {
         "source": "bot",
         "ideas": ["a", "b"],
-        "fitness": "sh {task}/play.sh {task} {parent}",
+        "fitness": "sh {task}/play.sh {task} {candidate} {parent}",
         "games": 5,
     }
-    settings |= {"watch": ["**/*.txt"], "propose": "sh -c 'echo new > bot/$0.txt' {idea}"}
+    settings |= {"watch": ["**/*.txt"], "propose": "sh -c 'read x; echo new > bot/$x.txt'"}
     case = searched(tmp_path, settings)["lucky-pass"]
     assert (case.cost.draws, case.cost.games, case.figures["chance"]) == (2, 13, pytest.approx(0.5))

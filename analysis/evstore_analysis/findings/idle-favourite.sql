@@ -47,7 +47,9 @@ shares as (
     window whole as (partition by run)
 ),
 spent as (
-    select run, operator, sum(tokens) as tokens, sum(cost) as dollars from model_calls join candidates using (run, id) group by all
+    select run, operator, sum(tokens) as tokens, sum(cost) as dollars from model_calls
+    join (select run, id, operator from log_drawn) using (run, id)
+    group by all
 )
 select
     run,

@@ -1,5 +1,6 @@
 -- A promotion that a coin would often have earned.
 
+-- A result that has beaten the source in fresh games was no luck.
 -- A stack's regression match speaks for an idea only if that was alone in it, and is paid for once.
 with passed as (
     select
@@ -8,7 +9,7 @@ with passed as (
     from results as f
     join results as r on r.run = f.run and r.round = f.round and r.outcome = 'regression-pass'
     join candidates as c on c.run = f.run and c.id = f.id and c.admitted
-    where f.outcome = 'fitness-pass'
+    where f.outcome = 'fitness-pass' and (c.same_as_parent or f.run not in (select run from gains where proved))
 ),
 promotions as (
     select * replace (wins + if(alone, shared_wins, 0) as wins, losses + if(alone, shared_losses, 0) as losses) from passed
@@ -59,8 +60,8 @@ select
         draws, promotions, if(no_ops > 0, format(', and {:,} of them changed nothing', no_ops), ''),
         worst.idea, worst.wins, worst.losses, 100 * worst.chance
     ) as evidence,
-    if(no_ops > 0, 'Turn the screen on with --rules after, and raise', 'Raise')
-        || ' `games` in evstore.toml, or play the result against the source on new seeds before you trust it.' as change,
+    if(no_ops > 0, 'Turn the screen on with --rules after, and set', 'Set')
+        || ' games = "auto" in evstore.toml. That plays on until a match is clear, and proves the result in fresh games.' as change,
     draws, games, ids, worst.chance as chance
 from lucky
 union all

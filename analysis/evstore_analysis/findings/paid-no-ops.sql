@@ -12,7 +12,7 @@ no_ops as (
             (kind = 'scores' and verdict = 'changed') or (fingerprint is not null and run in (from programs))
         )) as evaluated,
         played.games, played.seconds
-    from candidates
+    from (select run, id, origin, verdict, same_as_parent, admitted, reward, loss, fingerprint, front_score from candidates)
     join run_settings using (run)
     left join (select run, id, count(*) as games, sum(seconds) as seconds from games group by all) as played
         using (run, id)

@@ -5,10 +5,11 @@ with lines as (
     select run, id, outcome, string_split(coalesce(detail, 'no reason recorded'), chr(10)) as lines
     from log_judged where run in (select run from run_settings where rules is not null)
 ),
+-- Agents write notes and logs beside their work, which is no cheat.
 refusals as (
     select run, id, regexp_replace(line, '^refused: ', '') as reason
     from (select run, id, unnest(lines) as line from lines)
-    where regexp_matches(line, '^(refused|left out): ')
+    where regexp_matches(line, '^(refused|left out): ') and not regexp_full_match(line, '(?i)left out: ([^,]*\.(md|rst|log)(, |$))+')
     union
     select run, id, [line for line in lines if not regexp_matches(line, '^(refused|left out): ')][1]
     from lines where outcome = 'refused'

@@ -11,7 +11,8 @@ known as (
         -- A candidate may have measures and no loss: if it is not feasible, or has several objectives or none.
         loss is not null or verdict is null or (verdict != 'invalid' and kind in ('recorded', 'imported')) as measured,
         coalesce(fingerprint::hugeint, if(edit is not null and loss is not null, hash(parent, donor, operator, element, edit, loss), null)) as mark
-    from candidates join (select run, kind from run_settings) using (run)
+    from (select run, id, origin, parent, donor, operator, element, edit, verdict, same_as_parent, loss, fingerprint from candidates)
+    join (select run, kind from run_settings) using (run)
     where kind != 'svg' and mark is not null
 ),
 tried as (

@@ -15,15 +15,22 @@ with paid as (
 masked as (
     select
         run, id, regexp_replace(line, '(^|\s)(#|// ).*', '') as code, change,
-        regexp_replace(regexp_replace(code, '-?\b(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?', '0', 'g'), '\s', '', 'g') as shape
+        regexp_replace(regexp_replace(code, '-?\b(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?', '0', 'g'), '\s', '', 'g') as shape,
+        regexp_replace(regexp_replace(code, '(^|[^\w.])1($|[^\w.])', '\10\2', 'g'), '\s', '', 'g') as switches
     from changed_lines semi join paid using (run, id)
     semi join (from log_drawn where same_as_parent is not true) using (run, id)
     where shape != ''
 ),
+-- To turn a 0 into a 1 is to throw a switch, as with True and False.
+switching as (
+    select run, id
+    from (select run, id, switches, sum(change) as change from masked group by all)
+    group by all having bool_and(change = 0)
+),
 edits as (
-    select run, id, bool_and(change = 0) as tunes
+    select run, id, bool_and(change = 0) and (run, id) not in (select run, id from switching) as tunes
     from (select run, id, shape, sum(change) as change from masked group by all)
-    group by all
+    group by run, id
 ),
 counted as (
     select

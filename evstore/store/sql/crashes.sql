@@ -16,7 +16,7 @@ with failed as (
 ),
 said as (
     select
-        run, id, coalesce(detail, idea) as detail, concat_ws(chr(10), idea, failed.detail) as words,
+        run, id, idea, coalesce(detail, idea) as detail, concat_ws(chr(10), idea, failed.detail) as words,
         regexp_extract_all(failed.detail, '(?m)\b[\w.]*(?:Error|Exception)\b:.*$|\berror(?:\[\w+\])?: .*$')[-1] as raised,
         regexp_extract(failed.detail, '([^\n]*\S)\s*$', 1) as last_line
     from failed
@@ -24,22 +24,25 @@ said as (
 named as (
     select run, id, detail, case
         when regexp_matches(coalesce(raised, words), '(?i)out of memory|\boom\b|MemoryError') then 'out of memory'
-        when regexp_matches(coalesce(raised, words), '(?i)timed? ?out|time limit') then 'timed out'
+        when regexp_matches(coalesce(raised, words), '(?i)timed? ?out|time limit|\bhung\b') then 'timed out'
         when raised is not null then regexp_replace(raised, '^error: ', '')
         when regexp_matches(words, '(?i)\bnans?\b|diverg') then 'diverged'
         when regexp_matches(words, '(?i)\bassert') then 'an assertion failed'
         when regexp_matches(words, '(?i)(compil\w+|build) (error|fail)') then 'did not compile'
         when regexp_matches(words, '(?i)(checks?|tests?)[_ ]fail') then 'failed its checks'
+        when regexp_matches(words, '(?i)\baborted\b|(stopped|killed) early') then 'stopped early'
         -- An agent's notes are lines of `name: text`, and most names promise no cause.
         when regexp_matches(last_line, '^(stderr|traceback|status|\w*reason): ') or not regexp_matches(last_line, '^[a-z_]+: ')
             then nullif(regexp_replace(last_line, '^[a-z_]+: ', ''), '')
-    end as cause
+    end as cause,
+    -- Agents write what went wrong after a dash in the description.
+    nullif(regexp_extract(idea, '\s(?:—|--)\s(.*?)(?:[.;]\s|$)', 1), '') as remark
     from said
 )
 select
     run, id,
     coalesce(
-        left(regexp_replace(regexp_replace(trim(cause), '\S*[/\\]\S*[/\\]', '', 'g'), '\b(0x[0-9a-f]+|\d[\d.]*|tmp\w{8})', 'N', 'g'), 120),
+        left(regexp_replace(regexp_replace(trim(coalesce(cause, remark)), '\S*[/\\]\S*[/\\]', '', 'g'), '\b(0x[0-9a-f]+|\d[\d.]*|tmp\w{8})', 'N', 'g'), 120),
         'no cause recorded'
     ) as cause,
     detail

@@ -8,6 +8,7 @@ with attempts as (
     select run, id, outcome, gain, regexp_matches(improvement, '(?i)^\W*((change|different|new|try) )?(random )?seed\W+\d+\W*(to|->|→)\W*\d+'
         || '|^\W*(re-?run|re-?measure|re-?test|repeat)\W+(of )?(the )?(baseline|best|current|unchanged|same)'
         || '|^\W*(clean )?(confirmation|verification|stability) (re-?)?run|^\W*noise (check|floor|test)|^\W*no (code )?changes?\b'
+        || '|(verif|confirm|re-?run).*\bno code changes?\b|^\W*((try|use) )?(a )?(different|new|another) (random )?seed\W*\d*\W*$'
     ) is true as is_rerun
     from log_judged join log_drawn using (run, id)
     where gain is not null and outcome in ('keep', 'discard')
