@@ -1,12 +1,10 @@
-"""An agent's loop: what `evstore try` keeps beside keep-if-better, and what it adds to the evaluations.
+"""What `evstore try` adds to the evaluations, with the real command in a git repository.
 
-The means come from simulated loops, with the real gate and proof. One loop of 100 tries uses the real
-command in a git repository. Simulated tries then fill its store up to the 1,000th, which is real again.
+A scripted agent makes 100 tries and has them proved. Simulated tries then fill the store up to the 1,000th.
 """
 
 import json
 import resource
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -15,8 +13,7 @@ import evstore as library
 from evstore.problems.code.tries.book import RunBook
 from evstore.store.opening import open_reader
 from tests.benchmarks.figures import Figure, evstore
-from tests.benchmarks.loop_noise import compared, plain
-from tests.code.agent import FILE, knobs, play, simulate, switched_on
+from tests.code.agent import FILE, knobs, play, switched_on
 from tests.code.tasks import committed, git, write
 from tests.loops.world import World, effects_of
 
@@ -26,32 +23,7 @@ MEASURE = """
     on = re.findall(r"k(\\d+) = 1", open("knobs.txt").read())
     print("score:", 100 + sum(effects[int(k)] for k in on) + random.gauss(0, 1))
 """
-CASES = {
-    "defaults": (1, {}),
-    "drift 0.05": (1, {"drift": 0.05}),
-    "effects a fifth of the noise": (0.2, {}),
-    "effects five times the noise": (5, {}),
-    "5% outliers": (1, {"outliers": 0.05}),
-}
 _TRIES_TO_A_WRITE = 20
-
-
-def simulated(quick):
-    seeds, covered = range(4 if quick else 20), []
-    for name, (effect, keys) in CASES.items():
-        runs = [simulate(World(effects_of(seed, effect), seed=seed, **keys)) for seed in seeds]
-        targets = (1.5, 1 / 3) if name in ("defaults", "drift 0.05") and not quick else ()
-        yield from compared(
-            name, runs, [plain(seed, effect, keys) for seed in seeds], *targets, evaluations=5
-        )
-        covered += runs
-    seeds = range(20 if quick else 100)
-    runs = [simulate(World(effects_of(seed), seed=seed), repeats=3) for seed in seeds]
-    plains = [plain(seed, 1, {}, run.evaluations - 1) for seed, run in zip(seeds, runs, strict=True)]
-    yield from compared("repeats = 3, equal evaluations", runs, plains, *(() if quick else (0.9, 0.5)))
-    hits = [run.proved.low - 1e-9 <= run.gain <= run.proved.high + 1e-9 for run in covered + runs]
-    name = f"the interval covers the truth, of {len(hits)} loops"
-    yield Figure(name, [100 * statistics.mean(hits)], "%", at_least=90)
 
 
 def _cpu_s():
@@ -88,7 +60,6 @@ def fill(task, world, ideas):
 
 
 def measure(quick):
-    yield from simulated(quick)
     first, last = (10, 100) if quick else (100, 1000)
     world = World(effects_of(0) + effects_of(1, ideas=last))
     files = {

@@ -16,6 +16,7 @@ from evstore.problems.code.loops.asking import Search
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.tries.loop import Handed, TryLoop, TryState
+from evstore.problems.code.tries.memo import Bookmark
 from evstore.problems.code.tries.wording import duration
 from evstore.search.outside import Outside
 from evstore.search.position import Position
@@ -26,7 +27,7 @@ from evstore.store.log import Log
 from evstore.store.waiting.answers import AnswerSpool, Spooled
 from evstore.store.writer import Writer
 
-_CHECKPOINT_ROUNDS = 8
+_CHECKPOINT_ROUNDS = 32
 _WAIT_S = 600
 _WORTH_TELLING_S = 20
 
@@ -50,18 +51,25 @@ class RunBook:
         self._began = time.monotonic()
 
     @classmethod
-    def read(cls, log: Log, store: Path, run: str, warn: Callable[[str], None]) -> "RunBook":
+    def read(
+        cls, log: Log, store: Path, run: str, warn: Callable[[str], None], bookmark: Bookmark | None = None
+    ) -> "RunBook":
         book = cls(store, run, log.spec(run), warn)
 
         def loop_for(spec: Spec) -> TryLoop:
             return TryLoop(Search(spec, book.source, book.settings, None))
 
-        checkpointed, book.position = restore(log, run, loop_for)
+        if bookmark and bookmark.seal == log.chain(run).seal:
+            book.position = Position.decoded(bookmark.position, book.loop())
+            book._checkpointed = bookmark.checkpointed
+        else:
+            checkpointed, book.position = restore(log, run, loop_for)
+            book._checkpointed = checkpointed.round
         rows = log.query("answers_since", run=run, round=book.position.round)
         answers = (Answered(**dict(zip(Answered.__struct_fields__, row, strict=True))) for row in rows)
         book._known = {answered.key: answered for answered in answers}
         book._spool, book.opening_seal = AnswerSpool(store), log.opening_seal(run)
-        book._checkpointed, book._began = checkpointed.round, book._began - log.elapsed_s(run)
+        book._began -= log.elapsed_s(run)
         book.load(log, [book.state.parent])
         return book
 
@@ -110,7 +118,7 @@ class RunBook:
         self._queue.append((CLOSING, self.position.round, events))
         return events
 
-    def write(self) -> None:
+    def write(self) -> Bookmark:
         """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
         with Writer(self.store, self._warn, _WAIT_S) as writer:
             # The writer has added the spooled answers, but for any that another's writer swept away unread.
@@ -128,7 +136,9 @@ class RunBook:
             reason, elapsed_s = self.loop().ended(self.state, False), time.monotonic() - self._began
             ended = Ended(status="finished", reason=reason, elapsed_s=elapsed_s, at=now())
             append(NOTE, self.position.round, Batch(ended))
+            seal = writer.appender(self.run).chain.seal
         self.answers, self._queue = [], []
+        return Bookmark(seal, self._checkpointed, self.position.encoded())
 
     def _hold(self, rows: Iterable[Kept]) -> None:
         self.programs |= {row.id: ProgramContents(self.source).load(row.data) for row in rows}

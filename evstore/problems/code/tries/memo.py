@@ -40,6 +40,14 @@ class Pending(msgspec.Struct, frozen=True):
     """None for a proof."""
 
 
+class Bookmark(msgspec.Struct, frozen=True):
+    """Where a run stood when its log had this seal. It spares the next call reading the last rounds."""
+
+    seal: str
+    checkpointed: int
+    position: str
+
+
 class Memo(msgspec.Struct, kw_only=True):
     branch: str
     run: str
@@ -58,6 +66,7 @@ class Memo(msgspec.Struct, kw_only=True):
     """The user's own uncommitted files and folders when the loop began, with a mark of each."""
     scratch: str = msgspec.field(default_factory=lambda: secrets.token_hex(6))
     pending: Pending | None = None
+    bookmark: Bookmark | None = None
 
     def store_in(self, repository: Repository) -> Path:
         return Path(os.path.normpath(repository.common_dir / self.store))

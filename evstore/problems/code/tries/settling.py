@@ -110,7 +110,7 @@ def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, mov
     sitting.let_go()
     book.play(Handed("parent", proposal, evaluations))
     memo.first, memo.parent = first_of(book), book.state.parent
-    book.write()
+    memo.bookmark = book.write()
     memo.save(worktree)
 
 
@@ -123,7 +123,7 @@ def decide(sitting: Sitting, pending: Pending | None) -> list[str]:
             memo.others = surroundings.marks_of(task, judges.tree_of(task), memo.uncommitted, left_out)
         memo.pending = pending
         memo.save(sitting.worktree)
-    sitting.book.write()
+    sitting.memo.bookmark = sitting.book.write()
     return [] if pending is None else _carry_out(sitting, pending)
 
 
@@ -144,9 +144,8 @@ def _carry_out(sitting: Sitting, pending: Pending) -> list[str]:
 
 def finish(sitting: Sitting) -> None:
     """Call it once the user has heard the outcome."""
-    if sitting.memo.pending is not None:
-        sitting.memo.pending = None
-        sitting.memo.save(sitting.worktree)
+    sitting.memo.pending = None
+    sitting.memo.save(sitting.worktree)
 
 
 def recover(sitting: Sitting) -> Verdict | None:

@@ -80,7 +80,7 @@ class Sitting:
             raise BadInput(
                 f"{self.store} no longer has the run {self.memo.run!r}. Begin anew with `evstore init`."
             )
-        self.book = RunBook.read(self.log, self.store, run, warn)
+        self.book = RunBook.read(self.log, self.store, run, warn, self.memo.bookmark)
 
     @cached_property
     def task(self) -> Task:
