@@ -1,4 +1,4 @@
-"""An agent's loop beside keep-if-better: 100 tries and the proof, on simulated tasks whose gains are known."""
+"""An agent's loop beside keep-if-better: 100 tries and the proof, on simulated tasks with known gains."""
 
 import statistics
 

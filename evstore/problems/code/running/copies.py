@@ -45,6 +45,13 @@ class Copies:
         if self._holder is not None:
             self._holder.close()
 
+    def linked_folders(self) -> str | None:
+        """What to tell the user, once, of data that a command could write into unnoticed."""
+        folders = [path for path in self.too_large if (self._task.folder / path).is_dir()]
+        if not folders:
+            return None
+        return f"Too many files to copy, and so linked: {', '.join(folders)}. A write there reaches your own."
+
     def add(self, folder: Path, held: Held) -> Copy:
         """Use a candidate's copy that an earlier process left in `folder`."""
         copy = Copy(folder, self._task.folder, self._view("candidate")[0], self.ignored, held)

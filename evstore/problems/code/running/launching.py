@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -28,18 +28,16 @@ _REDIRECT = Path(__file__).resolve().parent / "child" / "redirect"
 class Launcher:
     """Any thread may call it. After each job it raises `Halted` if the task folder has changed."""
 
-    def __init__(self, task: Task, source: Source, warn: Callable[[str], None]) -> None:
+    def __init__(self, task: Task, source: Source) -> None:
         self._task, self._source = task, source
         self.copies = Copies(task, source)
         tree, watch = self.copies.tree, source.watch
-        if linked := ", ".join(self.copies.too_large):
-            warn(f"Too large to copy, and so linked: {linked}. A write there reaches your own.")
         own = (
             path
             for path in tree.files.keys() - tree.ignored
             if watch.protects(path) or (task.guards_watched and watch(path))
         )
-        self._guard = Guard(task.folder, {*own, *task.guarded} - task.pinned.keys())
+        self._guard = Guard(task.folder, {*own, *task.guarded} - task.pinned.keys(), self.copies.too_large)
         self._jobs = count()
         self._own = without_repository(os.environ)
         if (task.folder / ".venv" / "pyvenv.cfg").is_file():  # `uv run` would make another in each copy

@@ -1,5 +1,6 @@
 """Reads the user's task folder: its watched files, and what a copy of it holds."""
 
+import math
 import os
 import re
 import stat
@@ -16,7 +17,8 @@ MAX_STORED_MB = 64
 """Of the watched files together, and of what one proposal changes."""
 MAX_COPY_MB, MAX_COPY_FILES = 4096, 100_000
 MAX_DATA_MB, MAX_DATA_FILES = 1024, 50_000
-"""Of what is git-ignored or lies outside the source. Past this, the largest parts are linked."""
+"""Of what is git-ignored or lies outside the source. Past this, the largest files are linked."""
+_SMALL_FILE_BYTES, _MOST_LINKS = 1 << 20, 2000
 
 NOT_COPIED = frozenset(
     {".git", ".hg", ".svn", ".evstore", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox"}
@@ -77,23 +79,30 @@ def survey(task: Path, source: str, ignored: Ignored) -> Tree:
     optional = {*beside, *ignored.roots}
     tree.add(_limited(task, "", optional))
     parts = {
-        root: _up_to(walk(task, root, optional), MAX_DATA_MB, MAX_DATA_FILES)
+        root: _up_to(walk(task, root, optional), math.inf, MAX_DATA_FILES)
         for root in sorted(optional)
         if NOT_COPIED.isdisjoint(root.split("/")) and not _BESIDE_A_STORE.search(root)
     }
     bytes_left, files_left = MAX_DATA_MB * 2**20, MAX_DATA_FILES
-    for root, found in sorted(
-        parts.items(), key=lambda part: (part[0] in ignored.roots, _bytes(part[1] or []))
-    ):
-        if found is not None and _bytes(found) <= bytes_left and len(found) <= files_left:
+    for root in sorted(parts, key=lambda root: (root in ignored.roots, _bytes(parts[root] or []))):
+        found, large = parts[root], []
+        if found is not None and _bytes(found) > bytes_left:
+            large = [path for path, status in found if _is_large(status)]
+            found = [(path, status) for path, status in found if not _is_large(status)]
+        fits = found is not None and _bytes(found) <= bytes_left and len(found) <= files_left
+        if root in ignored.roots and looks_built(f"{root}/") and (large or not fits):
+            tree.links += [root] * root.endswith("node_modules")  # any other build is made again
+        elif found is not None and fits and len(large) <= _MOST_LINKS:
             bytes_left, files_left = bytes_left - _bytes(found), files_left - len(found)
             tree.add(found)
             tree.ignored.update(path for path, _ in found if root in ignored.roots)
-        elif root not in ignored.roots or not looks_built(f"{root}/") or root.endswith("node_modules"):
+            tree.links += large
+        else:
             tree.links.append(root)
     # An ignored part of a linked folder would be written through the link.
-    outermost = [link for link in tree.links if not any(link.startswith(f"{other}/") for other in tree.links)]
-    return replace(tree.without(outermost), links=outermost)
+    folders = [link for link in tree.links if link in parts]
+    outermost = [link for link in tree.links if not link.startswith(tuple(f"{other}/" for other in folders))]
+    return replace(tree.without(folders), links=outermost)
 
 
 def source_files(task: Path, watch: Watch) -> dict[str, int]:
@@ -168,7 +177,7 @@ def _limited(task: Path, path: str, skip: Container[str]) -> list[tuple[str, os.
     return found
 
 
-def _up_to(found: Found, most_mb: int, most_files: int) -> list[tuple[str, os.stat_result]] | None:
+def _up_to(found: Found, most_mb: float, most_files: int) -> list[tuple[str, os.stat_result]] | None:
     """None as soon as there is more."""
     taken, total = [], 0
     for path, status in found:
@@ -177,6 +186,10 @@ def _up_to(found: Found, most_mb: int, most_files: int) -> list[tuple[str, os.st
         if total > most_mb * 2**20 or len(taken) > most_files:
             return None
     return taken
+
+
+def _is_large(status: os.stat_result) -> bool:
+    return stat.S_ISREG(status.st_mode) and status.st_size > _SMALL_FILE_BYTES
 
 
 def _bytes(found: list[tuple[str, os.stat_result]]) -> int:

@@ -39,7 +39,7 @@ class Rig:
         self.task, self._source, self._parcel = task, source, parcel
         self.holder: Supervisor | None = None
         """On a cluster's worker, it owns the folder that the parcel was unpacked into."""
-        self.launcher = Launcher(task, source, warn)
+        self.launcher = Launcher(task, source)
         self.secrets = Secrets([os.environ.get(name, "") for name in task.key_names], task.folder, warn)
         self.firsts: dict[str, Outcome] = {}
         """By step, the source's outcome, against which the form of a candidate's is held."""

@@ -1,9 +1,10 @@
 """Notices that a task's evaluator is no longer the one that gave a run its scores."""
 
 import json
+import os
 import shlex
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from hashlib import sha256
@@ -121,12 +122,12 @@ def tree_of(task: Task) -> Tree:
 
 def _others(task: Task, tree: Tree) -> list[str]:
     paths = tree.files.keys() - {*task.guarded, "evstore.toml"}
-    return stamp_marks((path for path in paths if not path.endswith((".log", ".md"))), tree)
+    return stamp_marks({path: tree.files[path] for path in paths if not path.endswith((".log", ".md"))})
 
 
-def stamp_marks(paths: Iterable[str], tree: Tree) -> list[str]:
+def stamp_marks(files: Mapping[str, os.stat_result]) -> list[str]:
     """A short mark of each file's name, size and time. Those nearest the top come first."""
-    stamps = ((path, tree.files[path]) for path in sorted(paths, key=lambda path: (path.count("/"), path)))
+    stamps = ((path, files[path]) for path in sorted(files, key=lambda path: (path.count("/"), path)))
     return [_short(f"{path!r} {status.st_size} {status.st_mtime_ns}")[:8] for path, status in stamps]
 
 

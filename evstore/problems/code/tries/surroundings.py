@@ -40,4 +40,7 @@ def marks_of(task: Task, tree: Tree, own: Iterable[str], left_out: Iterable[str]
     watch, files = task.settings.watched, tree.files
     paths = tree.ignored.intersection(files) | {path for path in within(files, roots) if not watch(path)}
     telling = (path for path in paths if not is_record(path) and not looks_built(path, files[path].st_mode))
-    return judges.stamp_marks(telling, tree)
+    linked = (path for path in tree.links if path not in task.environments)
+    return judges.stamp_marks(
+        {path: files[path] for path in telling} | {path: (task.folder / path).stat() for path in linked}
+    )
