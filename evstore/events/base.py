@@ -46,6 +46,7 @@ class Column(NamedTuple):
     packed: bool
 
 
+@cache
 def table_name(kind: type[Event]) -> str:
     return "log" + re.sub("([A-Z])", r"_\1", kind.__name__).lower()
 

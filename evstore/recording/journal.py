@@ -1,6 +1,5 @@
 """A recorded run as it grows: each call is judged, saved and counted, or else leaves no trace."""
 
-import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,15 +8,16 @@ from numpy.typing import NDArray
 
 from evstore.events.recording import Inherited
 from evstore.events.spec import Spec
-from evstore.recording.arguments import SEED_OPERATOR, Candidate, operator_codes
+from evstore.recording.arguments import SEED_OPERATOR, operator_codes
 from evstore.recording.measures import Packer
 from evstore.recording.outbox import Outbox
+from evstore.recording.shortcut import Shortcut, no_shortcut, shortcut
 from evstore.recording.tally import Tally
 from evstore.rules.front import Ids
 from evstore.rules.history import NO_MARK, NO_PARENT, SEED, History
 from evstore.rules.objectives import Floats, Goal
 from evstore.store.recorded import columns, records
-from evstore.store.recorded.columns import NONE, pack_head, pack_rest
+from evstore.store.recorded.columns import NONE
 
 _CHANGED = columns.VERDICTS.index("changed")
 
@@ -25,59 +25,24 @@ _CHANGED = columns.VERDICTS.index("changed")
 class Journal:
     """For one thread at a time. It takes arguments that have been checked."""
 
-    def __init__(self, outbox: Outbox, spec: Spec, goal: Goal, round_draws: int) -> None:
-        self.outbox, self.history = outbox, History(goal)
+    def __init__(self, outbox: Outbox, packer: Packer, spec: Spec, goal: Goal, round_draws: int) -> None:
+        self.outbox, self.packer, self.history = outbox, packer, History(goal)
         self.tally = Tally(spec, self.history)
-        self.count = self.draws = self.latest_round = self.checks = 0
-        self._round_draws, self._plain = round_draws, goal.is_plain
-        self._encoded: dict[str | None, tuple[bytes, int]] = {None: (b"", NONE)}
-        self._usual: dict[str | None, tuple[bytes, bytes]] = {}
-        """The fixed parts of a row, for each operator that `add` has seen with `_usual_bytes` of measures."""
-        self._usual_bytes = 0
+        self.seeds = self.latest_round = self.checks = 0
+        self.round_draws, self._plain = round_draws, goal.is_plain
+        self.shortcut: Shortcut = no_shortcut
+        """Quicker than `add`, for draws like those that it has seen."""
+        self._layout, self._tails = columns.layout(0, columns.room_for(None)), dict[str, bytes]()
+
+    @property
+    def count(self) -> int:
+        """The candidates so far."""
+        return len(self.tally.operators)
 
     @property
     def round(self) -> int:
         """That of the next draw, unless it is told one."""
-        return max(self.latest_round, self.draws // self._round_draws)
-
-    def add_usual(self, parent: Any, operator: Any, measures: Any, round: Any, packer: Packer) -> bool:
-        """Add a draw that is like an earlier one but for its numbers, and is plainly a change, or else not.
-
-        Most calls end here, so it is written for speed. Its arguments are unchecked.
-        """
-        id = self.count
-        try:
-            rest, name = self._usual[operator]
-            values = packer.in_order(measures)
-            packed = packer.pack_values(*values)
-        except (KeyError, IndexError, TypeError, ValueError, struct.error):
-            return False
-        if parent is None:
-            parent = NO_PARENT
-        elif type(parent) is Candidate:
-            parent = parent.id
-        elif type(parent) is not int or parent < 0:
-            return False
-        if parent >= id or len(measures) != len(values) or len(packed) != self._usual_bytes:
-            return False
-        if round is None:
-            if (round := self.draws // self._round_draws) < self.latest_round:
-                round = self.latest_round
-        elif type(round) is not int or not self.latest_round <= round < 2**31:
-            return False
-        history, tally, first = self.history, self.tally, float(values[0])
-        try:
-            if (gain := history.add_if_clear(parent, first, packed)) is None:
-                return False
-            tally.operators.append(operator)
-            tally.rounds.append(round)
-            self.outbox.put(pack_head(id, parent, first * history.sign, gain, round, rest) + packed + name)
-        except BaseException:
-            self._forget(id)
-            raise
-        self.count, self.latest_round = id + 1, round
-        self.draws += 1
-        return True
+        return max(self.latest_round, (self.count - self.seeds) // self.round_draws)
 
     def add(
         self,
@@ -95,26 +60,31 @@ class Journal:
         id, history, tally = self.count, self.history, self.tally
         round = self.round if round is None else round
         is_draw = parent >= 0 or operator != SEED_OPERATOR
-        name, length = self._encoded.get(operator) or self._encode(operator)
+        layout = self._layout_for(len(packed) // 8, operator)
         try:
             verdict, loss, gain = history.add(parent, packed, (details and details.fingerprint) or NO_MARK)
             tally.operators.append(operator if is_draw else None)
             tally.rounds.append(round)
-            donor, logged = others[0] if others else NONE, verdict if is_draw else SEED
-            rest = pack_rest(donor, length, len(packed), logged)
-            row = pack_head(id, parent, loss, gain, round, rest) + packed + name
-            self.outbox.put(row if details is None else records.Draws(row, 1, (details,)))
+            tail = columns.tail(others[0] if others else NONE, verdict if is_draw else SEED, operator)
+            row = memoryview(layout.row.pack(id, parent, loss, gain, round, packed, tail))
+            self.outbox.put(
+                records.Draws(layout.width, layout.name_bytes, row, (details,) if details else ())
+            )
         except BaseException:
-            self._forget(id)
+            self.forget(id)
             raise
-        if len(packed) != self._usual_bytes:
-            self._usual, self._usual_bytes = {}, len(packed)
-        if operator not in self._usual and operator not in (None, SEED_OPERATOR):
-            self._usual[operator] = pack_rest(NONE, length, len(packed), _CHANGED), name
-        self.count = id + 1
-        self.draws += is_draw
+        self.seeds += not is_draw
         if round > self.latest_round:
             self.latest_round = round
+        if layout is not self._layout and layout.width:
+            self.shortcut, self._layout = shortcut(self, self.packer.names, layout, self._tails), layout
+        if (
+            operator is not None
+            and operator != SEED_OPERATOR
+            and operator not in self._tails
+            and layout.width
+        ):
+            self._tails[operator] = columns.tail(NONE, _CHANGED, operator)
         return verdict if is_draw else _CHANGED
 
     def extend(
@@ -125,40 +95,39 @@ class Journal:
         names, codes = operator_codes(operator, orphans)
         is_draw = ~(orphans & np.array([name == SEED_OPERATOR for name in names])[codes])
         if round is None:
-            earlier = self.draws + np.cumsum(is_draw) - is_draw
-            round = np.maximum(earlier // self._round_draws, self.latest_round)
+            earlier = first - self.seeds + np.cumsum(is_draw) - is_draw
+            round = np.maximum(earlier // self.round_draws, self.latest_round)
         rounds, ids = np.full(count, round, np.int32), np.arange(first, first + count)
-        texts, lengths = zip(*(self._encoded.get(name) or self._encode(name) for name in names), strict=True)
+        layout = self._layout_for(measures.shape[1], *names)
         picks = codes if len(names) > 1 else codes[:1]
         try:
             marks = [each.fingerprint for each in details] or None
             judgement = self.history.extend(parents[:, 0], is_draw, measures, marks)
             self.tally.extend(names, np.where(is_draw, codes, len(names)), rounds)
-            rows = columns.packed(
-                measures,
-                np.array(texts)[picks],
+            rows = layout.packed(
+                count,
+                measures=measures,
+                operator=np.array([columns.spelt(name) for name in names])[picks],
                 id=ids,
                 parent=parents[:, 0],
                 donor=parents[:, 1] if parents.shape[1] > 1 else NONE,
                 loss=judgement.losses,
                 gain=judgement.gains,
                 round=rounds,
-                operator_bytes=np.array(lengths)[picks],
                 verdict=judgement.verdicts,
             )
             beside = judgement.standings | _inherited(ids, parents)
             listed = {kind.label: _listed(fields) for kind, fields in beside.items()}
-            self.outbox.put(records.Draws(rows, count, details, listed))
+            self.outbox.put(records.Draws(layout.width, layout.name_bytes, memoryview(rows), details, listed))
         except BaseException:
-            self._forget(first)
+            self.forget(first)
             raise
         self.count_in(is_draw, rounds)
         return np.maximum(judgement.verdicts, _CHANGED)
 
     def count_in(self, is_draw: NDArray[np.bool_], rounds: NDArray[np.int32]) -> None:
         """Candidates that have been saved."""
-        self.count += len(is_draw)
-        self.draws += int(np.count_nonzero(is_draw))
+        self.seeds += len(is_draw) - int(np.count_nonzero(is_draw))
         self.latest_round = max(self.latest_round, int(rounds.max()))
 
     def admit(self, ids: Sequence[int]) -> None:
@@ -171,13 +140,13 @@ class Journal:
             self.outbox.put(records.Admissions(self.latest_round, fresh, paid))
             self.tally.admitted.update(dict.fromkeys(fresh))
 
-    def _encode(self, operator: str | None) -> tuple[bytes, int]:
-        name = str(operator).encode()
-        return self._encoded.setdefault(operator, (name, len(name)))
-
-    def _forget(self, count: int) -> None:
+    def forget(self, count: int) -> None:
+        """Drop all but so many candidates, as the rest could not be saved."""
         self.history.truncate(count)
         del self.tally.operators[count:], self.tally.rounds[count:]
+
+    def _layout_for(self, width: int, *operators: str | None) -> columns.Layout:
+        return columns.layout(width, max(self._layout.name_bytes, columns.room_for(*operators)))
 
 
 def _inherited(ids: Ids, parents: Ids) -> dict[Any, dict[str, NDArray[Any]]]:

@@ -27,8 +27,8 @@ class Packer:
     def restore(self, names: Sequence[str]) -> None:
         """Take these as the names so far."""
         self.names = tuple(names)
-        self.pack_values = struct.Struct(f"{len(names)}d").pack
-        self.in_order: Callable[[Any], Sequence[Any]] = (
+        self._pack_values = struct.Struct(f"{len(names)}d").pack
+        self._in_order: Callable[[Any], Sequence[Any]] = (
             itemgetter(*names) if len(names) > 1 else lambda measures: (measures[names[0]],)
         )
         """From a dict that has every name, their values."""
@@ -37,13 +37,13 @@ class Packer:
         """One candidate's. It is quickest when each call gives the same names."""
         try:
             if type(measures) is dict and len(measures) == len(self.names):
-                return self.pack_values(*self.in_order(measures))
+                return self._pack_values(*self._in_order(measures))
         except (KeyError, IndexError, TypeError, ValueError, struct.error):
             pass
         given = measures if hasattr(measures, "items") else self._by_objective(measures)
         values = {name: number(value, f"The measure {name!r}") for name, value in given.items()}
         self._learn(values)
-        return self.pack_values(*[values.get(name, math.nan) for name in self.names])
+        return self._pack_values(*[values.get(name, math.nan) for name in self.names])
 
     def columns(self, measures: Any) -> dict[str, Floats]:
         """Many candidates', from a dict of arrays, a frame, or an array with a column for each objective."""

@@ -7,42 +7,45 @@ from time import monotonic
 
 from evstore.errors import BadInput, StoreBusy
 from evstore.events.spec import now
+from evstore.store.disk import files
 from evstore.store.disk.site import Site, StoreGone
 from evstore.store.publishing.pace import Pace
 from evstore.store.reader import Reader
-from evstore.store.recorded.records import End, Opening
+from evstore.store.recorded.records import End, Preamble
 from evstore.store.recorded.spool import RecordSpool
 from evstore.store.writer import Writer
 
 _CLOSING_WAIT_S = 120.0
+_left: list[object] = []
+"""The store that this process last wrote to, as it left it. The next recorder need not check it again."""
 
 
 class Outbox:
     """With `resume` it goes on with the run that has the opening's token, and otherwise it starts a run."""
 
-    def __init__(self, path: Path, opening: Opening, resume: bool = False) -> None:
+    def __init__(self, path: Path, opening: Preamble, resume: bool = False) -> None:
         self._site = site = Site(path, warnings.warn)
-        if not site.is_veiled():
+        if not site.is_veiled() and _left != [(site.identity, files.stamp(site.file))]:
             Reader([path], waiting=False).close()
         site.unveil()
         site.mention_leftovers()
-        self._spool = RecordSpool(site, opening, self._catch_up)
-        self.put, self.shut = self._spool.save, self._spool.shut
+        self.spool = RecordSpool(site, opening, self._catch_up)
+        self.put, self.shut = self.spool.save, self.spool.shut
         self._began, self._pace, self._published_bytes = monotonic(), Pace(), 0
         try:
-            self._spool.start(self._last_segment(opening.about["token"]) if resume else -1)
+            self.spool.start(self._last_segment(opening.about["token"]) if resume else -1)
         except BaseException:
-            self._spool.close()
+            self.spool.close()
             site.leave()
             raise
 
     def end(self, status: str) -> None:
         try:
-            if self._spool.refusal is None:
+            if self.spool.refusal is None:
                 self.put(End(status, monotonic() - self._began, now()))
         finally:
             self.shut("This recorder is closed.")
-            self._spool.close()
+            self.spool.close()
 
     def deliver(self) -> None:
         """After the end, wait until the store has it all."""
@@ -55,7 +58,7 @@ class Outbox:
 
     def _wait_for_store(self) -> None:
         deadline = monotonic() + _CLOSING_WAIT_S
-        while self._spool.is_waiting():
+        while self.spool.is_waiting():
             # Whoever holds the store publishes this spool too, which ends the wait as well.
             with suppress(StoreBusy):
                 self._publish(wait_s=0.1)
@@ -78,12 +81,12 @@ class Outbox:
             self._site.follow()
         except StoreGone:
             return
-        if self._pace.is_due(self._site.path, self._spool.saved_bytes - self._published_bytes):
+        if self._pace.is_due(self._site.path, self.spool.saved_bytes - self._published_bytes):
             began = monotonic()
-            self._spool.cut()
+            self.spool.cut()
             with suppress(StoreBusy):
                 self._publish(wait_s=0)
-            self._published_bytes = self._spool.saved_bytes
+            self._published_bytes = self.spool.saved_bytes
             self._pace.published(began)
 
     def _publish(self, wait_s: float) -> None:
@@ -91,3 +94,4 @@ class Outbox:
         self._site.follow()
         with Writer(self._site.path, wait_s=wait_s):
             self._site.pin()
+            _left[:] = [(self._site.identity, files.stamp(self._site.file))]

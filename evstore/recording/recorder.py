@@ -22,9 +22,8 @@ from evstore.recording import arguments
 from evstore.recording.arguments import SEED_OPERATOR, Candidate, Candidates, known_id, known_ids
 from evstore.recording.attaching import attachment
 from evstore.recording.journal import Journal
-from evstore.recording.measures import Packer
 from evstore.rules.history import NO_PARENT
-from evstore.rules.screen import CHANGED, VERDICTS
+from evstore.rules.screen import VERDICTS
 from evstore.secrets import Secrets
 from evstore.store.recorded import records
 
@@ -38,8 +37,8 @@ class Recorder:
     Threads may share a recorder, and each process opens its own.
     """
 
-    def __init__(self, journal: Journal, packer: Packer, secrets: Secrets) -> None:
-        self._journal, self._packer, self._secrets = journal, packer, secrets
+    def __init__(self, journal: Journal, secrets: Secrets) -> None:
+        self._journal, self._packer, self._secrets = journal, journal.packer, secrets
         self._operators: set[str] = set()
         self._mutex = RLock()
         _open.add(self)
@@ -84,13 +83,13 @@ class Recorder:
         Example:
             child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
-        journal, details = self._journal, None
+        journal = self._journal
         is_bare = content is None and element is None and edit is None
         if is_bare and parents is None and donor is None and type(measures) is dict:
             try:
                 self._mutex.acquire()  # `with` takes twice as long
-                if journal.add_usual(parent, operator, measures, round, self._packer):
-                    return Candidate(journal.count - 1, CHANGED)
+                if (usual := journal.shortcut(parent, operator, measures, round)) is not None:
+                    return usual
             finally:
                 self._mutex.release()
         others: Sequence[int] = ()
@@ -102,8 +101,7 @@ class Recorder:
             parent = known_id(parent, journal.count)
         if not (type(operator) is str and operator in self._operators):
             operator = self._operator(operator, parent)
-        if not is_bare:
-            details = self._details(content, element, edit)
+        details = None if is_bare else self._details(content, element, edit)
         if round is not None and not (type(round) is int and 0 <= round < 2**31):
             round = arguments.round_number(round)
         with self._mutex:

@@ -11,7 +11,6 @@ from evstore.errors import BadInput
 from evstore.events import Admitted, Drawn, Named, Scored
 from evstore.events.spec import Spec, canonical
 from evstore.recording.journal import Journal
-from evstore.recording.measures import Packer
 from evstore.replay.recorded import judge_logged
 from evstore.rules.history import SEED
 from evstore.rules.objectives import GOAL_KEY, Goal
@@ -48,10 +47,10 @@ def check_same(name: str, earlier: Spec, random_seed: int | None, settings: Any,
         )
 
 
-def restore(path: Path, name: str, journal: Journal, packer: Packer) -> None:
-    """Bring a new journal and packer to the end of the run's log."""
+def restore(path: Path, name: str, journal: Journal) -> None:
+    """Bring a new journal to the end of the run's log."""
     with open_reader([path], _quiet) as log:
-        packer.restore([named.name for named in log.events(Named, name)])
+        journal.packer.restore([named.name for named in log.events(Named, name)])
         for drawn, judgement in judge_logged(journal.history, log.table(Drawn, name)):
             is_draw, rounds = judgement.verdicts != SEED, drawn["round"].to_numpy()
             operators: pa.DictionaryArray = drawn["operator"].combine_chunks().dictionary_encode("encode")

@@ -89,7 +89,7 @@ def record(
         resuming.check_same(name, earlier, random_seed, stored, goal if is_aimed else None)
         spec, goal = earlier, goal if is_aimed else Goal.of(earlier.settings, earlier.higher_is_better)
     try:
-        outbox = Outbox(store, records.Opening.of(name, spec, now()), resume=earlier is not None)
+        outbox = Outbox(store, records.Preamble.of(name, spec, now()), resume=earlier is not None)
     except OSError as error:
         raise BadInput(f"Cannot record beside {path}: {error.strerror}.") from None
     directed = higher_is_better is not None or isinstance(objectives, Mapping)
@@ -99,11 +99,11 @@ def record(
             _doubt_directions(names[: len(goal.objectives)])
         outbox.put(records.Names(position, names))
 
-    journal, packer = Journal(outbox, spec, goal, round_draws), Packer(goal, named)
-    recorder = Recorder(journal, packer, secrets)
+    journal = Journal(outbox, Packer(goal, named), spec, goal, round_draws)
+    recorder = Recorder(journal, secrets)
     if earlier is not None:
         try:
-            resuming.restore(store, name, journal, packer)
+            resuming.restore(store, name, journal)
         except BaseException as error:
             recorder.close(status_after(type(error)))
             raise

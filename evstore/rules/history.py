@@ -40,9 +40,6 @@ class History:
     """
 
     def __init__(self, goal: Goal) -> None:
-        if isinstance(goal, bool):  # For the importers, until they use `extend`
-            goal, add = Goal(), self.add
-            self.add = lambda p, d, m: (VERDICTS[add(-1 if p is None else p, d, m or 0)[0]], 0)  # type: ignore
         self.goal = goal
         self.sign = -1.0 if goal.higher_is_better else 1.0
         self._parents, self._marks, self._firsts = array("q"), array("q"), array("d")
@@ -105,19 +102,14 @@ class History:
         self._ends.append(len(self._packed))
         return verdict, loss, gain
 
-    def add_if_clear(self, parent: int, first: float, packed: bytes) -> float | None:
-        """Quicker still, for a draw with no content whose `first` measure alone shows that it is a change.
+    def for_clear_changes(self, width: int) -> tuple["array[float]", "array[int]", bytearray]:
+        """The first measures, the parents and all measures as doubles: the quickest way to add a draw.
 
-        It returns the gain, or None if it added nothing. Draws in a row must have as many measures.
+        One with no content and `width` measures, whose first alone shows a change, may be appended to these.
         """
-        gain = math.nan if parent < 0 else (self._firsts[parent] - first) * self.sign
-        if not ((gain and gain - gain == 0.0) or (parent < 0 and first - first == 0.0)):
-            return None
-        self._clear_bytes = len(packed)
-        self._firsts.append(first)
-        self._parents.append(parent)
-        self._packed += packed
-        return gain
+        self._catch_up()
+        self._clear_bytes = 8 * width
+        return self._firsts, self._parents, self._packed
 
     def truncate(self, count: int) -> None:
         """Forget the candidates of the last call, which could not be saved."""
@@ -154,7 +146,7 @@ class History:
         return [int(place) for place in np.flatnonzero(lacking)]
 
     def _catch_up(self) -> None:
-        """Fill in what `add_if_clear` leaves out."""
+        """Fill in what those who use `for_clear_changes` leave out."""
         if lag := len(self._firsts) - len(self._marks):
             step = self._clear_bytes
             self._marks.frombytes(bytes(8 * lag))

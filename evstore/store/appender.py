@@ -12,6 +12,7 @@ from evstore.store.hashes import Chain
 from evstore.store.schema import Seal
 
 Rows = list[tuple[type[Event], pa.Table]]
+_LONG_PART_ROWS = 2**14
 
 
 @dataclass
@@ -56,10 +57,13 @@ def by_kind(rows: Rows) -> dict[type[Event], pa.Table]:
     parts: dict[type[Event], list[pa.Table]] = {}
     for kind, table in rows:
         parts.setdefault(kind, []).append(table)
-    return {
-        kind: pa.concat_tables(tables, promote_options="default").combine_chunks()
-        for kind, tables in parts.items()
-    }
+    return {kind: _joined(tables) for kind, tables in parts.items()}
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    """Short parts are slow to go through, and long ones to copy."""
+    table = pa.concat_tables(tables, promote_options="default")
+    return table if table.num_rows > _LONG_PART_ROWS * table.column(0).num_chunks else table.combine_chunks()
 
 
 def size_of(rows: Rows) -> int:

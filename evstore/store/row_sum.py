@@ -16,17 +16,18 @@ _HASHED: dict[type[Event], tuple[str, ...]] = {
     Evicted: ("id", "round"),
     Scored: ("id", "check_number", "score"),
 }
+_PART_ROWS = 2**14
+"""So few that the arrays stay in the processor's cache."""
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_sum(batch: Batch) -> int:
     total = 0
     for number, (kind, names) in enumerate(_HASHED.items()):
-        if kind in batch:
-            table = batch.table(kind)
-            rows = np.full(table.num_rows, number, np.uint64)
-            for name in names:
-                rows = _mixed(rows + _words(table[name].combine_chunks()))
+        for part in batch.table(kind).select(names).to_batches(_PART_ROWS) if kind in batch else ():
+            rows = np.full(part.num_rows, number, np.uint64)
+            for column in part.columns:
+                rows = _mixed(rows + _words(column))
             for half, words in enumerate((rows, _mixed(rows))):
                 total += ((int((words >> 32).sum()) << 32) + int((words & 0xFFFFFFFF).sum())) << 64 * half
     return total

@@ -1,6 +1,7 @@
 """The tables of a store, which follow from the events' fields."""
 
 from collections.abc import Sequence
+from functools import cache
 from inspect import cleandoc
 
 import duckdb
@@ -26,6 +27,7 @@ Lacking = dict[type[Event], list[Column]]
 """For each table that a store has only in part or not at all, the columns that it lacks."""
 
 
+@cache
 def layout(kind: type[Event]) -> list[tuple[str, str]]:
     """The names and types of a table's columns."""
     return [("run", "VARCHAR"), ("seq", "BIGINT"), *((c.name, c.sql_type) for c in columns(kind))]

@@ -225,7 +225,7 @@ class Writer:
 
     def _read_pending(self) -> PendingEvents:
         with reading(self.site.shown):
-            return PendingEvents(lambda: self._file.read()[0], "store")
+            return PendingEvents(lambda: self._file.read()[0], "store", self._file.is_blank())
 
     def _mark_published(self) -> None:
         self._saved = self._chains()

@@ -199,6 +199,26 @@ def test_the_quickest_path_gives_the_same_history(db):
     assert set(rows["verdict"]) == {"changed", "no-op"} and evstore.replay(db)
 
 
+def test_operators_of_any_name_and_rows_of_any_width_keep_their_order_across_segments(db, monkeypatch):
+    monkeypatch.setattr("evstore.store.recorded.spool._SMALLEST_BYTES", 4000)
+    monkeypatch.setattr("evstore.store.recorded.spool._LARGEST_BYTES", 9000)
+    names, expected = ["a", "", "ends in\0", "é" * 40, "a.", None], []
+    with evstore.record(db) as run:
+        run.draw(measures={"loss": 0.0})
+        for n in range(1, 600):
+            name, more = names[n % (2 + n // 130)], {"late": n} if n > 250 and n % 40 else {}
+            if n % 70 == 0:
+                run.draw_many([n - 1], [name], {"loss": [n]})
+            else:
+                run.draw(np.int64(n - 1), name, {"loss": n} | more, "text" if n % 90 == 0 else None)
+            expected.append((n, n - 1, name, n, -1, more.get("late") if n % 70 else None))
+        columns = "id", "parent", "operator", "loss", "gain", "late"
+        assert evstore.open(db).candidates.sort("id").select(columns).rows()[1:] == expected
+    store = evstore.open(db)
+    assert store.candidates.sort("id").select(columns).rows()[1:] == expected
+    assert store.content(540) == "text" and evstore.replay(db)
+
+
 def test_an_interrupted_call_leaves_no_trace(db, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
@@ -209,6 +229,7 @@ def test_an_interrupted_call_leaves_no_trace(db, monkeypatch):
                 run.draw(None, "a", {"loss": loss, "size": 1})
             with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
                 patch.setattr(run._journal.outbox, "put", interrupt)
+                patch.setattr("evstore.recording.shortcut.monotonic", lambda: interrupt(None))
                 run.draw(2, "a", {"loss": 1.0, "size": 1})
             assert run.draw(2, "a", {"loss": 7.0, "size": 1}) == evstore.Candidate(3, "no-op")
             run.draw(3, "a", {"loss": 2.0, "size": 1})

@@ -23,6 +23,13 @@ def blank_store(identity: str) -> bytes:
     return with_identity(_cached(), identity)
 
 
+def is_blank(file: Path, identity: str) -> bool:
+    """Whether the file is just as it was made. It then needs no checks, and has no run to look up."""
+    with suppress(OSError):
+        return file.stat().st_size == len(_cached()) and file.read_bytes() == blank_store(identity)
+    return False
+
+
 @cache
 def _cached() -> bytes:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - it never raises

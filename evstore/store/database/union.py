@@ -13,6 +13,9 @@ from evstore.store.log import LAST
 from evstore.store.schema import TABLES, Lacking, Seal, identifier, layout, literal, padded
 from evstore.store.views import sql_file
 
+_BATCH_ROWS = 2**15
+"""DuckDB takes several batches at once, on as many cores."""
+
 
 class Cut(NamedTuple):
     """One run alone, up to a `seq`. A recorder's batches are not rounds, so its run is cut by `round`."""
@@ -123,5 +126,6 @@ def shown(name: str, select: str) -> str:
 
 def insert(connection: duckdb.DuckDBPyConnection, table: str, rows: pa.Table) -> None:
     """By name, as rows that an older evstore left waiting may lack a column."""
-    connection.from_arrow(rows.to_reader()).query("arriving", f"insert into {table} by name from arriving")
+    connection.register("arriving", rows.to_reader(_BATCH_ROWS))
+    connection.execute(f"insert into {table} by name from arriving")
     connection.unregister("arriving")

@@ -16,6 +16,7 @@ from evstore.events import Named
 from evstore.events.base import table_name
 from evstore.store.appender import Rows, by_kind
 from evstore.store.database.attach import attach, check_tables, confine, connect
+from evstore.store.database.blank import is_blank
 from evstore.store.database.union import insert
 from evstore.store.database.upkeep import Upkeep
 from evstore.store.disk import files, others
@@ -49,6 +50,14 @@ class WorkingFile:
     @property
     def path(self) -> Path:
         return self._site.folder / WORKING if self.is_copy else self._site.file
+
+    def is_blank(self) -> bool:
+        """Whether it is a store just as we make them, which need not be opened to be known."""
+        stamp = files.stamp(self.path)
+        if files.write_ahead_log(self.path).exists() or not is_blank(self.path, self._site.identity):
+            return False
+        self._checked = stamp, {}
+        return True
 
     def read(self) -> tuple[duckdb.DuckDBPyConnection, Lacking]:
         """A connection that has the file attached as `store`, until `detach` or the next write."""

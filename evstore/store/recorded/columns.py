@@ -1,10 +1,7 @@
-"""A recorded draw as a row of bytes, which is quick to make alone and to turn into columns by the million.
-
-A row is a head, the measures as doubles, and the operator's name, perhaps followed by padding.
-"""
+"""A recorded draw as a row of bytes, which is quick to make alone and to turn into columns in bulk."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from struct import Struct
 from typing import Any
 
@@ -13,59 +10,69 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 NONE = -1
-"""In a head: no parent, donor or operator, or the verdict of a seed."""
-
-_FIELDS = {
-    "id": "q",
-    "parent": "q",
-    "loss": "d",
-    "gain": "d",
-    "round": "i",
-    "donor": "q",
-    "operator_bytes": "i",
-    "measure_bytes": "h",
-    "verdict": "h",
-}
-_HEAD = np.dtype(list(_FIELDS.items()))
-pack_head = Struct("qqddi16s").pack
-"""Takes the fields up to `round`, and the rest from `pack_rest`, as those seldom change."""
-pack_rest = Struct("qihh").pack
+"""In a row: no parent or donor, or the verdict of a seed."""
 
 VERDICTS = ("changed", "no-op", "invalid")
-"""A head's `verdict` is a position in these."""
+"""A row's `verdict` is a position in these."""
+
+_HEAD = {"id": "q", "parent": "q", "loss": "d", "gain": "d", "round": "i"}
+_TAIL = {"donor": "q", "verdict": "b"}
+_tail = Struct("=" + "".join(_TAIL.values()))
 
 
-def packed(measures: NDArray[np.float64], operators: NDArray[np.bytes_], **head: Any) -> bytes:
-    """Many rows of one length. `head` has the fields that do not follow from the other two."""
-    count, width = measures.shape
-    rows = np.empty(count, _row(width, operators.dtype))
-    for name, values in (
-        head | {"measure_bytes": 8 * width, "measures": measures, "operator": operators}
-    ).items():
-        rows[name] = values
-    return rows.tobytes()
+class Layout:
+    """That of rows with `width` measures, and `name_bytes` of room for the operator."""
+
+    def __init__(self, width: int, name_bytes: int) -> None:
+        self.width, self.name_bytes = width, name_bytes
+        self.row = Struct(f"={''.join(_HEAD.values())}{8 * width}s{_tail.size + name_bytes}s")
+        """Packs the id, parent, loss, gain and round, the measures as doubles, and a `tail`."""
+        self._dtype = np.dtype(
+            [*_HEAD.items(), ("measures", float, (width,)), *_TAIL.items(), ("operator", f"S{name_bytes}")]
+        )
+
+    def packed(self, count: int, **fields: Any) -> bytes:
+        """Many rows, from an array or one value for each field."""
+        rows = np.empty(count, self._dtype)
+        for name, values in fields.items():
+            rows[name] = values
+        return rows.tobytes()
+
+    def unpacked(self, parts: Sequence[bytes | memoryview]) -> pa.Table:
+        """The columns of `Drawn`."""
+        rows = np.frombuffer(parts[0] if len(parts) == 1 else b"".join(parts), self._dtype)
+        parents, donors, losses, gains, verdicts = (
+            rows[name].copy() for name in ("parent", "donor", "loss", "gain", "verdict")
+        )
+        offsets = np.arange(len(rows) + 1, dtype=np.int32) * self.width
+        columns = {
+            "id": rows["id"].copy(),
+            "round": rows["round"].copy(),
+            "parent": _masked(parents, parents == NONE),
+            "donor": _masked(donors, donors == NONE),
+            "operator": _operators(rows["operator"].copy()),
+            "measures": pa.ListArray.from_arrays(offsets, nullable(rows["measures"].flatten())),
+        }
+        return pa.table(columns | judged(verdicts, losses, gains))
 
 
-def unpacked(parts: Sequence[bytes], counts: Sequence[int] | None = None) -> dict[str, Any]:
-    """The columns of `Drawn`. Each part is one row, or as many as its count."""
-    lengths = np.fromiter(map(len, parts), np.int64, len(parts))
-    if counts is not None:
-        lengths = np.repeat(lengths // counts, counts)
-    data, starts = pa.py_buffer(b"".join(parts)), np.cumsum(lengths) - lengths
-    heads = np.frombuffer(_slices(data, starts, starts + _HEAD.itemsize).buffers()[2], _HEAD, len(starts))
-    starts += _HEAD.itemsize
-    ends = starts + heads["measure_bytes"]
-    offsets = np.concatenate([[0], np.cumsum(heads["measure_bytes"] // 8)])
-    values = np.frombuffer(_slices(data, starts, ends).buffers()[2], float, offsets[-1])
-    named = heads["operator_bytes"]
-    return {
-        "id": np.ascontiguousarray(heads["id"]),
-        "round": np.ascontiguousarray(heads["round"]),
-        "parent": _masked(heads["parent"], heads["parent"] == NONE),
-        "donor": _masked(heads["donor"], heads["donor"] == NONE),
-        "operator": _slices(data, ends, ends + np.maximum(named, 0), named == NONE).view(pa.large_string()),
-        "measures": pa.ListArray.from_arrays(offsets.astype(np.int32), nullable(values)),
-    } | judged(heads["verdict"], heads["loss"], heads["gain"])
+layout = cache(Layout)
+
+
+def tail(donor: int, verdict: int, operator: str | None) -> bytes:
+    """The end of a row, which seldom changes."""
+    return _tail.pack(donor, verdict) + spelt(operator)
+
+
+@lru_cache(maxsize=4096)
+def spelt(operator: str | None) -> bytes:
+    """A name ends in a full stop, which sets it apart from the zeros after it and from no name."""
+    return b"" if operator is None else operator.encode() + b"."
+
+
+def room_for(*operators: str | None) -> int:
+    """A power of two, so that a run has few layouts."""
+    return 1 << (max(8, *map(len, map(spelt, operators))) - 1).bit_length()
 
 
 def judged(verdicts: NDArray[Any], losses: NDArray[Any], gains: NDArray[Any]) -> dict[str, Any]:
@@ -86,20 +93,16 @@ def nullable(values: NDArray[Any]) -> pa.Array:
     return _masked(values, ~np.isfinite(values))
 
 
-@lru_cache(maxsize=64)
-def _row(width: int, operator: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype([*_FIELDS.items(), ("measures", float, (width,)), ("operator", operator)])
+def _operators(names: NDArray[np.bytes_]) -> pa.Array:
+    fixed = pa.Array.from_buffers(pa.binary(names.itemsize), len(names), [None, pa.py_buffer(names)])
+    coded = fixed.dictionary_encode()
+    distinct = (name.rstrip(b"\0") for name in coded.dictionary.to_pylist())
+    return pa.array([name[:-1].decode() if name else None for name in distinct], pa.string()).take(
+        coded.indices
+    )
 
 
 def _masked(values: NDArray[Any], missing: NDArray[np.bool_]) -> pa.Array:
     if missing.all():
         return pa.nulls(len(values), pa.from_numpy_dtype(values.dtype))
     return pa.array(np.ascontiguousarray(values), mask=missing if missing.any() else None)
-
-
-def _slices(data: pa.Buffer, starts: NDArray[Any], ends: NDArray[Any], missing: Any = None) -> pa.Array:
-    """These spans of `data`, copied end to end."""
-    cuts = np.column_stack([starts, ends]).ravel()
-    spans = pa.Array.from_buffers(pa.large_binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), data])
-    every_other = np.arange(0, len(cuts), 2)
-    return spans.take(every_other if missing is None else _masked(every_other, missing))

@@ -8,6 +8,8 @@ from itertools import chain
 from typing import Any, Self
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evstore import events
 from evstore.events.batch import Batch
@@ -22,7 +24,7 @@ class Part(msgspec.Struct, array_like=True, gc=False):
     """Saved as an array with no field names."""
 
 
-class Opening(Part, tag=10):
+class Preamble(Part, tag=10):
     """The first record of every segment of a spool."""
 
     name: str
@@ -71,10 +73,11 @@ class Details(Part):
 
 
 class Draws(Part, tag=12):
-    """`count` rows of one length, as `columns` lays them out. A bare row is saved as plain bytes."""
+    """Rows of one `columns.Layout`."""
 
-    rows: bytes
-    count: int
+    width: int
+    name_bytes: int
+    rows: memoryview
     details: Sequence[Details] = ()
     """One for each row, or none at all."""
     beside: dict[str, dict[str, list[Any]]] = {}
@@ -127,20 +130,17 @@ class End(Part, tag=18):
     at: datetime
 
 
-AnyRecord = bytes | Opening | Names | Draws | Admissions | Evictions | Score | Attachment | Resumption | End
+AnyRecord = Preamble | Names | Draws | Admissions | Evictions | Score | Attachment | Resumption | End
 
 
 def as_batch(records: Sequence[AnyRecord]) -> Batch:
     """The events of these records, which need no earlier ones."""
     batch = Batch()
     kinds: defaultdict[type, list[Any]] = defaultdict(list)
-    for record in [record for record in records if type(record) is not bytes]:
+    for record in records:
         kinds[type(record)].append(record)
-    if Draws in kinds:
-        wrapped = (Draws(record, 1) if type(record) is bytes else record for record in records)
-        _add_draws(batch, [record for record in wrapped if type(record) is Draws])
-    elif rows := [record for record in records if type(record) is bytes]:
-        batch.add_columns(events.Drawn, **columns.unpacked(rows))
+    if draws := kinds[Draws]:
+        _add_draws(batch, draws)
     if admitted := kinds[Admissions]:
         batch.add_columns(events.Admitted, **_ids(admitted), reward=_joined(a.rewards for a in admitted))
     if evicted := kinds[Evictions]:
@@ -163,14 +163,23 @@ def as_batch(records: Sequence[AnyRecord]) -> Batch:
 
 
 def _add_draws(batch: Batch, draws: Sequence[Draws]) -> None:
-    drawn = columns.unpacked([d.rows for d in draws], [d.count for d in draws])
+    parts: defaultdict[tuple[int, int], list[memoryview]] = defaultdict(list)
+    for d in draws:
+        parts[d.width, d.name_bytes].append(d.rows)
+    table = pa.concat_tables([columns.layout(*shape).unpacked(rows) for shape, rows in parts.items()])
+    if len(parts) > 1:
+        table = table.take(pc.sort_indices(table["id"]))
+    drawn: dict[str, Any] = dict(zip(table.column_names, table.columns, strict=True))
     if any(d.details for d in draws):
         nothing = Details(None, None, None, None, None)
-        details = _joined(d.details or [nothing] * d.count for d in draws)
+        details = _joined(
+            d.details or [nothing] * (len(d.rows) // columns.layout(d.width, d.name_bytes).row.size)
+            for d in draws
+        )
         drawn |= {name: [getattr(d, name) for d in details] for name in Details.__struct_fields__}
         data = drawn.pop("data")
         kept = [row for row, content in enumerate(data) if content is not None]
-        batch.add_columns(events.Kept, id=drawn["id"][kept], data=[data[row] for row in kept])
+        batch.add_columns(events.Kept, id=drawn["id"].to_numpy()[kept], data=[data[row] for row in kept])
     batch.add_columns(events.Drawn, **drawn)
     for label, kind in _BESIDE_DRAWS.items():
         if parts := [d.beside[label] for d in draws if label in d.beside]:

@@ -1,23 +1,30 @@
 """Reading recorders' spools.
 
-A spool is a lock, held while its recorder lives, and numbered segments. A segment starts with four words:
+A spool is a lock, held while its recorder lives, and numbered segments. A segment starts with five words:
 the count and size of its whole records, whether it is finished, the size of the opening that comes before the
-records, and the number of the segment that it follows.
+records, the number of the segment that it follows, and where its newest strip ends.
+
+A strip is a `Draws` record that grows by a row at a time. It is counted among the whole records, and says its
+own length, only once it is closed.
 """
 
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from mmap import mmap
 from pathlib import Path
 
 import msgspec
 
 from evstore.store.disk.files import in_folder
 from evstore.store.disk.locks import Lock
-from evstore.store.recorded.records import AnyRecord, Opening
+from evstore.store.recorded.records import AnyRecord, Draws, Preamble
 
-HEAD = struct.Struct("qqqq")
+HEAD = struct.Struct("qqqqq")
+MARK, FINISHED, OPENING_SIZE, FOLLOWS, STRIP_END = range(5)
+STRIP_HEAD_BYTES = 15
 ONE_RECORD = 1 << 40
 _PREFIX = "records-"
 _decode = msgspec.msgpack.Decoder(list[AnyRecord]).decode
@@ -25,6 +32,17 @@ _decode = msgspec.msgpack.Decoder(list[AnyRecord]).decode
 
 def file_name(token: str, part: int | str) -> str:
     return f"{_PREFIX}{token}.{part:0>8}" if isinstance(part, int) else f"{_PREFIX}{token}.{part}"
+
+
+@cache
+def strip_head(width: int, name_bytes: int) -> bytes:
+    """A `Draws` in MessagePack, up to its rows. The last four bytes are for their length."""
+    return struct.pack(">BBBHBIBI", 0x94, Draws.__struct_config__.tag, 0xCD, width, 0xCE, name_bytes, 0xC6, 0)
+
+
+def write_strip_length(data: bytearray | mmap, start: int, end: int) -> None:
+    rows = start + STRIP_HEAD_BYTES
+    data[rows - 4 : rows] = (end - rows).to_bytes(4, "big")
 
 
 @dataclass
@@ -37,32 +55,38 @@ class Segment:
     is_finished: bool
     follows: int
     opening_size: int
-    data: bytes | None = None
+    open_strip_size: int
+    """It is part of `size`, and the last of `count`."""
+    data: bytearray | None = None
 
     @property
     def number(self) -> int:
         return int(self.path.suffix[1:])
 
-    def opening(self) -> Opening:
-        return msgspec.msgpack.decode(self._bytes(self.opening_size), type=Opening)
+    def opening(self) -> Preamble:
+        return msgspec.msgpack.decode(self._bytes(self.opening_size)[HEAD.size :], type=Preamble)
 
     def records(self) -> list[AnyRecord]:
         """The opening, and all that follow it."""
+        data = self._bytes(self.opening_size + self.size)
+        if self.open_strip_size:
+            write_strip_length(data, len(data) - self.open_strip_size, len(data))
         # The header of a MessagePack array, so that one call decodes all the records.
-        return _decode(
-            b"\xdd" + (self.count + 1).to_bytes(4, "big") + self._bytes(self.opening_size + self.size)
-        )
+        data[HEAD.size - 5 : HEAD.size] = b"\xdd" + (self.count + 1).to_bytes(4, "big")
+        return _decode(memoryview(data)[HEAD.size - 5 :])
 
     def load(self) -> None:
         """Keep it in memory, as its file may be deleted at any time."""
         self.data = self._bytes(self.opening_size + self.size)
 
-    def _bytes(self, size: int) -> bytes:
+    def _bytes(self, size: int) -> bytearray:
+        """The head, and so many bytes after it."""
         if self.data is not None:
-            return self.data[:size]
+            return self.data[: HEAD.size + size]
+        data = bytearray(HEAD.size + size)
         with self.path.open("rb") as file:
-            file.seek(HEAD.size)
-            return file.read(size)
+            del data[file.readinto(data) :]
+        return data
 
 
 @dataclass
@@ -103,8 +127,13 @@ def live_tokens(folder: Path) -> set[str]:
 
 def _segment(path: Path) -> Segment:
     with path.open("rb", buffering=0) as file:
-        # The flag is set after the last record, so the count is read again once the flag is known.
-        is_finished = HEAD.unpack(file.read(HEAD.size).ljust(HEAD.size, b"\0"))[1]
+        # The flag is set after the last record, and a strip is closed after its last row.
+        # So the count is read again once those are known.
+        earlier = HEAD.unpack(file.read(HEAD.size).ljust(HEAD.size, b"\0"))
         file.seek(0)
-        mark, _, opening_size, follows = HEAD.unpack(file.read(HEAD.size).ljust(HEAD.size, b"\0"))
-    return Segment(path, *divmod(mark, ONE_RECORD), bool(is_finished), follows, opening_size)
+        mark, _, opening_size, follows, _ = HEAD.unpack(file.read(HEAD.size).ljust(HEAD.size, b"\0"))
+    count, size = divmod(mark, ONE_RECORD)
+    strip = max(earlier[STRIP_END] - HEAD.size - opening_size - size, 0)
+    return Segment(
+        path, count + bool(strip), size + strip, bool(earlier[FINISHED]), follows, opening_size, strip
+    )

@@ -18,11 +18,14 @@ from evstore.store.views import sql_file
 class PendingEvents:
     """A writer takes its rows into the store, and a reader into memory, so both see the same."""
 
-    def __init__(self, connection: Callable[[], duckdb.DuckDBPyConnection], alias: str) -> None:
+    def __init__(
+        self, connection: Callable[[], duckdb.DuckDBPyConnection], alias: str, is_blank: bool = False
+    ) -> None:
         self._connection, self._alias = connection, alias
+        heads = [] if is_blank else self.published("heads")
         self.heads = {
             run: Head(Chain(seq, seal, digest), deciding, _token(about), segment)
-            for run, seq, seal, digest, deciding, about, segment in self.published("heads")
+            for run, seq, seal, digest, deciding, about, segment in heads
         }
         self.rows: Rows = []
         self.bytes = 0

@@ -1,0 +1,86 @@
+"""The path of the usual draw: one that is like an earlier one but for its numbers, and is plainly a change.
+
+Most calls end here, and a function call is a tenth of their cost. So this one function does the work of the
+journal, the history and the spool, on their own state.
+"""
+
+import math
+import struct
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evstore.recording.arguments import Candidate
+from evstore.rules.history import NO_PARENT
+from evstore.rules.screen import CHANGED
+from evstore.store.recorded.columns import Layout
+from evstore.store.recorded.segments import STRIP_END
+
+if TYPE_CHECKING:
+    from evstore.recording.journal import Journal
+
+Shortcut = Callable[[Any, Any, dict[str, Any], Any], Candidate | None]
+"""Takes a parent, an operator, measures and a round, all unchecked. With None, it has added nothing."""
+
+
+def no_shortcut(*_: Any) -> None:
+    """Until a run has a draw for others to be like."""
+
+
+def shortcut(
+    journal: "Journal", names: tuple[str, ...], layout: Layout, tails: Mapping[str, bytes]
+) -> Shortcut:
+    """For draws with exactly these measures. `tails` has the end of a row for each operator."""
+    spool, sign, round_draws = journal.outbox.spool, journal.history.sign, journal.round_draws
+    firsts, parents, doubles = journal.history.for_clear_changes(layout.width)
+    operators, rounds = journal.tally.operators, journal.tally.rounds
+    width, size, pack_row = layout.width, layout.row.size, layout.row.pack_into
+    pack_values = struct.Struct(f"{width}d").pack
+    in_order: Any = itemgetter(*names) if width > 1 else lambda measures: (measures[names[0]],)
+
+    def draw(parent: Any, operator: Any, measures: dict[str, Any], round: Any) -> Candidate | None:
+        id = len(firsts)
+        try:
+            tail, values = tails[operator], in_order(measures)
+            packed, first = pack_values(*values), float(values[0])
+        except (KeyError, TypeError, ValueError, struct.error):
+            return None
+        if type(parent) is not int and (type(parent) is Candidate or type(parent) is np.int64):
+            parent = parent.__index__()
+        # Only a finite number less itself is 0.
+        if type(parent) is int and 0 <= parent < id:
+            gain = (firsts[parent] - first) * sign
+            if gain == 0.0 or gain - gain != 0.0:
+                return None
+        elif parent is None and first - first == 0.0:
+            parent, gain = NO_PARENT, math.nan
+        else:
+            return None
+        if len(measures) != width:
+            return None
+        if round is None:
+            if (round := (id - journal.seeds) // round_draws) < journal.latest_round:
+                round = journal.latest_round
+        elif type(round) is not int or not journal.latest_round <= round < 2**31:
+            return None
+        if (end := spool.end + size) > spool.strip_limit or monotonic() >= spool.due:
+            spool.open_strip(layout)
+            end = spool.end + size
+        pack_row(spool.map, spool.end, id, parent, first * sign, gain, round, packed, tail)
+        try:
+            firsts.append(first)
+            parents.append(parent)
+            doubles.extend(packed)
+            operators.append(operator)
+            rounds.append(round)
+        except BaseException:
+            journal.forget(id)
+            raise
+        spool.words[STRIP_END] = spool.end = end
+        journal.latest_round = round
+        return Candidate(id, CHANGED)
+
+    return draw
