@@ -12,11 +12,13 @@ from evstore.errors import BadInput
 from evstore.events import Drawn, Ended
 from evstore.events.base import schema
 from evstore.events.batch import Batch
+from evstore.events.labels import Labelled
+from evstore.events.spec import now
 from evstore.importing.conversion import Tables, Telling
-from evstore.importing.recognising import continued
+from evstore.importing.recognising import continued, superseded
 from evstore.importing.source import SourceRun
 from evstore.store.appender import Appender
-from evstore.store.hashes import RECORDED
+from evstore.store.hashes import NOTE, RECORDED
 from evstore.store.opening import Where, open_reader
 from evstore.store.writer import Writer
 
@@ -56,8 +58,12 @@ class Destination:
         else:
             run, has_ended = writer.free_name(source.name), False
             tables, missing = telling.told()
+            earlier = superseded(writer.log, telling)
+            for old in earlier:
+                self._exclude(old)
+                notes.append(f"The store's run {old!r} is an earlier copy of this one, and is now excluded.")
             appender = writer.begin(run, telling.spec.opening(source.started))
-            if run != source.name:
+            if run != source.name and source.name not in earlier:
                 notes.append(f"The store's run {source.name!r} differs from this one, and stays as it is.")
         before = appender.chain
         self._append(appender, tables)
@@ -93,6 +99,12 @@ class Destination:
                 )
                 for run, name, new in copy_runs(reader, self._writer, self._births)
             ]
+
+    def _exclude(self, run: str) -> None:
+        """Or `compare` would count one search twice."""
+        *_, last = {"tags": [], "note": None}, *self._writer.log.table(Labelled, run).to_pylist()
+        label = Labelled(former_name=None, tags=last["tags"], note=last["note"], excluded=True, at=now())
+        self._writer.appender(run).append(NOTE, 0, Batch(label))
 
     def _append(self, appender: Appender, tables: Tables) -> None:
         # The digest of these batches is a sum over rows, so importing in steps gives that of one import.

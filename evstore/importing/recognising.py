@@ -33,6 +33,11 @@ def continued(log: Log, telling: Telling) -> tuple[str, Tables, Counter[str]] | 
     return None
 
 
+def superseded(log: Log, telling: Telling) -> list[str]:
+    """The runs that an earlier import of this very search made, when less was known of it."""
+    return _runs(log, "covered", ids=telling.rows["source_id"].to_list()) if telling.source.unique_ids else []
+
+
 def _alike(log: Log, telling: Telling) -> list[str]:
     spec = telling.spec
     return _runs(

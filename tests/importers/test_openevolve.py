@@ -123,6 +123,11 @@ def test_a_folder_that_has_lost_files_adds_nothing_and_one_that_has_more_code_is
     shutil.rmtree(folder / "checkpoints")
     done = bench.add(folder, OUTPUT, folder, OUTPUT / "checkpoints/checkpoint_10")
     assert [imported.outcome for imported in done] == ["added", "added", "unchanged", "unchanged"]
+    assert bench.rows("select run, excluded from runs order by run") == [
+        ("openevolve", True),
+        ("openevolve-2", False),
+    ]
+    assert len(evstore.replay(bench.db)) == 2
 
 
 def test_the_trace_gives_the_code_that_no_checkpoint_kept(bench):
