@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
+from threading import Lock
 
 import psutil
 
@@ -25,6 +26,19 @@ AT_ONCE = 4
 """A job mostly sleeps or stands suspended, so several are stopped side by side."""
 
 context = multiprocessing.get_context("forkserver")
+asking = Lock()
+"""Starting a process asks after all the others, and only one thread may read how one ended."""
+
+
+def start(job, in_place):
+    with asking:
+        (process := context.Process(target=job.work, args=(in_place,))).start()
+    return process
+
+
+def is_alive(process):
+    with asking:
+        return process.is_alive()
 
 
 def stop(process, number, pause_s, dice):
@@ -33,7 +47,7 @@ def stop(process, number, pause_s, dice):
         everyone = [leader := psutil.Process(process.pid), *leader.children(recursive=True)]
     except psutil.NoSuchProcess:
         return False
-    if not process.is_alive():
+    if not is_alive(process):
         return False
     # Half of the time SIGKILL hits the job alone, and its children must end by themselves.
     send(everyone[:1] if number == signal.SIGKILL and dice.random() < 0.5 else everyone, number)
@@ -55,11 +69,10 @@ def live_through(job, signals, dice, tally):
     """Start the job until it finishes, and on the way use up as many of `signals` as it lasts for."""
     in_place = dice.random() < 0.5
     while True:
-        (process := context.Process(target=job.work, args=(in_place,))).start()
-        before = len(signals)
+        process, before = start(job, in_place), len(signals)
         while signals:
             wanted = job.progress() + dice.randrange(job.stride)
-            while process.is_alive() and job.progress() < wanted:
+            while is_alive(process) and job.progress() < wanted:
                 time.sleep(0.01)
             time.sleep(dice.uniform(0, 0.1))
             if not stop(process, signals[-1], job.stop_s, dice):
@@ -67,7 +80,8 @@ def live_through(job, signals, dice, tally):
             tally[number := signals.pop()] += 1
             if number != signal.SIGSTOP:
                 break
-        process.join()
+        while is_alive(process):
+            time.sleep(0.05)
         assert process.exitcode in (0, -signal.SIGKILL, -signal.SIGTERM, 143), process.exitcode
         tally["lost"] += job.lost(before - len(signals))
         if process.exitcode == 0:
@@ -91,8 +105,7 @@ def stop_jobs(kind, stops):
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as pool:
         unbroken = kind(Path(folder, "unbroken.duckdb"))
         if kind.repeats:
-            (process := context.Process(target=unbroken.work, args=(False,))).start()
-            process.join()
+            start(unbroken, False).join()
         signals = [number for number, _ in zip(cycle(SIGNALS), range(stops), strict=False)]
         shares = (
             pool.submit(stop_runs, kind, folder, unbroken, signals[at::AT_ONCE], at) for at in range(AT_ONCE)
