@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -105,19 +106,22 @@ class Secrets:
         if isinstance(value, str):
             hidden = self.hide(value)
             return self._hidden(f"the value of {name}") if name and is_plain_secret(name, value) else hidden
-        if isinstance(value, bytes):
-            return self.hide_bytes(value)
-        if isinstance(value, dict):
+        if isinstance(value, bytes | bytearray):
+            return value if (cleared := self.hide_bytes(data := bytes(value))) is data else cleared
+        if is_dataclass(value) and not isinstance(value, type):
+            named = {field.name: getattr(value, field.name) for field in fields(value)}
+            return value if (without := self.hide_value(named)) is named else without
+        if isinstance(value, Mapping):
             pairs = [
                 (self.hide_value(key), self.hide_value(item, key if isinstance(key, str) else ""))
                 for key, item in value.items()
             ]
             same = all(a is c and b is d for (a, b), (c, d) in zip(pairs, value.items(), strict=True))
             return value if same else dict(pairs)
-        if isinstance(value, list | tuple) and not _SCALARS.issuperset(map(type, value)):
+        if isinstance(value, list | tuple | set | frozenset) and not _SCALARS.issuperset(map(type, value)):
             items = [self.hide_value(item, name) for item in value]
             if any(new is not old for new, old in zip(items, value, strict=True)):
-                return items if isinstance(value, list) else tuple(items)
+                return next(kind for kind in (list, tuple, set, frozenset) if isinstance(value, kind))(items)
         return value
 
     def hide_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:

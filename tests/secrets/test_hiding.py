@@ -6,10 +6,12 @@ import math
 import pickle
 import random
 import string
+from dataclasses import make_dataclass
+from types import MappingProxyType
 from urllib.parse import quote_plus
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import evstore
@@ -272,10 +274,28 @@ def test_a_secret_beside_a_blob_is_still_found():
     assert secrets().hide(text.format(VALUE)) == text.format(HIDDEN)
 
 
-@settings(max_examples=3)
-@given(
-    st.dictionaries(NAMES, PLAIN), st.lists(st.dictionaries(NAMES, PLAIN) | WORDS | st.text(), min_size=20)
+def test_a_secret_is_found_in_each_container_that_a_content_may_have():
+    call = make_dataclass("Call", ["api_key", "n"])
+    content = [call(VALUE, 1), {VALUE}, bytearray(VALUE.encode()), MappingProxyType({"a": (VALUE,)})]
+    hidden = [{"api_key": HIDDEN, "n": 1}, {HIDDEN}, HIDDEN.encode(), {"a": (HIDDEN,)}]
+    assert secrets(known=[VALUE]).hide_value(content) == hidden
+
+
+ATOMS = WORDS | st.text() | st.binary() | st.integers() | st.floats(allow_nan=False) | st.booleans()
+CONTENTS = st.recursive(
+    ATOMS,
+    lambda inner: st.one_of(
+        st.lists(inner | st.none(), max_size=3),
+        st.tuples(inner, inner),
+        st.frozensets(ATOMS, max_size=2),
+        st.dictionaries(NAMES | st.integers(), inner, max_size=3),
+    ),
+    max_leaves=6,
 )
+
+
+@settings(max_examples=4, phases=[Phase.generate])
+@given(st.dictionaries(NAMES, PLAIN), st.lists(CONTENTS, min_size=20, max_size=20))
 def test_a_recorded_run_comes_back_but_for_its_secrets(tmp_path_factory, values, contents):
     db = tmp_path_factory.mktemp("recorded") / "run.duckdb"
     with (
