@@ -90,6 +90,12 @@ def resume(
         log = session.writer.log
         run = log.run_named(run)
         logged = _drivable(log.spec(run))
+        if not session.writer.site.had_folder and log.query("is_unended", run=run)[0][0]:
+            request.warn(
+                f"Run {run!r} was killed or copied as it ran, and no hidden folder of newer events is beside"
+                f" {db}. If one stayed where the store came from, stop now and move it here, or its answers"
+                " will be paid for again."
+            )
         spec, problem = session.going_on(run, logged, (), forking=False)
         launches = log.events(Launched, run)
         if budget:

@@ -6,14 +6,19 @@ import os
 import shutil
 import stat
 import sys
+from warnings import catch_warnings
 
 import pytest
 
 import evstore
-from evstore.events import Answered
+from evstore.events import Answered, Launched
+from evstore.events.batch import Batch
+from evstore.events.spec import now
+from evstore.store.hashes import NOTE
 from evstore.store.waiting.answers import AnswerSpool, Spooled
 from evstore.store.writer import Writer
 from tests.store.helpers import begin, dying, names_in, note, plain, record, seen
+from tests.toys import Bits
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says where an open file has gone")
 
@@ -55,6 +60,18 @@ def test_paid_answers_follow_a_store_into_another_folder(tmp_path, monkeypatch):
     with Writer(moved):
         assert plain(moved, "select key from answers") == [("k",)]
     assert names_in(db.parent) == []
+
+
+def test_resuming_a_killed_run_without_its_folder_is_warned_of(bits_copy, tmp_path):
+    with dying(bits_copy) as writer:
+        writer.appender("after").append(NOTE, 20, Batch(Launched(workers=1, budget="{}", at=now())))
+        writer.publish()
+        copy = shutil.copyfile(bits_copy, tmp_path / "copy.duckdb")
+        pay(writer, "after")
+    for db, warnings in ((copy, 1), (bits_copy, 0)):
+        with catch_warnings(record=True, action="always") as said:
+            evstore.resume(db, Bits(), draws=1, workers=1).close()
+        assert sum("paid for again" in str(one.message) for one in said) == warnings
 
 
 @linux

@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 
@@ -88,6 +89,23 @@ def test_rm_leaves_no_byte_of_the_run_and_keeps_all_else(bits_copy, cli):
     assert plain(bits_copy, "from mine") == [(14,)] and bits_copy.stat().st_mode & 0o777 == 0o640
     assert evstore.resume(bits_copy, Bits(), draws=1300, workers=1).runs["rounds"].item() == 21
     assert names_in(bits_copy.parent) == [bits_copy.name]
+
+
+def test_a_fork_is_not_given_to_the_run_that_takes_its_removed_origins_name(bits_copy):
+    evstore.fork(bits_copy, Bits(), at=20, name="fork", workers=1).close()
+    evstore.remove(bits_copy, "after")
+    assert seen(bits_copy, "select run, origin from forks") == [("fork", "after")]
+    record(bits_copy, "after")
+    assert seen(bits_copy, "select run, origin from forks") == [("fork", None)]
+
+
+def test_a_read_only_store_is_not_replaced(bits_copy, cli, monkeypatch):
+    before = bits_copy.read_bytes()
+    # No mode stops root.
+    monkeypatch.setattr("os.access", lambda _, how: how != os.W_OK)
+    for words in (["rm", bits_copy, "after", "--yes"], ["label", bits_copy, "after", "--tag", "a"]):
+        assert "is read-only" in cli(*words, status=2).stderr
+    assert bits_copy.read_bytes() == before
 
 
 def test_rm_clears_a_killed_run_from_the_files_beside_the_store(killed):

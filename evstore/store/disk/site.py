@@ -39,10 +39,15 @@ class Site:
             raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")
         if self.path.is_dir():
             raise BadInput(f"{path} is a folder. Give --db the name of a file.")
+        # Publishing replaces the file, which its own mode would not prevent.
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise BadInput(f"{path} is read-only. Make it writable, or work on a copy.")
         self._veiled = files.beside(self.path, "blank")
         self._is_new = not self._is_there()
         self.identity = self._create() if self._is_new else check_header(path)
         self._folder = files.side_folder(self.path, self.identity)
+        self.had_folder = self._folder.is_dir()
+        """Whether another process, living or killed, had made the side folder."""
         self.pin()
 
     @property
