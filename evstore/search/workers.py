@@ -20,14 +20,14 @@ from evstore.errors import Halted, Stopped
 from evstore.search.cluster import Cluster
 
 _ATTEMPTS = 3
-_WORTH_A_PROCESS_S = 0.05
+_WORTH_A_PROCESS_S, _LATE_JOBS = 0.05, 10
 _held = threading.local()
 
 
 class Workers:
     """A problem travels with jobs only until every worker has it, so workers need no shared disk.
 
-    If `lazy`, and given no count or cluster, jobs run in this process until one proves slow.
+    If `lazy`, and given no count or cluster, jobs run in this process until they prove slow.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Workers:
         lazy: bool = False,
     ) -> None:
         self._is_here = lazy and not count and not cluster
+        self._late_s = 0.0
         self._mutex = threading.Lock()
         self._executor: Executor | None = None
         self._warms = False
@@ -114,7 +115,9 @@ class Workers:
             raise Stopped
         began = time.monotonic()
         _, value = _run(self._token, self._problem, job, arguments)
-        if time.monotonic() - began > _WORTH_A_PROCESS_S and self.count > 1:
+        # One slow job among quick ones may be a first import, or a busy machine.
+        self._late_s = max(self._late_s + time.monotonic() - began - _WORTH_A_PROCESS_S, 0)
+        if self._late_s > _LATE_JOBS * _WORTH_A_PROCESS_S and self.count > 1:
             self._is_here = False
         return value
 
