@@ -1,4 +1,4 @@
-"""Each adapter on the problem that its library's documentation begins with."""
+"""Each adapter on the problem that its library's documentation begins with, and on its other ways."""
 
 import pickle
 import random
@@ -223,6 +223,47 @@ def test_cma_fmin2_on_rosenbrock(db):
         _, strategy = cma.fmin2(rosen, 8 * [0], 0.5, QUIET)
     store = evstore.open(db)
     assert (best(store, "loss"), store.runs["draws"].item()) == (strategy.result.fbest, strategy.countevals)
+
+
+def test_cma_under_constraints_has_the_feasible_best_and_not_the_penalised_one(db):
+    options, limits = QUIET | {"maxfevals": 200}, lambda x: [1 - x[0]]
+    with record_cma(cma.ff.sphere, db, name="function") as sphere:
+        _, ended = cma.fmin_con2(sphere, 3 * [2], 0.5, constraints=limits, options=options)
+    strategy = cma.CMAEvolutionStrategy(3 * [2], 0.5, options)
+    fitness = cma.ConstrainedFitnessAL(cma.ff.sphere, limits)
+    with record_cma(strategy, db, name="strategy"):
+        strategy.optimize(fitness, callback=fitness.update)
+    for name, own, found in (
+        ("function", ended, ended.best_feasible),
+        ("strategy", strategy, fitness.best_feas),
+    ):
+        store = evstore.open(db, run=name)
+        assert (best(store, "loss"), store.runs["draws"].item()) == (found.f, own.countevals)
+    with pytest.raises(evstore.BadInput, match="fmin_con2"), record_cma(cma.ff.sphere, db) as sphere:
+        cma.fmin_con(sphere, 3 * [2], 0.5, g=limits, options=options)
+
+
+def test_pymoo_gives_a_run_for_each_minimize_and_says_what_it_was(db):
+    with record_pymoo(problem := get_problem("sphere"), db):
+        ends = [
+            minimize(problem, kind(pop_size=10), ("n_gen", 3), seed=n).F[0] for n, kind in enumerate((GA, DE))
+        ]
+    query = (
+        "select settings ->> 'algorithm', random_seed, draws, min(loss) from runs join candidates using (run)"
+    )
+    rows = evstore.open(db).sql(f"{query} group by all order by random_seed").rows()
+    assert rows == [("GA", 0, 30, ends[0]), ("DE", 1, 30, ends[1])]
+
+
+def test_pymoo_by_ask_and_tell_is_the_run_that_minimize_makes(db):
+    algorithm = NSGA2(pop_size=10).setup(problem := get_problem("zdt1"), termination=("n_gen", 4), seed=1)
+    with record_pymoo(algorithm, db):
+        while algorithm.has_next():
+            algorithm.evaluator.eval(problem, asked := algorithm.ask())
+            algorithm.tell(infills=asked)
+    with record_pymoo(problem, db):
+        minimize(problem, NSGA2(pop_size=10), ("n_gen", 4), seed=1)
+    assert evstore.open(db).runs["digest"].n_unique() == 1
 
 
 def test_an_adapter_says_when_it_saw_nothing_and_refuses_a_second_goal(db):

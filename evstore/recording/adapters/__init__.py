@@ -1,1 +1,1 @@
-"""Recording other libraries' searches as they run. None of them is imported here."""
+"""Recording other libraries' searches as they run. None is imported until it is used."""

@@ -1,6 +1,8 @@
 """Recording a pycma search, from what its strategy is told or from the function that it calls."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from importlib import import_module
 from inspect import signature
 from typing import Any, NoReturn
 
@@ -9,6 +11,8 @@ import numpy as np
 from evstore.errors import BadInput
 from evstore.problems.custom.numbers import number
 from evstore.recording.adapters.tap import Tap, Where
+from evstore.recording.arguments import Candidates
+from evstore.recording.recorder import Recorder
 
 _OPERATOR = "sample"
 
@@ -35,36 +39,74 @@ def record_cma(search: Any, path: Where = "run.duckdb", **options: Any) -> Any:
     raise BadInput(f"record_cma takes the strategy or the function, not a {type(search).__name__}.")
 
 
-class _StrategyTap(Tap):
-    def __init__(self, strategy: Any, path: Where, options: dict[str, Any]) -> None:
+class _CmaTap(Tap, ABC):
+    """pycma searches under constraints with a penalised value. The true one is recorded, with them."""
+
+    def __init__(self, path: Where, options: dict[str, Any]) -> None:
         super().__init__("pycma", path, options)
+        self._fitness: Any = None
+        """The `ConstrainedFitnessAL` in use, if any."""
+        handlers = import_module("cma.constraints_handler")
+        self._hook(handlers.ConstrainedFitnessAL, "__call__", self._constrained)
+        self._hook(handlers.AugmentedLagrangian, "__call__", self._penalise)
+
+    @abstractmethod
+    def _constrained(self, call: Callable[..., Any], fitness: Any, solution: Any) -> Any:
+        """Stands for a call of a `ConstrainedFitnessAL`."""
+
+    def _penalise(self, penalise: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        if self._fitness is None:
+            raise BadInput(
+                "record_cma cannot see the constraints of this search, and so would not know its best."
+                " Use cma.fmin_con2 or cma.ConstrainedFitnessAL."
+            )
+        return penalise(*arguments, **keywords)
+
+    def _record(
+        self, solutions: Any, losses: Any, limits: Any, random_seed: Any = None, round: int | None = None
+    ) -> tuple[Recorder, Candidates]:
+        columns = () if limits is None else np.array(limits, float).reshape(len(losses), -1).T
+        constraints = {f"g{place}": values for place, values in enumerate(columns, 1)}
+        with self._mutex:
+            run = self._open([False], dict.fromkeys(constraints, "<= 0"), random_seed)
+            measures = {self._objectives[0]: losses} | constraints
+            return run, run.draw_many(None, _OPERATOR, measures, solutions, round=round)
+
+
+class _StrategyTap(_CmaTap):
+    def __init__(self, strategy: Any, path: Where, options: dict[str, Any]) -> None:
+        super().__init__(path, options)
         self._strategy = strategy
+        self._true: dict[bytes, tuple[Any, Any]] = {}
         # Where there is a `tell2`, `tell` calls it.
         self._hook(strategy, "tell2" if hasattr(strategy, "tell2") else "tell", self._tell)
+
+    def _constrained(self, call: Callable[..., Any], fitness: Any, solution: Any) -> Any:
+        self._fitness, key = fitness, np.array(solution, float).tobytes()
+        penalised = call(fitness, solution)
+        self._true[key] = fitness.F[-1], fitness.G[-1]
+        return penalised
 
     def _tell(self, tell: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         given, strategy = signature(tell).bind(*arguments, **keywords).arguments, self._strategy
         # Copies, as pycma repairs the solutions and writes the median over a NaN.
         solutions = np.array(given["solutions"], float)
-        losses = np.array([number(value, "A function value") for value in given["function_values"]])
+        values, limits = given["function_values"], given.get("constraints_values")
+        if self._true and all(solution.tobytes() in self._true for solution in solutions):
+            values, limits = zip(*(self._true[solution.tobytes()] for solution in solutions), strict=True)
+        self._true.clear()
+        losses = np.array([number(value, "A function value") for value in values])
         told = tell(*arguments, **keywords)
-        limits = given.get("constraints_values")
-        columns = () if limits is None else np.array(limits, float).reshape(len(losses), -1).T
-        constraints = {f"g{place}": values for place, values in enumerate(columns, 1)}
-        seed = strategy.opts["seed"]
-        with self._mutex:
-            bounds = dict.fromkeys(constraints, "<= 0")
-            run = self._open([False], bounds, seed if isinstance(seed, int | np.integer) else None)
-            measures = {self._objectives[0]: losses} | constraints
-            drawn = run.draw_many(None, _OPERATOR, measures, solutions, round=strategy.countiter - 1)
-            run.admit(drawn.ids[np.sort(strategy.fit.idx[: strategy.sp.weights.mu])])
+        seed = strategy.opts["seed"] if isinstance(strategy.opts["seed"], int | np.integer) else None
+        run, drawn = self._record(solutions, losses, limits, seed, strategy.countiter - 1)
+        run.admit(drawn.ids[np.sort(strategy.fit.idx[: strategy.sp.weights.mu])])
         return told
 
 
-class _FunctionTap(Tap):
+class _FunctionTap(_CmaTap):
     def __init__(self, function: Callable[..., Any], path: Where, options: dict[str, Any]) -> None:
-        super().__init__("pycma", path, options)
-        self._function = function
+        super().__init__(path, options)
+        self._function, self._is_inside = function, False
         self._hook(self, "_function", self._evaluate)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
@@ -78,7 +120,17 @@ class _FunctionTap(Tap):
     ) -> Any:
         given = np.array(solution, float)
         value = function(solution, *arguments, **keywords)
-        with self._mutex:
-            # With `parallel_objective`, one call has a whole generation.
-            self._open([False]).draw_many(None, _OPERATOR, np.ravel(value), np.atleast_2d(given))
+        limits = None
+        if self._fitness is not None:
+            # `fmin_con2` ends by calling the function itself.
+            limits = self._fitness.G[-1] if self._is_inside else self._fitness.constraints(given)
+        # With `parallel_objective`, one call has a whole generation.
+        self._record(np.atleast_2d(given), np.ravel(value), limits)
         return value
+
+    def _constrained(self, call: Callable[..., Any], fitness: Any, solution: Any) -> Any:
+        self._fitness, self._is_inside = fitness, True
+        try:
+            return call(fitness, solution)
+        finally:
+            self._is_inside = False

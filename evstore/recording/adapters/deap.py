@@ -110,8 +110,11 @@ def _is_individual(value: Any) -> bool:
 
 
 def _name(tool: Any, alias: str) -> str:
-    name = getattr(getattr(tool, "func", tool), "__name__", "")
-    return name if name.isidentifier() and name != "wrapper" else alias
+    """The function's, unless it has none or is a decorator's inner one."""
+    function = getattr(tool, "func", tool)
+    name = getattr(function, "__name__", "")
+    is_inner = getattr(function, "__closure__", None) and not hasattr(function, "__wrapped__")
+    return name if name.isidentifier() and not is_inner else alias
 
 
 def _content(individual: Any) -> Any:

@@ -63,7 +63,8 @@ class _OptunaTap(Tap):
             self._constrained = any(map(_constraints, trials))
             rising = [direction.name == "MAXIMIZE" for direction in self._study.directions]
             constraints = {_VIOLATION: (None, 0)} if self._constrained else None
-            run = self._open(rising, constraints, names=self._study.metric_names)
+            sampler = {"sampler": type(self._study.sampler).__name__}
+            run = self._open(rising, constraints, names=self._study.metric_names, settings=sampler)
             self._seen = {trial.number for trial in trials[: run.count]}
         for trial in trials:
             self._record(trial)

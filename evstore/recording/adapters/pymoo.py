@@ -14,11 +14,12 @@ _EQUALITY_TOLERANCE = 1e-4
 """Within it, pymoo counts an equality constraint as met."""
 
 
-def record_pymoo(problem: Any, path: Where = "run.duckdb", **options: Any) -> Tap:
+def record_pymoo(search: Any, path: Where = "run.duckdb", **options: Any) -> Tap:
     """Record each evaluation of a pymoo problem, with its parents, operators and survival.
 
     Args:
-        problem: The one that you pass to `minimize`. It gives the objectives and the constraints.
+        search: The problem that you pass to `minimize`, each call of which becomes a run. For `ask` and
+            `tell`, pass the algorithm after its `setup`.
         path: The store.
         options: Those of `evstore.record`. `random_seed` is the algorithm's unless given, and `objectives`
             only names them.
@@ -27,15 +28,19 @@ def record_pymoo(problem: Any, path: Where = "run.duckdb", **options: Any) -> Ta
         with evstore.record_pymoo(problem, "run.duckdb", settings={"algorithm": "nsga2"}):
             result = minimize(problem, NSGA2(pop_size=100), ("n_gen", 200), seed=1)
     """
-    if not hasattr(problem, "n_obj"):
-        raise BadInput(f"record_pymoo takes the problem, not a {type(problem).__name__}.")
-    return _PymooTap(problem, path, options)
+    if hasattr(search, "n_obj"):
+        return _PymooTap(search, None, path, options)
+    if hasattr(getattr(search, "problem", None), "n_obj"):
+        return _PymooTap(search.problem, search, path, options)
+    raise BadInput(
+        f"record_pymoo takes the problem, or an algorithm after setup, not this {type(search).__name__}."
+    )
 
 
 class _PymooTap(Tap):
     """pymoo copies individuals freely, so they are known by their variables."""
 
-    def __init__(self, problem: Any, path: Where, options: dict[str, Any]) -> None:
+    def __init__(self, problem: Any, algorithm: Any, path: Where, options: dict[str, Any]) -> None:
         super().__init__("pymoo", path, options)
         self._problem = problem
         self._algorithm: Any = None
@@ -51,18 +56,27 @@ class _PymooTap(Tap):
         }
         self._hook(problem, "evaluate", self._evaluate)
         self._hook(problem, "callback", self._evaluated)
+        if algorithm is not None:
+            self._follow(algorithm)
 
     def _evaluate(self, evaluate: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         """`minimize` runs a copy of the algorithm, which is first seen here."""
         algorithm = keywords.get("algorithm")
         if algorithm is not None and algorithm is not self._algorithm:
-            self._algorithm = algorithm
-            mating: Any = getattr(algorithm, "mating", None)
-            if hasattr(mating, "do") and not isinstance(mating.do, Hook):
-                self._hook(mating, "do", self._mate)
-                if hasattr(getattr(mating, "crossover", None), "n_parents"):
-                    self._hook(mating.crossover, "do", self._cross)
+            if self._run is not None and self._algorithm is not None and not self._algorithm.has_next():
+                self._finish()
+                self._run.close()
+                self._run, self._generation, self._ids, self._living = None, None, {}, set()
+            self._follow(algorithm)
         return evaluate(*arguments, **keywords)
+
+    def _follow(self, algorithm: Any) -> None:
+        self._algorithm = algorithm
+        mating: Any = getattr(algorithm, "mating", None)
+        if hasattr(mating, "do") and not isinstance(mating.do, Hook):
+            self._hook(mating, "do", self._mate)
+            if hasattr(getattr(mating, "crossover", None), "n_parents"):
+                self._hook(mating.crossover, "do", self._cross)
 
     def _cross(
         self, cross: Callable[..., Any], problem: Any, pop: Any, /, *more: Any, **keywords: Any
@@ -96,7 +110,9 @@ class _PymooTap(Tap):
 
     def _record(self, variables: Any, out: dict[str, Any]) -> None:
         constraints, seed = self._bounds["G"] | self._bounds["H"], getattr(self._algorithm, "seed", None)
-        run = self._open([False] * self._problem.n_obj, constraints, seed)
+        settings = {"problem": type(self._problem).__name__, "n_var": self._problem.n_var}
+        settings |= {} if self._algorithm is None else {"algorithm": type(self._algorithm).__name__}
+        run = self._open([False] * self._problem.n_obj, constraints, seed, settings=settings)
         keys, generation = [_key(row) for row in variables], getattr(self._algorithm, "n_iter", None)
         parents = [self._offspring.pop(key, []) for key in keys]
         if generation != self._generation:

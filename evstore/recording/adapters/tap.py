@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from inspect import signature
 from threading import RLock
 from typing import Any, Self
@@ -28,6 +29,10 @@ class Hook:
         if self.through is not None:
             return self.through(self.original, *arguments, **keywords)
         return None if self.original is None else self.original(*arguments, **keywords)
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        """In a class it is a method."""
+        return self if instance is None else partial(self, instance)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.original, name)
@@ -103,10 +108,12 @@ class Tap:
         constraints: Mapping[str, Any] | None = None,
         random_seed: Any = None,
         names: Sequence[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> Recorder:
         """The run, opened with what the library says if it is not yet."""
         if self._run is None:
-            options = {"name": self._library.lower(), "random_seed": random_seed} | self._options
+            said = {"name": self._library.lower(), "random_seed": random_seed, "settings": settings}
+            options: dict[str, Any] = said | self._options
             self._objectives = self._named(rising, options.get("objectives") or names)
             ways = ("max" if rises else "min" for rises in rising)
             options["objectives"] = dict(zip(self._objectives, ways, strict=True))
