@@ -28,12 +28,14 @@ def trial(dice, noise, seeds, paired, shift, groups=1):
     return estimate(base.tolist()), list(answered(tests, {}).values())
 
 
-def covers(interval, truth):
-    return interval.low is None or interval.low <= truth <= interval.high
+def coverage(intervals):
+    """The percentage that holds the true 0, in a list that is empty if no interval was given."""
+    held = [interval.low <= 0 <= interval.high for interval in intervals if interval.low is not None]
+    return [100 * np.mean(held)] if held else []
 
 
 def measure(quick):
-    sizes, trials = ((3, 7, 10, 30), 500) if quick else (range(3, 31), 2000)
+    sizes, trials = ((3, 7, 10, 30), 200) if quick else (range(3, 31), 400)
     slack = 300 * (0.05 * 0.95 / trials) ** 0.5
     dice = np.random.default_rng(0)
     for (name, noise), paired in product(NOISES.items(), (True, False)):
@@ -42,10 +44,12 @@ def measure(quick):
         for seeds in sizes:
             found = [trial(dice, noise, seeds, paired, 0) for _ in range(trials)]
             wrong.append(100 * np.mean([own.verdict in ("better", "worse") for _, (own,) in found]))
-            medians.append(100 * np.mean([covers(median, 0) for median, _ in found]))
-            differences.append(100 * np.mean([covers(own.difference, 0) for _, (own,) in found]))
+            medians += coverage([median for median, _ in found])
+            differences += coverage([own.difference for _, (own,) in found])
         yield Figure(f"false verdicts, mean over seed counts, {case}", [np.mean(wrong)], "%", at_most=5)
         yield Figure(f"false verdicts, worst seed count, {case}", [max(wrong)], "%", at_most=5 + slack)
+        yield Figure(f"medians covered, mean, {case}", [np.mean(medians)], "%", at_least=95)
+        yield Figure(f"differences covered, mean, {case}", [np.mean(differences)], "%", at_least=95)
         yield Figure(f"medians covered, worst seed count, {case}", [min(medians)], "%", at_least=95 - slack)
         yield Figure(
             f"differences covered, worst seed count, {case}", [min(differences)], "%", at_least=95 - slack

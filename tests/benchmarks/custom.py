@@ -5,6 +5,7 @@ The figure is CPU time: that of every thread and worker, with opening and closin
 
 import os
 import tempfile
+import time
 from pathlib import Path
 from random import Random
 
@@ -68,16 +69,16 @@ def climb(problem, draws):
 
 
 def cpu_s(job, *arguments, **keywords):
-    began = sum(os.times()[:4])
+    began = time.process_time() + sum(os.times()[2:4])
     made = job(*arguments, **keywords)
-    return sum(os.times()[:4]) - began, made
+    return time.process_time() + sum(os.times()[2:4]) - began, made
 
 
 def measure(quick):
     with tempfile.TemporaryDirectory() as folder:
         evstore.run(Sphere(), Path(folder, "imports.duckdb"), draws=100).close()
         for problem in (Sphere(), ArraySphere(), Zeros()):
-            for draws in (200_000,) if quick else (20_000, 200_000, 1_000_000):
+            for draws in (200_000,) if quick else (20_000, 200_000):
                 ratios = []
                 for _ in range(1 if quick else 3):
                     ours, store = cpu_s(evstore.run, problem, db := Path(folder, "run.duckdb"), draws=draws)

@@ -2,18 +2,23 @@
 
 A row has four random measures, a parent and an operator. ioh logs it as a function's value and five watched
 attributes, with the trigger `ALWAYS`. After each recording, plain DuckDB must count every row.
+
+For scale, DuckDB alone writes ioh's six columns, from ready arrays, into a new file with one table. No
+recorder that has DuckDB write a new file can do much better. Imports are done before any clock starts.
 """
 
 import tempfile
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
 import ioh
 import numpy as np
+import pyarrow as pa
 
 import evstore
-from tests.benchmarks.figures import Figure, timed
+from tests.benchmarks.figures import Figure
 
 NAMES = ("loss", "edge", "shape", "detail")
 OPERATORS = ("flip", "swap", "shift")
@@ -62,23 +67,44 @@ def by_populations(path, parents, operators, measures):
             run.draw_many(parents[rows], OPERATORS[operators[start]], columns)
 
 
-def race(count):
-    """Each way's rate as a multiple of ioh's, and the store's bytes a row."""
-    arrays = trials(count)
-    rows, ratios = as_rows(*arrays), []
+def duckdb_alone(path, parents, operators, measures):
+    columns = {"parent": parents, "operator": operators} | dict(zip(NAMES, measures.T, strict=True))
+    with duckdb.connect(path) as connection:
+        connection.register("arriving", pa.table(columns))
+        connection.execute("create table candidates as from arriving")
+
+
+def clocked(job, *arguments):
+    """Its seconds by the clock, and those of the processor on all threads."""
+    began = np.array([time.perf_counter(), time.process_time()])
+    job(*arguments)
+    return np.array([time.perf_counter(), time.process_time()]) - began
+
+
+def race(arrays, rows):
+    """Each way's rate as a multiple of ioh's, by both clocks, and the store's bytes a row."""
+    ways, ratios = {duckdb_alone: arrays, by_populations: arrays, one_call_a_row: [rows]}, {}
     with tempfile.TemporaryDirectory() as folder:
-        theirs = timed(log_with_ioh, folder, rows)
-        for way, given in ((one_call_a_row, [rows]), (by_populations, arrays)):
-            ratios.append(theirs / timed(way, path := Path(folder, f"{way.__name__}.duckdb"), *given))
+        theirs = clocked(log_with_ioh, folder, rows)
+        for way, given in ways.items():
+            ratios[way] = theirs / clocked(way, path := Path(folder, f"{way.__name__}.duckdb"), *given)
             with duckdb.connect(path, read_only=True) as connection:
-                assert connection.sql("select count(*) from candidates").fetchall() == [(count + 1,)]
-        return *ratios, path.stat().st_size / count
+                ((count,),) = connection.sql("select count(*) from candidates").fetchall()
+            assert count == len(rows) + (way is not duckdb_alone)
+        return ratios, path.stat().st_size / len(rows)
 
 
 def measure(quick):
-    race(100)
-    for count in (10_000, 500_000):
-        single, many, size = map(list, zip(*(race(count) for _ in range(3 if quick else 7)), strict=True))
-        yield Figure(f"{count:,} rows, one call each", single, "x ioh's rate", at_least=2)
-        yield Figure(f"{count:,} rows, draw_many of {POPULATION:,}", many, "x ioh's rate", at_least=5)
-        yield Figure(f"{count:,} rows: size", size, "bytes a row")
+    race(arrays := trials(100), as_rows(*arrays))
+    for count, repeats in ((10_000, 5), (500_000, 1)) if quick else ((10_000, 15), (500_000, 5)):
+        rows = as_rows(*(arrays := trials(count)))
+        ratios, sizes = zip(*(race(arrays, rows) for _ in range(repeats)), strict=True)
+        for way, name, target in (
+            (one_call_a_row, "one call each", 2),
+            (by_populations, f"draw_many of {POPULATION:,}", 5),
+            (duckdb_alone, "DuckDB alone", None),
+        ):
+            by_clock, by_cpu = np.array([own[way] for own in ratios]).T.tolist()
+            yield Figure(f"{count:,} rows, {name}", by_clock, "x ioh's rate", at_least=target)
+            yield Figure(f"{count:,} rows, {name}, by CPU time", by_cpu, "x ioh's rate")
+        yield Figure(f"{count:,} rows: size", list(sizes), "bytes a row")
