@@ -113,6 +113,24 @@ def test_a_confounded_comparison_names_the_command_that_gives_a_verdict(sweep, c
     assert "no verdict" not in cli(*shlex.split(command)).stdout
 
 
+def test_a_path_that_only_numbers_the_runs_mixes_nothing(tmp_path):
+    runs = [
+        (
+            {"alg": alg, "out": f"runs/{alg}-{seed}", "site": "ab"[seed % 2] + str(seed)},
+            seed,
+            [end + seed / 10],
+        )
+        for alg, end in (("A", 5), ("B", 1))
+        for seed in range(8)
+    ]
+    comparison = compared(stored(tmp_path, runs), "alg")
+    assert comparison.design.serials == ["out"] and verdicts(comparison) == ["no verdict: mixed"]
+    (other := tmp_path / "other").mkdir()
+    without = [({"alg": own["alg"], "out": own["out"]}, *rest) for own, *rest in runs]
+    comparison = compared(stored(other, without), "alg")
+    assert verdicts(comparison) == ["better"] and "from seed to seed: out" in comparison.notes[0]
+
+
 def test_an_algorithms_own_parameters_confound_nothing(tmp_path):
     own = {"DE": lambda dim: {"f": 0.5, "size": None}, "CMA": lambda dim: {"f": None, "size": 4 + dim}}
     runs = [

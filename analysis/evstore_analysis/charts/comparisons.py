@@ -14,6 +14,7 @@ from evstore_analysis.comparing import Comparison
 from evstore_analysis.comparing.inference import Numbers
 from evstore_analysis.comparing.progress import courses
 from evstore_analysis.comparing.standings import Standings
+from evstore_analysis.comparing.tables import shortened
 from evstore_analysis.wording import clipped
 
 _MOST_BANDS, _TARGETS, _DECADES = 6, 41, 8
@@ -25,20 +26,24 @@ def group_curves(store: Store, comparison: Comparison) -> Chart:
     """Convergence: each group's median result so far, which ends at the table's, and its middle half.
 
     With several objectives, the result is the hypervolume of the front.
+
+    Args:
+        store: The one that was compared.
+        comparison: What `compare` returned.
     """
     panels = [curves_panel(store, comparison, problem) for problem in comparison.problems]
     return _arranged(comparison, panels, "so far", "Median and middle half of each group")
 
 
 def group_spread(comparison: Comparison, figure: str | None = None) -> Chart:
-    """One `figure`, by default the result: each run, and each group's median and its interval."""
+    """Each run of a `comparison`, and each group's median and interval, of one `figure` or the result."""
     panels = [spread_panel(comparison, problem, figure) for problem in comparison.problems]
     height = 30 * len(comparison.groups) + (0 if comparison.is_across else 90)
     return _arranged(comparison, panels, "", "Each run, the median and its 95% interval", figure, height)
 
 
 def group_fronts(comparison: Comparison) -> Chart:
-    """The front of each group's median run by hypervolume, on the first two objectives."""
+    """For each group of a `comparison`, the front of its median run, on the first two objectives."""
     panels = [fronts_panel(comparison, problem) for problem in comparison.problems]
     if not any(problem.fronts for problem in comparison.problems):
         raise BadInput("These runs have one objective, so they have no fronts. Try `group_spread`.")
@@ -48,8 +53,11 @@ def group_fronts(comparison: Comparison) -> Chart:
 def targets_reached(store: Store, comparison: Comparison, targets: Sequence[float] | None = None) -> Chart:
     """The ECDF of targets: the share that each group's runs had reached, averaged over problems.
 
-    By default a problem has 41 targets. Their distance from the best result of any run falls by equal
-    factors, from that of the median first candidate to a hundred-millionth of it.
+    Args:
+        store: The one that was compared.
+        comparison: What `compare` returned.
+        targets: Values of the result. By default a problem has 41. Their distance from the best result of any
+            run falls by equal factors, from that of the median first candidate to a hundred-millionth of it.
     """
     problems = comparison.ranking.problems if comparison.ranking else comparison.problems
     every = [own for p in problems if (own := courses(store, p, _points(len(comparison.groups)))).losses]
@@ -92,13 +100,18 @@ def targets_reached(store: Store, comparison: Comparison, targets: Sequence[floa
 
 
 def group_ranks(comparison: Comparison) -> Chart:
-    """Each group's mean rank over the problems, and its rank on each."""
+    """Each group's mean rank over the problems of a `comparison`, and its rank on each."""
     if comparison.ranking is None:
         raise BadInput("Ranks need two groups and two problems. Name the problems' setting with `across`.")
     means, ranks = comparison.ranking.means, comparison.ranking.ranks
     each = pl.DataFrame({"group": list(means) * len(ranks), "rank": ranks.ravel()})
     each = each.group_by("group", "rank", maintain_order=True).len("problems")
-    y = alt.Y("group:N", sort=sorted(means, key=lambda label: means[label]), title=None)
+    y = alt.Y(
+        "group:N",
+        sort=sorted(means, key=lambda label: means[label]),
+        title=None,
+        axis=alt.Axis(labelExpr=_shown(comparison)),
+    )
     scale = alt.Scale(domain=[0.7, len(means) + 0.3], nice=False)
     x = alt.X("rank:Q", title="rank (1 is the best)", scale=scale, axis=alt.Axis(tickMinStep=1, format="d"))
     dots = alt.Chart(each).mark_circle(opacity=0.45)
@@ -152,7 +165,10 @@ def spread_panel(comparison: Comparison, problem: Standings, figure: str | None 
     )
     estimates = estimates.with_columns(pl.col(pl.Float64).replace([np.inf, -np.inf], None))
     y = alt.Y(
-        "group:N", sort=[group.label for group in problem.groups], title=None, axis=alt.Axis(labelLimit=170)
+        "group:N",
+        sort=[group.label for group in problem.groups],
+        title=None,
+        axis=alt.Axis(labelLimit=170, labelExpr=_shown(comparison)),
     )
     scale, axis = style.fitted(runs["value"])
     x, colour = alt.X("value:Q", title=None, scale=scale, axis=axis), _colour(comparison, False)
@@ -207,13 +223,11 @@ def _arranged(
         return style.styled(panels[0], title, subtitle, height or style.HEIGHT + _legend_height(comparison))
     sized = [
         panel.properties(
-            title=alt.Title(
-                problem.label, fontSize=12, fontWeight="normal", frame="group", limit=_PANEL_WIDTH
-            ),
+            title=alt.Title(label, fontSize=12, fontWeight="normal", frame="group", limit=_PANEL_WIDTH),
             width=_PANEL_WIDTH,
             height=height or _PANEL_HEIGHT,
         )
-        for problem, panel in zip(comparison.problems, panels, strict=True)
+        for label, panel in zip(shortened([p.label for p in comparison.problems]), panels, strict=True)
     ]
     return style.titled(alt.concat(*sized, columns=3), title, subtitle)
 
@@ -225,7 +239,15 @@ def _titled(figure: str) -> str:
 def _colour(comparison: Comparison, with_legend: bool = True) -> alt.Color:
     labels = [group.label for group in comparison.groups]
     legend = style.legend(pl.Series(labels, dtype=pl.String)) if with_legend else None
+    if legend is not None:
+        legend["labelExpr"] = _shown(comparison)
     return alt.Color("group:N", scale=alt.Scale(domain=labels), legend=legend)
+
+
+def _shown(comparison: Comparison) -> str:
+    """The Vega expression for a group's label as the tables have it."""
+    labels = [group.label for group in comparison.groups] or [""]
+    return f"substring(datum.label, {len(labels[0]) - len(shortened(labels)[0])})"
 
 
 def _legend_height(comparison: Comparison) -> int:

@@ -32,8 +32,8 @@ def compare(
         reference: With several objectives, the point from which hypervolume is measured.
 
     Example:
-        >>> comparison = compare(evstore.open("run.duckdb"), "algorithm", across="problem", baseline="DE")
-        >>> comparison.verdicts
+        comparison = compare(evstore.open("run.duckdb"), "algorithm", across="problem", baseline="DE")
+        print(comparison.latex())
     """
     if budget is not None and budget < 1:
         raise BadInput(f"The budget is a count of candidates, so it cannot be {budget}.")

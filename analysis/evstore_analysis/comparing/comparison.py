@@ -13,7 +13,7 @@ from evstore_analysis.comparing.budgets import LeftOut
 from evstore_analysis.comparing.conclusions import conclusions
 from evstore_analysis.comparing.design import Choices, Design, chosen
 from evstore_analysis.comparing.notes import notes
-from evstore_analysis.comparing.overall import Friedman, Ranking, summary_forms, tally
+from evstore_analysis.comparing.overall import Friedman, Ranking, scoreline, summary_forms
 from evstore_analysis.comparing.standings import Standings
 from evstore_analysis.comparing.verdicts import Contrast, Question, answered
 from evstore_analysis.grouping import Group, Run, runs_named
@@ -62,6 +62,7 @@ class Comparison:
 
     @property
     def is_across(self) -> bool:
+        """Whether there are several problems."""
         return len(self.problems) > 1
 
     @property
@@ -103,7 +104,7 @@ class Comparison:
         """Across problems, each group's mean rank, and its wins and losses against the baseline."""
         means = self.ranking.means if self.ranking else {}
         rows = [
-            (group.label, means.get(group.label), *asdict(tally(self.problems, group.label)).values())
+            (group.label, means.get(group.label), *asdict(scoreline(self.problems, group.label)).values())
             for group in (self.groups if self.ranking else ())
         ]
         return pl.DataFrame(rows, _RANK, orient="row")
@@ -115,6 +116,7 @@ class Comparison:
 
     @cached_property
     def notes(self) -> list[str]:
+        """What the tables do not say, such as the runs that were left out."""
         return list(notes(self))
 
     @property
@@ -166,6 +168,7 @@ class Comparison:
         }
 
     def figure_named(self, name: str | None, problem: Standings) -> str:
+        """`name` if it is one of `figures`, and without one the figure that judges `problem`."""
         if name is not None and name not in self.figures:
             raise BadInput(f"These runs have no figure {name!r}. They have: {listed(self.figures, most=30)}.")
         return name or problem.headline

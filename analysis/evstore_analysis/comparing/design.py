@@ -1,9 +1,10 @@
 """What is compared with what: the runs that were chosen, their problems, their groups and the baseline."""
 
 import json
+import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import PurePath
@@ -16,6 +17,7 @@ from evstore_analysis.grouping import (
     Run,
     grouped,
     joined,
+    seed_of,
     setting_named,
     setting_text,
     split,
@@ -77,6 +79,10 @@ class Design:
         parts = split(runs, self.across)
         self.problems = dict(zip(_problem_labels(self.across, parts), parts.values(), strict=True))
         inside = sorted({name for part in parts.values() for name in varying(part)})
+        cells = split(runs, [*self.across, *self.by]).values()
+        self.serials = [name for name in inside if self.by and _is_serial(name, cells)]
+        """Settings that only number a group's runs, as the paths of their outputs do."""
+        inside = [name for name in inside if name not in self.serials]
         keys = self._shared(runs, self.by or inside)
         groups = grouped(runs, keys, inside) if self.by else grouped(runs, (), keys)
         baseline = groups[0] if choices.baseline is None else _group_named(groups, choices.baseline)
@@ -149,6 +155,17 @@ def apart(group: Group, baseline: Group) -> list[str]:
 
 def _names_problem(setting: str) -> bool:
     return not {*setting.lower().split(".")}.isdisjoint(PROBLEM_SETTINGS) and "budget" not in setting
+
+
+def _is_serial(name: str, cells: Collection[Sequence[Run]]) -> bool:
+    """Whether it is text that changes with the seed in each cell, and in nothing but its digits."""
+    for runs in cells:
+        texts = {text for run in runs if isinstance(text := value_of(run, name), str)}
+        if not len(runs) == len(texts) == len({seed_of(run) for run in runs}):
+            return False
+        if len({re.sub(r"\d+", "0", text) for text in texts}) > 1:
+            return False
+    return all(len(runs) > 1 for runs in cells)
 
 
 def _has(run: Run, name: str, wanted: Any) -> bool:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def notes(comparison: "Comparison") -> Iterator[str]:
     if assumed := comparison.design.assumed:
         yield f"Each value of {listed(assumed)} is taken as a problem of its own. --by makes groups of them."
+    if serials := comparison.design.serials:
+        yield f"Taken as names of the runs, as only their digits change from seed to seed: {listed(serials)}."
     yield from _obstacles(comparison)
     yield from _left_out(comparison)
     yield from _budgets(comparison.problems)

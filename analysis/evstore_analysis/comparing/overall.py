@@ -22,7 +22,7 @@ class Friedman:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Scoreline:
     """The problems where a group's verdict is better, worse or neither, and where its median is ahead."""
 
     wins: int
@@ -56,11 +56,11 @@ class Ranking:
         return Friedman(problems, float(statistic), permuted(list(centred.T), _spread, "samples", "greater"))
 
 
-def tally(problems: Sequence[Standings], label: str) -> Tally:
+def scoreline(problems: Sequence[Standings], label: str) -> Scoreline:
     met = [problem for problem in problems if label in problem.contrasts]
     verdicts = Counter(problem.contrasts[label].verdict for problem in met)
     ahead = sum(_badness(problem, label) < _badness(problem, problem.groups[0].label) for problem in met)
-    return Tally(verdicts[BETTER], verdicts[WORSE], len(met) - verdicts[BETTER] - verdicts[WORSE], ahead)
+    return Scoreline(verdicts[BETTER], verdicts[WORSE], len(met) - verdicts[BETTER] - verdicts[WORSE], ahead)
 
 
 def summary_forms(problems: Sequence[Standings], label: str) -> tuple[Question, ...]:

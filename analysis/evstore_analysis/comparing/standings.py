@@ -25,7 +25,8 @@ class Standings:
         self.label = label
         self.entrants = entrants(store, runs, design.choices.budget)
         self.runs = self.entrants.runs
-        counted, names = {run["run"] for run in self.runs}, varying(self.runs)
+        counted = {run["run"] for run in self.runs}
+        names = [name for name in varying(self.runs) if name not in design.serials]
         members = ((g.label, [run for run in g.runs if run["run"] in counted]) for g in design.groups)
         self.groups = [group_of(label, own, names) for label, own in members if own]
         self.baseline = next((g for g in self.groups if g.label == design.groups[0].label), None)

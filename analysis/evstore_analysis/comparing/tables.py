@@ -78,14 +78,15 @@ def _by_problem(comparison: "Comparison") -> Table:
     is_alike = len({_measured(problem) for problem in problems}) == 1
     rows = [
         [name, *[_measured(problem)] * (not is_alike), *_cells(problem, labels)]
-        for name, problem in zip(_short([problem.label for problem in problems]), problems, strict=True)
+        for name, problem in zip(shortened([problem.label for problem in problems]), problems, strict=True)
     ]
     title = f"Median {_measured(problems[0]) if is_alike else 'results'}"
     if any(estimate.low is not None for problem in problems for estimate in problem.estimates.values()):
         title += ", with 95% intervals"
     if any(contrast.test for problem in problems for contrast in problem.contrasts.values()):
-        title += f". Against {comparison.baseline}: (+) better, (-) worse, (=) no clear difference"
-    return Table(title, ["problem", *["figure"] * (not is_alike), *_short(labels)], rows)
+        baseline = shortened(labels)[labels.index(comparison.baseline)]
+        title += f". Against {baseline}: (+) better, (-) worse, (=) no clear difference"
+    return Table(title, ["problem", *["figure"] * (not is_alike), *shortened(labels)], rows)
 
 
 def _cells(problem: Standings, labels: list[str]) -> list[str]:
@@ -97,7 +98,7 @@ def _cells(problem: Standings, labels: list[str]) -> list[str]:
     return [e.rounded(digits).text() + mark if e else "-" for e, mark in zip(estimates, marks, strict=True)]
 
 
-def _short(labels: list[str]) -> list[str]:
+def shortened(labels: list[str]) -> list[str]:
     """`DE` for `algorithm=DE`, where all are words for one setting."""
     names, _, values = zip(*(label.partition("=") for label in labels), strict=True)
     are_words = len(set(names)) == 1 and all(value[:1].isalpha() and "=" not in value for value in values)
@@ -105,7 +106,7 @@ def _short(labels: list[str]) -> list[str]:
 
 
 def _overall(comparison: "Comparison") -> Table:
-    rows, names = [], _short([group.label for group in comparison.groups])
+    rows, names = [], shortened([group.label for group in comparison.groups])
     for name, (label, rank, *counts) in zip(names, comparison.ranks.rows(), strict=True):
         contrast = comparison.overall.get(label)
         against = [*map(str, counts), _p(contrast), _verdict(contrast)] if contrast else [""] * 6
