@@ -60,5 +60,5 @@ select
     end as change,
     draws, seconds, tokens, dollars, games, ids, admitted, evaluated, reward / nullif(all_reward, 0) as reward_share
 from paid join totals using (run) join run_settings using (run)
--- A sound genetic algorithm breeds some clones, and selects them as it would their parents.
-where games > 0 or evaluated > 0 or (admitted >= 0.01 * all_admitted and (rules is not null or no_op_share >= 0.2))
+-- A sound genetic algorithm breeds clones, a fifth of its draws as it converges, and selects them as it would their parents.
+where games > 0 or evaluated > 0 or (admitted >= 0.01 * all_admitted and (rules is not null or no_op_share >= 0.25))
