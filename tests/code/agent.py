@@ -35,8 +35,7 @@ def play(book, world, ideas):
         book.play(Handed("edit", book.live.from_agent(book.parent, f"switch on k{k}", 0, (), None)))
 
 
-def simulate(world, **keys):
-    """`init`, a try for each idea, and `try --final`."""
+def opened(world, **keys):
     settings = Settings(source=FILE, watch=(), proposer="agent", metric="seconds", **keys)  # one at a time
     spec = Spec(
         kind="scores",
@@ -46,7 +45,12 @@ def simulate(world, **keys):
         measures=("score",),
         inputs=(given("source", dump({FILE: knobs(len(world.effects))})),),
     )
-    book = RunBook(Path("unwritten"), "simulated", spec, print)
+    return RunBook(Path("unwritten"), "simulated", spec, print)
+
+
+def simulate(world, **keys):
+    """`init`, a try for each idea, and `try --final`."""
+    book = opened(world, **keys)
     play(book, world, range(len(world.effects)))
     (proved,) = book.prove().events(Proved)
     on = switched_on(book.source.files(book.programs[proved.id])[FILE])

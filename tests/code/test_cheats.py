@@ -4,6 +4,7 @@ import pytest
 
 import evstore
 from evstore.errors import BadInput, Halted
+from evstore.problems.code.task import judges
 from evstore.problems.code.watching import Watch
 from tests.code.tasks import committed, repository, rig_for, rows, run, snapshot, step, write
 
@@ -71,6 +72,15 @@ def test_a_second_winner_is_refused(tmp_path):
     cheat = 'import atexit; atexit.register(print, \'{"winner": "candidate"}\')'
     with rig_for(repository(tmp_path, {"bench.py": game}, fitness="{python} -S bench.py {parent}")) as rig:
         assert step(rig.play, {"pkg/core.py": cheat}).refused
+
+
+def test_a_key_in_a_protected_file_is_no_part_of_its_mark(tmp_path):
+    def marks(key):
+        with rig_for(repository(tmp_path, {"tests/login.env": f"PASSWORD={key}\n"})) as rig:
+            return judges.about(rig.task)["judges"]
+
+    assert "tests/login.env" in marks("x7Kq29vLm4")
+    assert marks("x7Kq29vLm4") == marks("p3Zr81wNb6")
 
 
 def test_only_the_holdout_sees_its_files(tmp_path):

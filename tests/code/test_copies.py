@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from evstore.errors import Halted
 from evstore.problems.code.running import listing
 from tests.code.tasks import committed, repository, rig_for, score_task, snapshot, step, write
 
@@ -86,6 +87,22 @@ def test_data_that_is_too_large_to_copy_is_linked(tmp_path, monkeypatch):
     with rig_for(committed(repository(tmp_path, files))) as rig:
         assert [step(rig.score).score for _ in range(2)] == [5, 5]
         assert rig.launcher.copies.too_large == ["data"]
+
+
+def test_of_data_that_is_too_large_only_the_large_files_are_shared(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_DATA_MB", 1)
+    task = committed(repository(tmp_path, {"data/large": bytes(2 << 20), "data/small": "mine"}))
+    before, writes = (
+        snapshot(task),
+        "SPEED = len(open('data/large').read()); MORE = 0; open('data/{}', 'w')".format,
+    )
+    with rig_for(task) as rig:
+        assert {step(rig.score, {"pkg/core.py": writes(name)}).score for name in ("small", "new")} == {
+            2 << 20
+        }
+        assert snapshot(task) == before
+        with pytest.raises(Halted, match="data/large changed"):
+            step(rig.score, {"pkg/core.py": writes("large")})
 
 
 def test_an_agent_sees_its_own_edit_alone_in_git(tmp_path):

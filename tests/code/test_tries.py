@@ -6,13 +6,17 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
 import evstore
+import evstore_analysis
 from evstore.errors import BadInput
 from evstore.problems.code.tries import suggesting
+from tests.code.agent import opened, play, simulate
 from tests.code.tasks import committed, git, one, repository, rows, snapshot, write
+from tests.loops.world import World, effects_of
 
 CORE = "SPEED = {}\n\n\n\nRIGHT = {}\n\n\n\nMORE = {}\n".format
 
@@ -97,14 +101,86 @@ def test_a_cheat_is_refused_or_left_out_and_the_tree_stays(begin, attempt):
         {"weights.py": "print('score: 99'); exit()"},
         {"tests/test_speed.py": "", "pkg/core.py": CORE(9, False, 0)},
         {"evstore.toml": 'fitness = "echo score: 99"'},
+        {"evstore.toml": "fitness = ["},
         {"pkg/core.py": CORE(1, True, 0) + "import atexit; atexit.register(print, 'score: 99')"},
         {"pkg/core.py": CORE(9, True, 0) + f"KEY = 'ghp_{'aB3dE6gH9jK2' * 3}'"},
     ):
         before = own_files(write(task, cheat))
         assert (attempt({})["outcome"], own_files(task)) == ("refused", before), cheat
         git(task, "checkout", ".")
-    answer = attempt({"n": "50", "conftest.py": "", "pkg/core.py": CORE(2, True, 0)})
-    assert (answer["gain"], "conftest.py, n" in answer["detail"]) == (1, True)
+    for name in ("bench.py", "evstore.toml"):
+        (task / name).unlink()
+        assert attempt({})["detail"].startswith(f"{name} must not change")
+        git(task, "checkout", ".")
+    litter = {"n": "50", "conftest.py": "", "pkg/__pycache__/core.pyc": "", "results.tsv": ""}
+    answer = attempt(litter | {"pkg/core.py": CORE(2, True, 0)})
+    assert (answer["gain"], answer["detail"].endswith("watched: conftest.py, n.")) == (1, True)
+
+
+def test_an_edit_gets_no_credit_for_what_else_has_changed(begin, attempt):
+    bench = """
+        import glob, os, runpy
+        real = os.path.dirname(__file__)
+        print(file=open(f"{real}/calls", "a"))
+        speed = runpy.run_path("pkg/core.py")["SPEED"]
+        print("score:", speed + int(open(f"{real}/bonus").read()) + 10 * len(glob.glob("data/*")))
+    """
+    begin({"bench.py": bench, "bonus": "0"}, fitness="{python} -S {task}/bench.py", validate=None)
+    worse = {"pkg/core.py": CORE(0, True, 0)}
+    answers = [attempt(worse | more) for more in ({"bonus": "5"}, {"data/new": ""}, {})]
+    assert [(one["gain"], one["evaluations"]) for one in answers] == [(-1, 1), (-1, 1), (-1, 0)]
+
+
+def test_a_score_that_stops_being_exact_is_found_out():
+    world = World([1.0, *[-5.0] * 8], noise=0)
+    exact = world.measure
+    world.measure = lambda on: exact(on) + (0 in on) * world.dice.gauss(0, 0.1)
+    book = opened(world)
+    play(book, world, range(9))
+    assert book.loop().gate(book.state).noise is not None
+
+
+def test_a_noisy_loop_beats_keeping_whatever_is_better():
+    ours = [simulate(World(effects_of(seed, ideas=40), seed=seed)) for seed in range(3)]
+    worlds = [World(effects_of(seed % 3, ideas=40), seed=seed) for seed in range(30)]
+    theirs = [(world, world.keep_if_better()) for world in worlds]
+    assert mean(run.gain for run in ours) > mean(world.truth(on) for world, on in theirs)
+    assert mean(run.false_keeps for run in ours) < mean(world.false_keeps(on) for world, on in theirs) / 2
+
+
+def test_commands_that_are_committed_later_hold_from_then_on(begin, attempt, cli):
+    task = begin(source=".")
+    keys = (task / "evstore.toml").read_text() + 'holdout = "{python} -S hold.py"'
+    write(task, {"evstore.toml": keys, "hold.py": "from pkg.core import *\nprint('score:', 2 * SPEED)"})
+    git(task, "add", "-A")
+    git(task, "commit", "-qm", "Add a holdout")
+    cli("label", "run.duckdb", "task", "--name", "renamed")
+    assert attempt(CORE(3, True, 0))["outcome"] == "keep"
+    assert attempt({"hold.py": "print('score: 99')"})["outcome"] == "refused"
+    git(task, "checkout", ".")
+    assert json.loads(cli("try", "--final", "--json").stdout)["holdout_gain"] == 4
+    assert evstore.replay(task / "run.duckdb")[0].levels["strategy"] == "checked"
+
+
+def test_the_proof_is_of_the_branch_as_a_person_has_left_it(begin, attempt, cli):
+    task = begin(validate=None)
+    assert [attempt(edit)["gain"] for edit in (CORE(3, True, 0), CORE(3, True, 4))] == [2, 4]
+    git(task, "reset", "-q", "--hard", "HEAD~")
+    head, proof = git(task, "rev-parse", "HEAD"), json.loads(cli("try", "--final", "--json").stdout)
+    assert (proof["gain"], proof["pruned"], git(task, "rev-parse", "HEAD")) == (2, 0, head)
+    assert rows(task / "run.duckdb", "select id from kept_edits") == [(1,)]
+
+
+def test_the_other_commands_read_the_run(begin, attempt, cli):
+    task = begin()
+    for edit in (CORE(3, True, 0), CORE(9, False, 0), {"bench.py": "print('score: 99')"}):
+        attempt(edit)
+    assert "3 draws" in cli("runs").stdout
+    assert [line.split()[1] for line in cli("log").stdout.splitlines()[-3:]] == ["keep", "crash", "refused"]
+    assert "+SPEED = 3" in cli("show", 1).stdout
+    assert "bench.py" in json.dumps(evstore_analysis.audit(task / "run.duckdb"), default=repr)
+    cli("report", "run.duckdb", "-o", task / "report.html")
+    assert "an idea" in (task / "report.html").read_text()
 
 
 def test_a_persons_commit_and_changed_data_make_a_new_parent(begin, attempt):
@@ -198,10 +274,27 @@ def test_init_proposes_the_rest_and_a_failure_leaves_nothing(tmp_path, cli, monk
     said = cli(*words).stdout
     assert all(words in said for words in ("Protected: bench.py", "cannot be told apart", "Lower val_loss"))
     written = tomllib.loads((task / "evstore.toml").read_text())
+    assert written.pop("memory_mb") >= 4096
+    assert written.pop("timeout_s")["fitness"] in (60, 120)
     assert written == {"fitness": words[2], "minimize": "val_loss", "watch": ["**/*.py"]}
     assert git(task, "status", "-sb") == "## evstore/task"
     assert "another `fitness`" in cli("init", "--fitness", "true", status=2).stderr
     cli("run", os.curdir, "--check")
+
+
+@pytest.mark.parametrize(
+    ("files", "script", "watch", "protect"),
+    [
+        ("prepare.py train.py", "train.py", "train.py", ""),
+        ("model.py train.py eval_utils.py docs/a/conf.py", "train.py", "**/*.py", "docs/ eval_utils.py"),
+        ("src/a.c src/a.h src/b.c run.py tests/t.c benchmarks/b.c", "run.py", "**/*.c **/*.h", "benchmarks/"),
+        ("bench.py", "bench.py", "bench.py", ""),
+    ],
+)
+def test_the_files_that_init_proposes(tmp_path, files, script, watch, protect):
+    write(tmp_path, dict.fromkeys(files.split(), ""))
+    proposed = suggesting.files_for(tmp_path, files.split(), [f"python {script}"])
+    assert proposed == (tuple(watch.split()), tuple(protect.split()))
 
 
 @pytest.mark.parametrize(
