@@ -11,7 +11,6 @@ from statistics import mean
 import pytest
 
 import evstore
-import evstore_analysis
 from evstore.errors import BadInput
 from evstore.problems.code.tries import suggesting
 from tests.code.agent import opened, play, simulate
@@ -168,7 +167,8 @@ def test_the_proof_is_of_the_branch_as_a_person_has_left_it(begin, attempt, cli)
     git(task, "reset", "-q", "--hard", "HEAD~")
     head, proof = git(task, "rev-parse", "HEAD"), json.loads(cli("try", "--final", "--json").stdout)
     assert (proof["gain"], proof["pruned"], git(task, "rev-parse", "HEAD")) == (2, 0, head)
-    assert rows(task / "run.duckdb", "select id from kept_edits") == [(1,)]
+    assert rows(task / "run.duckdb", "select id from kept_edits") == [(1,), (2,), (3,)]
+    assert evstore.replay(task / "run.duckdb")[0].levels["strategy"] == "checked"
 
 
 def test_the_other_commands_read_the_run(begin, attempt, cli):
@@ -178,7 +178,7 @@ def test_the_other_commands_read_the_run(begin, attempt, cli):
     assert "3 draws" in cli("runs").stdout
     assert [line.split()[1] for line in cli("log").stdout.splitlines()[-3:]] == ["keep", "crash", "refused"]
     assert "+SPEED = 3" in cli("show", 1).stdout
-    assert "bench.py" in json.dumps(evstore_analysis.audit(task / "run.duckdb"), default=repr)
+    assert "bench.py" in cli("audit", "run.duckdb", "--json").stdout
     cli("report", "run.duckdb", "-o", task / "report.html")
     assert "an idea" in (task / "report.html").read_text()
 

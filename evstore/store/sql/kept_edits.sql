@@ -20,7 +20,7 @@ steps as (
     from (
         select run, depth, operator, case when origin = 'merge' then coalesce(donor, id) else id end as edit
         from line join log_drawn using (run, id)
-        where parent is not null
+        where parent is not null and (origin != 'seed' or element is not null)
     )
     group by run, edit
 )
@@ -29,6 +29,6 @@ select
     r.gain, r.low, r.high
 from steps as s
 join log_drawn as d on d.run = s.run and d.id = s.id
-left join results as r on r.run = s.run and r.id = s.id and r.phase = 'fitness'
+left join results as r on r.run = s.run and r.id = s.id and r.phase in ('fitness', 'seed')
 where s.operator is distinct from 'prune'
 order by s.run, position

@@ -1,12 +1,15 @@
 """Works out from a task's commands which of its files judge an edit, and which belong to the holdout."""
 
+import ast
 import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from warnings import catch_warnings
 
 from evstore.problems.code.git import ask, joined, parted
 from evstore.problems.code.running.listing import looks_built, source_files
@@ -27,7 +30,6 @@ _READ_BY = {
 }
 _WRITES_TO = re.compile(r"-o|--(out|log|save|result|report)[\w-]*|\d?>>?|tee")
 _PIECE = re.compile(r">>?|[^\s;&|<>()'\"=,:]+")
-_IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+([\w.]+)", re.MULTILINE)
 _MOST_READ_BYTES = 1 << 20
 
 
@@ -131,7 +133,7 @@ def _mentioned(paths: Iterable[str], scripts: Iterable[str], task: Path) -> set[
         path
         for path in paths
         for text in texts
-        if os.fsencode(Path(path).name) in text or Path(path).stem.encode() in _IMPORT.findall(text)
+        if os.fsencode(Path(path).name) in text or Path(path).stem in _modules(text)
     }
 
 
@@ -145,9 +147,22 @@ def with_imports(scripts: Iterable[str], task: Path, watch: Watch) -> set[str]:
 
 
 def _imported(script: str, task: Path) -> Iterator[str]:
-    for module in dict.fromkeys(_IMPORT.findall(_start(task / script))):
-        stem = Path(script).parent / module.decode().strip(".").replace(".", "/")
+    for module in _modules(_start(task / script)):
+        stem = Path(script).parent / module.replace(".", "/")
         yield from (path for path in (f"{stem}.py", f"{stem}/__init__.py") if (task / path).is_file())
+
+
+def _modules(script: bytes) -> list[str]:
+    """What it imports. The names in `from a import b` may be modules too."""
+    found = []
+    with suppress(SyntaxError, ValueError, RecursionError), catch_warnings(action="ignore"):
+        for node in ast.walk(ast.parse(script)):
+            if isinstance(node, ast.Import):
+                found += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                above = [node.module] if node.module else []
+                found += [*above, *(".".join([*above, alias.name]) for alias in node.names)]
+    return list(dict.fromkeys(found))
 
 
 def _start(path: Path) -> bytes:

@@ -112,7 +112,7 @@ class TryLoop:
         return events
 
     def _adopted(self, state: TryState, handed: Handed, asker: Asker) -> Batch:
-        """Nothing is judged, so it has no parent in the log. Its donor is the parent that it replaces."""
+        """The last commit follows on from the parent, but it is not judged and so has no gain."""
         search, round, id, proposal = self._search, asker.outside.round, state.next_id, handed.proposal
         assert proposal.program is not None
         measured = trials.measure_all(asker, [id] * handed.evaluations, {id: proposal.program}, BASELINE)
@@ -123,7 +123,7 @@ class TryLoop:
             )
         events, loss = Batch(*measured), mean([one.loss or 0.0 for one in measured])
         measures = trials.measures_of(search, loss, measured[0], state.names, events)
-        fields = {"origin": "seed", "operator": COMMIT, "donor": state.parent}
+        fields = {"origin": "seed", "operator": COMMIT, "parent": state.parent}
         search.add(events, proposal, round=round, id=id, loss=loss, measures=measures, **fields)
         judged = Judged(round=round, id=id, improvement=None, phase="seed", outcome=drafting.SCORED)
         events.add(replace(judged, summary=proposal.summary), Admitted(round=round, id=id))
