@@ -164,11 +164,22 @@ def test_commands_that_are_committed_later_hold_from_then_on(begin, attempt, cli
 def test_the_proof_is_of_the_branch_as_a_person_has_left_it(begin, attempt, cli):
     task = begin(validate=None)
     assert [attempt(edit)["gain"] for edit in (CORE(3, True, 0), CORE(3, True, 4))] == [2, 4]
+    write(task, {"pkg/a/b.py": ""})
+    assert "judged first" in cli("try", "--final", status=2).stderr
+    (task / "pkg/a/b.py").unlink()
     git(task, "reset", "-q", "--hard", "HEAD~")
+    (task / "pkg/core.py").chmod(0o755)
     head, proof = git(task, "rev-parse", "HEAD"), json.loads(cli("try", "--final", "--json").stdout)
     assert (proof["gain"], proof["pruned"], git(task, "rev-parse", "HEAD")) == (2, 0, head)
     assert rows(task / "run.duckdb", "select id from kept_edits") == [(1,), (2,), (3,)]
     assert evstore.replay(task / "run.duckdb")[0].levels["strategy"] == "checked"
+
+
+def test_a_time_stays_in_the_unit_that_the_loop_began_with(begin, attempt):
+    bench = "from pkg.core import TOOK\nprint('time:', TOOK)"
+    task = begin({"bench.py": bench, "pkg/core.py": "TOOK = '2 s'"}, validate=None, minimize="time")
+    git(write(task, {"pkg/core.py": "TOOK = '750 ms'"}), "commit", "-qam", "By hand")
+    assert attempt("TOOK = '500 ms'")["gain"] == 0.25
 
 
 def test_the_other_commands_read_the_run(begin, attempt, cli):

@@ -7,6 +7,8 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import msgspec
+
 from evstore.events import Answered, Checkpointed, Ended, Folded, Kept, Retuned
 from evstore.events.batch import Batch
 from evstore.events.spec import Spec, canonical, now
@@ -15,6 +17,7 @@ from evstore.problems.code.contents import ProgramContents
 from evstore.problems.code.loops.asking import Search
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import LiveTask
+from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.tries.loop import Handed, TryLoop, TryState
 from evstore.problems.code.tries.memo import Bookmark
 from evstore.problems.code.tries.wording import duration
@@ -29,7 +32,9 @@ from evstore.store.writer import Writer
 
 _CHECKPOINT_ROUNDS = 32
 _WAIT_S = 600
+_STEPS = {"score": "fitness", "validate": "validate", "holdout": "holdout"}
 _WORTH_TELLING_S = 20
+"""A call that takes long shows that it is alive."""
 
 
 class RunBook:
@@ -118,6 +123,10 @@ class RunBook:
         self._queue.append((CLOSING, self.position.round, events))
         return events
 
+    def last_score(self) -> Outcome:
+        last = [one for one in self.answers if one.kind == "score"][-1]
+        return msgspec.json.decode(last.answer, type=Outcome)
+
     def write(self) -> Bookmark:
         """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
         with Writer(self.store, self._warn, _WAIT_S) as writer:
@@ -154,9 +163,10 @@ class RunBook:
 
     def _save(self, answered: Answered) -> None:
         self.answers.append(answered)
-        if answered.key not in self._known and (answered.seconds or 0) > _WORTH_TELLING_S:
-            what = "an evaluation" if answered.kind == "score" else f"`{answered.kind}`"
-            self._warn(f"Finished {what}, in {duration(answered.seconds or 0)}.")
+        if answered.key not in self._known and answered.kind in _STEPS:
+            seconds = msgspec.json.decode(answered.answer, type=Outcome).seconds
+            if seconds > _WORTH_TELLING_S:
+                self._warn(f"Ran `{_STEPS[answered.kind]}` once, in {duration(seconds)}.")
         if self._spool is not None and answered.key not in self._known:
             try:
                 self._spool.save(Spooled(self.run, self.opening_seal, answered))

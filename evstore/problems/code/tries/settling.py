@@ -8,13 +8,13 @@ from evstore.errors import BadInput
 from evstore.problems.code.git import ask
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.listing import NOT_COPIED, Tree
-from evstore.problems.code.running.outcomes import Outcome
+from evstore.problems.code.running.outcomes import Form, Outcome
 from evstore.problems.code.task import judges
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries import surroundings
 from evstore.problems.code.tries.loop import Handed
 from evstore.problems.code.tries.memo import Pending, Verdict, path_of
-from evstore.problems.code.tries.sitting import Sitting, first_of
+from evstore.problems.code.tries.sitting import Sitting
 from evstore.problems.code.tries.surroundings import is_record, within
 
 _EVALUATIONS_OF_A_NEW_JUDGE = 3
@@ -86,11 +86,9 @@ def _committed_since(sitting: Sitting) -> list[str] | None:
 
 def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, moved: bool) -> None:
     """Make the head the parent of the next edit."""
-    worktree, memo, book, files = sitting.worktree, sitting.memo, sitting.book, sitting.files()
+    worktree, memo, book = sitting.worktree, sitting.memo, sitting.book
     assert book.live is not None
-    edited = filter(book.source.watch, within((*files, *uncommitted), uncommitted))
-    at_head = {**files, **worktree.read(memo.commit, edited)}
-    program = sitting.program({path: data for path, data in at_head.items() if data is not None})
+    program = sitting.program(sitting.committed_files(uncommitted))
     title = ask(worktree.folder, "log", "-1", "--no-show-signature", "--format=%h %s", memo.commit)
     proposal = book.live.proposer.from_agent(book.parent, Outcome(text=title, program=program))
     if proposal.error is not None:
@@ -106,10 +104,13 @@ def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, mov
         proposal = replace(
             proposal, summary=f"{title[:7]} again, after a change to files that are in no commit"
         )
-    book.live.rig.firsts["fitness"] = Outcome(error="")  # it may print its metric as it likes
+    # It may print its metric as often as it likes, but a time stays in the run's unit.
+    unit = memo.first.form.unit if memo.first else None
+    book.live.rig.firsts["fitness"] = Outcome(score=0.0, form=Form(prints=0, unit=unit))
     sitting.let_go()
     book.play(Handed("parent", proposal, evaluations))
-    memo.first, memo.parent = first_of(book), book.state.parent
+    last, memo.parent = book.last_score(), book.state.parent
+    memo.first = Outcome(score=last.score, form=replace(last.form, unit=unit or last.form.unit))
     memo.bookmark = book.write()
     memo.save(worktree)
 

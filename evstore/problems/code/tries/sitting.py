@@ -21,12 +21,12 @@ from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
 from evstore.problems.code.running.listing import looks_built
 from evstore.problems.code.running.live import LiveTask
-from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.running.supervisors import scratch_prefix
 from evstore.problems.code.task.definition import Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.memo import memo_of, replace_file
+from evstore.problems.code.tries.surroundings import within
 from evstore.problems.code.tries.worktree import Worktree
 from evstore.store.disk.locks import Lock
 from evstore.store.log import Log
@@ -107,6 +107,18 @@ class Sitting:
         """The watched files of the working tree."""
         return {path: data for path, data in self.task.files.items() if self.book.source.watch(path)}
 
+    def committed_files(self, uncommitted: dict[str, bool]) -> Files:
+        """The watched files of the head."""
+        files, head = self.files(), self.worktree.head
+        assert head is not None
+        edited = filter(self.book.source.watch, within((*files, *uncommitted), uncommitted))
+        at_head = {**files, **self.worktree.read(head, edited)}
+        return {path: data for path, data in at_head.items() if data is not None}
+
+    def has_an_edit(self) -> bool:
+        uncommitted = self.worktree.uncommitted()
+        return NAME not in uncommitted and self.files() != self.committed_files(uncommitted)
+
     def program(self, files: Files) -> Program:
         source = self.book.source
         return source.edited(Program(), {**dict.fromkeys(source.first), **files})
@@ -168,13 +180,6 @@ class Sitting:
 
     def drop_copy(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-
-def first_of(book: RunBook) -> Outcome:
-    """The form and score of the last evaluation."""
-    last = [one for one in book.answers if one.kind == "score"][-1]
-    outcome = msgspec.json.decode(last.answer, type=Outcome)
-    return Outcome(score=outcome.score, form=outcome.form)
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def prove_branch(folder: Path, answer: Callable[[dict[str, object], list[str]], 
         book, memo = sitting.book, sitting.memo
         if settling.recover(sitting):
             settling.finish(sitting)
-        if any(map(book.source.watch, sitting.worktree.uncommitted())):
+        if sitting.has_an_edit():
             raise BadInput("The watched files have an edit. Have it judged first: evstore try -m IDEA")
         proof = next(reversed(sitting.log.events(Proved, book.run)), None)
         is_proved = proof and proof.round == book.position.round and sitting.worktree.head == memo.commit
