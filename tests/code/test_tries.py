@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -12,6 +13,7 @@ import pytest
 
 import evstore
 from evstore.errors import BadInput
+from evstore.problems.code.task import commands
 from evstore.problems.code.tries import suggesting
 from tests.code.agent import opened, play, simulate
 from tests.code.tasks import committed, git, one, repository, rows, snapshot, write
@@ -291,6 +293,21 @@ def test_init_proposes_the_rest_and_a_failure_leaves_nothing(tmp_path, cli, monk
     assert git(task, "status", "-sb") == "## evstore/task"
     assert "another `fitness`" in cli("init", "--fitness", "true", status=2).stderr
     cli("run", os.curdir, "--check")
+
+
+@pytest.mark.parametrize(
+    ("typed", "needs_shell"),
+    [
+        ("make&&./bench", True),
+        ("N=5 python bench.py", True),
+        ("python bench.py 2>&1 | tail", True),
+        ('python bench.py "$HOME/data"', True),
+        ("python bench.py --size=5 {seed}", False),
+        ("python -c 'import a; a.b(2 * 3)'", False),
+    ],
+)
+def test_init_takes_a_command_as_a_shell_would(typed, needs_shell):
+    assert commands.as_typed(typed) == (shlex.join(["sh", "-c", typed]) if needs_shell else typed)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ class Watch:
         self._exact = {source, *self.named, *(self._inside + name for name in self.named)}
         self._wanted, self._protected = (_compiled(each, self._inside) for each in (patterns, protect))
         self._known: dict[str, bool] = {}
+        self._known_protected: dict[str, bool] = {}
 
     def __call__(self, path: str) -> bool:
         if path not in self._known:
@@ -39,7 +40,9 @@ class Watch:
         return (inside or path == self.source) and is_storable(path)
 
     def protects(self, path: str) -> bool:
-        return path not in self._exact and self._protected.fullmatch(path) is not None
+        if path not in self._known_protected:
+            self._known_protected[path] = path not in self._exact and bool(self._protected.fullmatch(path))
+        return self._known_protected[path]
 
 
 def _plain(pattern: str) -> str:

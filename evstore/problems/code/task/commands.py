@@ -16,6 +16,8 @@ Command = tuple[str, ...]
 PLACES = ("task", "candidate", "parent", "seed", "python")
 _PLACE = re.compile(r"\{(\w+)\}")
 _SHELL_WORD = re.compile(r"\|\|?|&&?|;|<|\d?>>?(&\d|/dev/null)?")
+_NEEDS_A_SHELL = re.compile(r"^\s*\w+=|[|&;<>$*]")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"$]*\"")
 _SCRIPT = re.compile(r"[^\s=]+\.(py|sh|js|rb|pl)")
 
 
@@ -35,6 +37,11 @@ def split(text: str | Sequence[str], where: str, python: str | None) -> Command:
     if words[0] in ("python", "python3") and (python or not shutil.which(words[0])):
         words[0] = "{python}"
     return tuple(words)
+
+
+def as_typed(text: str) -> str:
+    """A command that does what this line would do in a shell."""
+    return shlex.join(["sh", "-c", text]) if _NEEDS_A_SHELL.search(_QUOTED.sub("", text)) else text
 
 
 def check(command: Command, where: str, task: Path) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +25,9 @@ _TIME_WORDS = re.compile(
     r"\b((run|wall|cpu)?time|timing|(milli|micro|nano)?sec(ond)?s?|[mnuµ]?s|elapsed|duration|latency"
     r"|speed(up)?|throughput|[fqrt]ps|[gmt]?flops|p50|p9\d+)\b"
 )
+
+_shared_watch = lru_cache(maxsize=8)(Watch)
+"""A `Watch` remembers its answers, and in a large repository those take a while."""
 
 
 class Settings(ModelSettings, frozen=True, kw_only=True):
@@ -60,7 +64,7 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
 
     @property
     def watched(self) -> Watch:
-        return Watch(self.source, self.watch, self.protect)
+        return _shared_watch(self.source, self.watch, self.protect)
 
     @property
     def timed(self) -> bool:

@@ -71,7 +71,8 @@ def start_loop(
     worktree = Worktree(folder := folder.resolve())
     if worktree.head is None:
         raise BadInput(f"{worktree.top} has no commit yet. Commit the program and its benchmark first.")
-    store = _store(worktree, store)
+    fitness, validate = (text and commands.as_typed(text) for text in (given.fitness, given.validate))
+    given, store = replace(given, fitness=fitness, validate=validate), _store(worktree, store)
     run, branch = _names(worktree, store, name, warn)
     with alone_in(worktree):
         text = _new_text(worktree, given, show)

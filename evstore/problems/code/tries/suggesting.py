@@ -24,7 +24,7 @@ _LANGUAGES = (
 )  # fmt: skip
 _FALLS = re.compile(r"\b(loss|err(or)?|bpb|bpc|ppl|perplexity|r?mse|mae|wer|cost|regret)\b")
 _RISES = re.compile(r"\b(score|acc(uracy)?|f1|auc|reward|fitness|bleu|speedup|throughput|qps|ops)\b")
-_TAKES = re.compile(r"\b((run|wall)?time|latency|elapsed|duration|ms|us|ns)\b")
+_TAKES = re.compile(r"\b((run|wall)?time|latency|elapsed|duration|secs?|ms|us|ns|cycles|instructions)\b")
 _HELD_BACK = re.compile(r"\b(val|valid|validation|eval|test|final|combined)\b")
 _NO_PART_OF_THE_PROGRAM = re.compile(
     r"(^|[/_-])(bench(mark)?s?|eval(s|uate|uator|uation)?|measure|metrics?|scor(e|er|ing)|grad(e|er)|judge"
