@@ -25,7 +25,7 @@ def stored(rows: pl.DataFrame, secrets: Secrets, suffix: str | None) -> pl.DataF
     """`data`, `size` and `fingerprint` for rows whose `content` is already hidden, and their `files` not."""
     if rows["content"].null_count() == rows["files"].null_count() == len(rows):
         return rows.with_columns(
-            data=pl.lit(None, bytes), size=pl.lit(None, int), fingerprint=pl.lit(None, int)
+            data=pl.lit(None, pl.Binary), size=pl.lit(None, pl.Int64), fingerprint=pl.lit(None, pl.Int64)
         )
 
     @cache

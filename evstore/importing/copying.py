@@ -56,7 +56,7 @@ def _agree(source: Log, run: str, log: Log, name: str) -> bool:
     ends = _seq_after(source, run, length), _seq_after(log, name, length)
     theirs, ours = source.chain(run, ends[0]), log.chain(name, ends[1])
     # Seals are made anew after a label that only one has, and over the new name of a fork's origin.
-    if source.events(Forked, run) or source.events(Labelled, run) or log.events(Labelled, name):
+    if any((source.events(Forked, run), source.events(Labelled, run), log.events(Labelled, name))):
         return (theirs.seq, ours.seq) == ends and theirs.digest == ours.digest
     return theirs == ours
 

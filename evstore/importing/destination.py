@@ -102,8 +102,9 @@ class Destination:
 
     def _exclude(self, run: str) -> None:
         """Or `compare` would count one search twice."""
-        *_, last = {"tags": [], "note": None}, *self._writer.log.table(Labelled, run).to_pylist()
-        label = Labelled(former_name=None, tags=last["tags"], note=last["note"], excluded=True, at=now())
+        held = self._writer.log.events(Labelled, run)
+        tags, note = (held[-1].tags, held[-1].note) if held else ([], None)
+        label = Labelled(former_name=None, tags=tags, note=note, excluded=True, at=now())
         self._writer.appender(run).append(NOTE, 0, Batch(label))
 
     def _append(self, appender: Appender, tables: Tables) -> None:

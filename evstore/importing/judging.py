@@ -35,7 +35,7 @@ def judged(source: SourceRun, rows: pl.DataFrame, compared: Floats) -> tuple[pl.
         **{name: pl.Series(values, nan_to_null=True) for name, values in figures.items()},
     )
     if source.goal is None:
-        return rows.with_columns(loss=pl.lit(None, float), gain=pl.lit(None, float), reward=0), {}
+        return rows.with_columns(loss=pl.lit(None, pl.Float64), gain=pl.lit(None, pl.Float64), reward=0), {}
     rows = rows.with_columns(gain=pl.when(is_draw).then(_gain_as_precise_as_both()))
     paid = pl.lit(pl.Series(history.rewards(np.arange(len(rows)))))
     return rows.with_columns(reward=pl.when(pl.col("gain") > 0).then(paid).otherwise(0)), judgement.standings

@@ -67,7 +67,7 @@ class _LogReader:
             if self._seeding:
                 self._add(SourceAttempt(found[1], origin="seed", admitted=True), "")
             self._seeding = False
-        elif found := _FAILED.match(line) or (level == "WARNING" and _WARNED.match(line)):
+        elif found := _FAILED.match(line) or (_WARNED.match(line) if level == "WARNING" else None):
             self._iteration = int(found[1])
             # After a colon comes a server's or an exception's own text, which may quote a key.
             cause = re.split(r":| \| ", found[3], maxsplit=1)[0][:200]
