@@ -79,7 +79,7 @@ class Measured(Event, frozen=True, kw_only=True):
     round: Small
     id: int
     phase: str
-    """The gate learns from `baseline`, `gate`, `check` and `prune`, and never from `proof` or `holdout`."""
+    """The gate learns from `baseline`, `gate`, `check`, `mix` and `prune`, and never from `proof` or `holdout`."""
     seed: int
     loss: float | None
     """Lower is better. NULL if the evaluation failed."""
@@ -122,6 +122,20 @@ class Gated(Event, frozen=True, kw_only=True):
     high: float | None = None
 
 
+class Reweighed(Event, frozen=True, kw_only=True):
+    """A proof measured a doubtful edit again, in mixes with others. The figures rest on all that is known."""
+
+    label = "reweighing"
+    round: Small
+    id: int
+    """The draw that made the edit."""
+    wanted: bool
+    """Whether it is worth having. The gate has the last word, on the result with all such changes."""
+    gain: float
+    low: float
+    high: float
+
+
 class Proved(Event, frozen=True, kw_only=True):
     """The result and the source were measured afresh. Scores are in their own direction."""
 
@@ -145,4 +159,4 @@ class Proved(Event, frozen=True, kw_only=True):
     """The search's own best, if fresh scores or the holdout refuted it."""
 
 
-EVENTS: tuple[type[Event], ...] = (Played, Judged, Reviewed, Assigned, Measured, Gated, Proved)
+EVENTS: tuple[type[Event], ...] = (Played, Judged, Reviewed, Assigned, Measured, Gated, Reweighed, Proved)

@@ -8,7 +8,6 @@ import math
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace as changed
-from functools import lru_cache
 from statistics import median
 
 import msgspec
@@ -26,7 +25,7 @@ from evstore.rules.gate_noise import (
     noise_of,
     since_jump,
 )
-from evstore.rules.gate_odds import LARGEST, Belief
+from evstore.rules.gate_odds import Belief, Odds
 from evstore.rules.pool import mean_score
 
 ADMISSION = "gate"
@@ -34,20 +33,26 @@ ADMISSION = "gate"
 
 KEEP, DISCARD, CRASH = FINAL = ("keep", "discard", "crash")
 CANDIDATE, PARENT = "candidate", "parent"
-FITNESS, STACK, PRUNE = "fitness", "stack", "prune"
-"""What a trial is of: a new edit, edits that won elsewhere, or the removal of an edit."""
+FITNESS, STACK, PRUNE, MIX = "fitness", "stack", "prune", "mix"
+"""What a trial is of: a new edit, edits that won elsewhere, a removal, or a change that mixes call for."""
 BASELINE, PROOF, HOLDOUT = "baseline", "proof", "holdout"
 
 DEFAULT_REPEATS = 16
 _WINDOW, _REPEATS_REMEMBERED, _GAPS_REMEMBERED = 64, 120, 150
 _FRESH_TO_KEEP, _FRESH_TO_DISCARD = 16, 32
 """A verdict needs a measurement of the parent among this many of the latest."""
-_PENALTY = 0.215
-"""What keeping an edit that does not help is taken to cost, in usual gains."""
-_PRICES = {FITNESS: 0.105, STACK: 0.5, PRUNE: 0.13}
-"""An evaluation must be worth this many usual gains, divided by `repeats` to the power 1.7."""
-_SPENDING = 0.205
+_SLUMP = 4.0
+"""Two scores in a row that are this many times the noise below the parent's may be the machine's doing."""
+_LEAST_PRICE_AGAIN = 0.005
+"""In usual gains, the least that an evaluation must be worth for edits that have been judged before."""
+_SPENDING = 0.19
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
+_REPEATS_TO_LEARN = 12
+"""Until there are so many repeats, each also teaches the noise, and so is cheaper."""
+_MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.15, 0.8, 240
+"""Caps on a proof's mixes: a trial's for each further repeat, a trial's beyond its spending, and in all."""
+_OWN_SHARE, _FORESEEN = 0.8, 1.12
+"""The candidate's share of the luck in a first gap; how much a repeat narrows when that luck is taken out."""
 _PARENT_SHARE = 0.7
 """The parent is measured when it adds more than this share of the candidate's variance to the gap's."""
 
@@ -65,6 +70,8 @@ class Evidence(msgspec.Struct, kw_only=True):
     repeats: list[Repeat] = []
     repeats_seen: int = 0
     links: dict[int, Link] = {}
+    luck: dict[int, float] = {}
+    """How much of a candidate's first measurement is believed to be noise, until it has a second."""
     gaps: list[tuple[float, float]] = []
 
 
@@ -102,6 +109,16 @@ class Gate:
         """The new edits that it has judged."""
         return self._known.trials
 
+    @property
+    def mixes(self) -> int:
+        """How many evaluations a proof may spend on mixes of doubtful edits."""
+        room = self._allowed(self.trials) + _MIXES_BEYOND * self.trials - self.count
+        return max(int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES)), 0)
+
+    def odds(self, unit: float) -> Odds:
+        """What the edits so far have taught, where the noise is `unit`."""
+        return Odds.learnt(tuple(self._known.gaps), unit, self.repeats)
+
     def latest(self, id: int) -> float | None:
         """The last score of a program. More is better."""
         return self._known.latest[id].value if id in self._known.latest else None
@@ -120,6 +137,7 @@ class Gate:
             _copied(known),
             latest={id: reading for id, reading in known.latest.items() if id in alive},
             failed=[id for id in known.failed if id in alive],
+            luck={id: luck for id, luck in known.luck.items() if id in alive},
             links={id: link for id, link in known.links.items() if id in recent},
         )
 
@@ -137,7 +155,11 @@ class Gate:
             return
         reading = Reading(known.count, measured.id, 0.0 - measured.loss)
         if (last := known.latest.get(measured.id)) is not None:
-            repeats = [*known.repeats, Repeat(last.value, reading.value, reading.number - last.number)]
+            first = last.value
+            # A candidate is measured again because it did well, so its two scores lie too far apart.
+            if (luck := known.luck.pop(measured.id, 0.0)) and first != reading.value:
+                first = finite(reading.value + _FORESEEN * (first - luck - reading.value))
+            repeats = [*known.repeats, Repeat(first, reading.value, reading.number - last.number)]
             known.repeats = repeats[-_REPEATS_REMEMBERED - 3 :]
             known.repeats_seen += 1
             known.noisy, self._noise = any(one.first != one.second for one in known.repeats), None
@@ -167,6 +189,8 @@ class Gate:
             known.trials += trial.phase == FITNESS
         if trial.phase != FITNESS:
             return
+        if trial.evaluations == 1 and trial.measured is not None and trial.gain is not None:
+            known.luck[trial.id] = _OWN_SHARE * (trial.measured - trial.gain)
         if trial.verdict in (KEEP, DISCARD) and trial.measured is not None and trial.error:
             known.gaps = [*known.gaps[1 - _GAPS_REMEMBERED :], (trial.measured, trial.error)]
 
@@ -217,31 +241,32 @@ class Gate:
         age = (self.count - parent_latest.number) / (2 if is_frugal else 1)
         in_turn = (own or [latest])[0].number < parent_latest.number
         may_skip = is_frugal or (noise.is_plain and trial.earlier is not None)
+        slump = parent_latest.value - _SLUMP * gap.unit
         stale = {
             KEEP: not (in_turn or (may_skip and age < _FRESH_TO_KEEP)),
-            DISCARD: age >= _FRESH_TO_DISCARD,
+            DISCARD: age >= _FRESH_TO_DISCARD or all(one.value < slump for one in known.readings[-2:]),
         }
         return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
+
+    def _allowed(self, trials: int) -> float:
+        return (1 + _SPENDING * (self.repeats - 1)) * trials
+
+    def _price(self, trial: Gated, odds: Odds) -> float:
+        if trial.phase != FITNESS:
+            return max(odds.price, _LEAST_PRICE_AGAIN * odds.stake)
+        excess = min(max(self.count - self._allowed(self.trials + 4), 0) / 6, 5)
+        return odds.price * math.exp(excess) * min(self._known.repeats_seen / _REPEATS_TO_LEARN, 1) ** 2
 
     def _weighed(
         self, trial: Gated, gap: Gap, noise: NoiseModel, stale: dict[str, bool], may_ask: bool
     ) -> Gated:
         unit = gap.unit
-        prior = _learnt(tuple(self._known.gaps), 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
-        stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
-        penalty = _PENALTY * stake * max(1 - 1.5 / self.repeats, 0.5)  # few repeats can never be sure
-        if trial.earlier is not None:
-            sign = -1 if trial.phase == PRUNE else 1
-            prior = prior.carried(*_scaled(sign * trial.earlier, trial.earlier_error or 0.0, unit))
-        if trial.phase == PRUNE:
-            prior, penalty = prior.reversed(), -penalty  # to take out an idle edit is to earn it back
+        odds = self.odds(unit)
+        prior, penalty = _expected(trial, odds)
         belief = prior.given(gap.size, gap.variance, noise.outliers if trial.evaluations == 1 else 0.0)
 
         left = self.repeats - trial.evaluations
-        allowed = (1 + _SPENDING * (self.repeats - 1)) * (self._known.trials + 4)
-        excess = 0 if trial.phase == PRUNE else min(max(self.count - allowed, 0) / 6, 5)
-        price = _PRICES[trial.phase] * stake / self.repeats**1.7 * math.exp(excess)
-        keeps, unclear = decision(belief, penalty, price, left)
+        keeps, unclear = decision(belief, penalty, self._price(trial, odds), left)
         parent_matters = round(gap.variance - (1 + _PARENT_SHARE) * gap.own_variance, 6) > 0
         verdict = KEEP if keeps else DISCARD
         if may_ask and (
@@ -251,13 +276,30 @@ class Gate:
         elif unclear or (keeps and left and trial.evaluations == 1 and trial.earlier is None):
             verdict = CANDIDATE
 
-        error = math.sqrt(gap.variance)
-        size = gap.size
-        gain, doubt = (belief.mean, belief.deviation) if abs(size) < 8 * error else (size, error)
-        sizes = {"measured": size, "error": error, "gain": gain}
-        sizes |= {"low": gain - 1.96 * doubt, "high": gain + 1.96 * doubt}
-        figures = {name: rounded(each * unit, error * unit) for name, each in sizes.items()}
-        return replace(trial, verdict=verdict, **figures)
+        size, error = gap.size, math.sqrt(gap.variance)
+        gain, deviation = (belief.mean, belief.deviation) if abs(size) < 8 * error else (size, error)
+        measured, error = (rounded(each * unit, error * unit) for each in (size, error))
+        return replace(
+            trial, verdict=verdict, measured=measured, error=error, **believed(gain, deviation, unit)
+        )
+
+
+def _expected(trial: Gated, odds: Odds) -> tuple[Belief, float]:
+    """What is believed before a trial's own measurements, and what a keep costs if that does not help."""
+    error = trial.earlier_error or 0.0
+    if trial.earlier is None:
+        return odds.prior, odds.penalty
+    if trial.phase == MIX:  # the change is decided already, unless it proves to be far from what it seemed
+        return odds.foreseen(trial.earlier, error), -odds.penalty - 2 * error / odds.unit
+    if trial.phase == PRUNE:  # to take out an idle edit is to earn its penalty back
+        return odds.about(-trial.earlier, error).reversed(), -odds.penalty
+    return odds.about(trial.earlier, error), odds.penalty
+
+
+def believed(gain: float, deviation: float, unit: float) -> dict[str, float]:
+    """A gain and its 95% interval in the score's units, as events hold them."""
+    sizes = {"gain": gain, "low": gain - 1.96 * deviation, "high": gain + 1.96 * deviation}
+    return {name: rounded(size * unit, max(deviation, 0.1) * unit) for name, size in sizes.items()}
 
 
 def decision(
@@ -292,17 +334,11 @@ def rounded(value: float, error: float) -> float:
     return finite(value) if abs(value) > 1e300 else round(value, digits) + 0.0
 
 
-@lru_cache(maxsize=4)
-def _learnt(gaps: tuple[tuple[float, float], ...], unit: float) -> Belief:
-    """The unit comes in coarse steps, so that most looks find this already worked out."""
-    return Belief.learnt([_scaled(size, error, unit) for size, error in gaps])
-
-
-def _scaled(size: float, error: float, unit: float) -> tuple[float, float]:
-    return size / unit, min(max(error / unit, 0.01), LARGEST) ** 2
-
-
 def _copied(evidence: Evidence) -> Evidence:
     return replace(
-        evidence, latest=dict(evidence.latest), failed=list(evidence.failed), links=dict(evidence.links)
+        evidence,
+        latest=dict(evidence.latest),
+        failed=list(evidence.failed),
+        links=dict(evidence.links),
+        luck=dict(evidence.luck),
     )

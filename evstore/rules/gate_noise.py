@@ -89,13 +89,13 @@ def noise_of(repeats: tuple[Repeat, ...]) -> NoiseModel:
     """The account of the noise that fits best. At least one repeat must differ."""
     first, second, lags = np.array([each for each in repeats if each.first != each.second]).T
     changes, levels = np.abs(first / 2 - second / 2), np.abs(first / 4 + second / 4)
-    typical, level = float(np.median(changes)) or 1e-300, float(np.median(levels)) or 1.0
+    typical, level = median(changes.tolist()) or 1e-300, median(levels.tolist()) or 1.0
     one_sign = bool(np.all(changes < levels)) and len(set(np.sign(first))) == 1
     relative, drift, wild = (column[:, None] for column in _ACCOUNTS.T)
     with np.errstate(over="ignore"):
         spreads = np.sqrt(2 + drift * lags) * np.clip(levels / level, 1 / FAR, FAR) ** relative
         squares = (np.minimum(changes / typical, FAR) / spreads) ** 2
-    variance = np.median(squares, axis=1, keepdims=True) / 0.455
+    variance = np.array([[median(row)] for row in squares.tolist()]) / 0.455
     for _ in range(4):
         usual = (1 - wild) * np.exp(-np.minimum(squares / variance, 1000) / 2) / np.sqrt(2 * np.pi * variance)
         wide = OUTLIER_SPREAD**2 * variance

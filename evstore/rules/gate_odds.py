@@ -4,8 +4,10 @@ A belief is a mixture of normal distributions: one at zero, for an edit that doe
 gains and of harms, each twice the one before. All sizes are in units of the noise.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -21,8 +23,12 @@ _MEANS = np.concatenate([[0], _RUNGS, -_RUNGS])
 _VARIANCES = (0.35 * _MEANS) ** 2 + 1e-9
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _NODE_WEIGHTS = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+_PENALTY = 0.215
+"""What keeping an edit that does not help is taken to cost, in usual gains."""
 _SAME_ELSEWHERE = 0.9
 """The chance that an edit has the same effect on one parent as on another."""
+_SURPRISE = 4.0
+"""How much larger than twice its known effect it may then be."""
 
 
 def _ladder(scale: float) -> Floats:
@@ -97,7 +103,8 @@ class Belief:
 
     def carried(self, size: float, variance: float) -> "Belief":
         """About an edit that made this gap on another parent."""
-        return self.given(size, variance).mixed(self, 1 - _SAME_ELSEWHERE)
+        otherwise = self.within(_SURPRISE + 2 * abs(size))
+        return self.given(size, variance).mixed(otherwise, 1 - _SAME_ELSEWHERE)
 
     def mixed(self, other: "Belief", share: float) -> "Belief":
         return Belief(
@@ -140,3 +147,47 @@ class Belief:
         # Only a change of mind is worth anything.
         regrets = np.maximum(-then if weights @ worths > 0 else then, 0)
         return float(np.max(regrets @ _NODE_WEIGHTS @ weights / plans))
+
+
+@dataclass(frozen=True)
+class Odds:
+    """What a run's edits have taught, where the noise is `unit` in the score's own units."""
+
+    unit: float
+    prior: Belief
+    """About a new edit."""
+    stake: float
+    """The usual gain of an edit that helps."""
+    penalty: float
+    """What keeping an edit that does not help is taken to cost."""
+    price: float
+    """What an evaluation must be worth."""
+
+    @classmethod
+    def learnt(cls, gaps: tuple[tuple[float, float], ...], unit: float, repeats: int) -> "Odds":
+        """From the size and error of earlier gaps. The fewer the `repeats`, the dearer is an evaluation."""
+        prior = _learnt(gaps, 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
+        stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
+        penalty = _PENALTY * stake * max(1 - 2.2 / repeats, 0.25)  # few repeats can never be sure
+        return cls(unit, prior, stake, penalty, stake / repeats**2.5)
+
+    def about(self, gain: float, error: float) -> Belief:
+        """An edit that was measured elsewhere. One with no error was measured before any noise was seen."""
+        return self.prior.carried(*_scaled(gain, error or 1.5 * self.unit, self.unit))
+
+    def foreseen(self, gain: float, error: float) -> Belief:
+        """A change whose gain is known from mixes. It "helps" only in the case that they were wrong."""
+        size, variance = _scaled(gain, error, self.unit)
+        as_known = Belief(np.ones(1), np.array([size]), np.array([variance]), np.zeros(1, np.bool_))
+        otherwise = self.prior.within(2 * _SURPRISE + 2 * abs(size))
+        return as_known.mixed(replace(otherwise, helps=np.ones_like(otherwise.helps)), 1 - _SAME_ELSEWHERE)
+
+
+@lru_cache(maxsize=4)
+def _learnt(gaps: tuple[tuple[float, float], ...], unit: float) -> Belief:
+    """The unit comes in coarse steps, so that most looks find this already worked out."""
+    return Belief.learnt([_scaled(size, error, unit) for size, error in gaps])
+
+
+def _scaled(size: float, error: float, unit: float) -> tuple[float, float]:
+    return max(min(size / unit, LARGEST), -LARGEST), min(max(error / unit, 0.01), LARGEST) ** 2

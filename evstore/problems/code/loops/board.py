@@ -17,6 +17,7 @@ from evstore.problems.code.loops.briefing import attempt_of
 from evstore.problems.code.loops.combining import CONFLICT, Edit
 from evstore.problems.code.loops.drafting import NO_REPLY, USER
 from evstore.problems.code.loops.ideas import EVICTED, PROMOTED
+from evstore.problems.code.loops.mixing import MOST_EDITS
 from evstore.problems.code.loops.pool import Pooled, ranked
 from evstore.problems.code.loops.trials import metrics_of
 from evstore.problems.code.task.definition import Settings
@@ -110,7 +111,7 @@ class ScoreBoard:
         }
         held = {id for member in members.values() for id in member.edits}
         winners = dict(list(state.winners.items())[-_EDITS_FOLLOWED:])
-        wanted = held | named | winners.keys()
+        wanted = {*held, *named, *winners, *near_misses(state)}
         return replace(
             state,
             members=members,
@@ -174,11 +175,11 @@ class ScoreBoard:
         if work is None and judged.improvement:  # an earlier release had no events for these ideas
             idea = Reviewed(round=row.round, number=len(state.ideas), improvement=judged.improvement)
             state.ideas.append(replace(idea, status=PROMOTED if admitted else EVICTED))
-        if admitted:
+        if admitted or (trial and trial.error):
             gain, error = (trial.measured, trial.error) if trial else (row.gain, 0.0)
             state.edits[row.id] = Edit(row.id, row.parent, gain or 0.0, error or 0.0)
             # An idea is tried once. If it does no harm it is kept for now, as a later one may need it.
-            if trial and (trial.verdict == KEEP or (gain == 0 and judged.improvement)):
+            if trial and (trial.verdict == KEEP or (admitted and gain == 0 and judged.improvement)):
                 state.winners[row.id] = False
         news = judged.outcome != NO_REPLY and (row.operator not in MUTATIONS or judged.outcome == KEEP)
         if news and self._settings.proposer != "mutation":
@@ -201,6 +202,7 @@ class ScoreBoard:
         state = self.state
         if baseline and state.next_id:  # scores by another evaluator say nothing now
             state.seen = {}
+            state.edits = {id: Edit(id, edit.parent) for id, edit in state.edits.items()}
         by_id: dict[int, list[Measured]] = defaultdict(list)
         for row in baseline:
             by_id[row.id].append(row)
@@ -215,6 +217,14 @@ class ScoreBoard:
 def alive(state: ScoreState) -> set[int]:
     """The candidates whose content a later round or the proof may need."""
     return {*state.members, *state.edits, *(edit.parent for edit in state.edits.values())}
+
+
+def near_misses(state: ScoreState) -> list[int]:
+    """The edits that the best program lacks, and that were not measured to be clearly harmful."""
+    held = set(state.members[state.best].edits)
+    noisy = (edit for edit in state.edits.values() if edit.error and edit.id not in held)
+    leads = sorted((-edit.gain / edit.error, edit.id) for edit in noisy if edit.gain > -2 * edit.error)
+    return [id for _, id in leads[:MOST_EDITS]]
 
 
 def _referred(assigned: Assigned) -> Iterable[int]:

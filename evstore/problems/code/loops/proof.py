@@ -30,6 +30,7 @@ def prove(
     source_score: float,
     first_id: int,
     waiting: Sequence[Edit] = (),
+    near_misses: Sequence[Edit] = (),
 ) -> Batch:
     """The events of a proof. They end with `Proved`, and with the `Chosen` result.
 
@@ -40,18 +41,18 @@ def prove(
         source_score: What to report if the result is the source. More is better.
         first_id: The first id for the candidates that the proof makes. It needs fewer than 1,000.
         waiting: Edits that won elsewhere, and were not merged before the search stopped.
+        near_misses: Edits that noise may have kept out.
     """
     asker, events = Asker(search, outside, PROOFS), Batch()
     programs = outside.contents | {SOURCE: Program()}
     pruner = Pruner(asker, gate, programs, events, best, edits, first_id)
     pruner.merge(waiting)
-    merged = len(pruner.edits)
-    pruner.prune()
+    pruner.prune(near_misses)
     contenders = chain([pruner.result], pruner.fallbacks())
     edited = (id for id in contenders if programs[id].changes)
     proved = _Prover(asker, gate, programs, events).first_that_holds(edited, source_score)
     events.add(
-        replace(proved, pruned=merged - len(pruner.edits)),
+        replace(proved, pruned=pruner.pruned),
         Chosen(round=outside.round, id=proved.id, score=proved.score, root=SOURCE),
     )
     return events

@@ -9,7 +9,7 @@ from evstore.events.batch import Batch
 from evstore.events.code import Assigned
 from evstore.problems.code.loops import assigning
 from evstore.problems.code.loops.asking import SOURCE, Search
-from evstore.problems.code.loops.board import ScoreBoard, ScoreState, alive
+from evstore.problems.code.loops.board import ScoreBoard, ScoreState, alive, near_misses
 from evstore.problems.code.loops.drafting import USER
 from evstore.problems.code.loops.first_round import opening, reopening
 from evstore.problems.code.loops.ideas import unseen
@@ -76,6 +76,7 @@ class ScoreLoop:
                 waiting=[
                     state.edits[id] for id in assigning.unmerged(state, best) if state.edits[id].gain > 0
                 ],
+                near_misses=[state.edits[id] for id in near_misses(state)],
                 source_score=state.members[SOURCE].score,
                 first_id=_PROOF_IDS + _IDS_OF_A_PROOF * outside.round,
             )
