@@ -79,7 +79,7 @@ class Measured(Event, frozen=True, kw_only=True):
     round: Small
     id: int
     phase: str
-    """The gate learns from `baseline`, `gate`, `check`, `mix` and `prune`, and never from `proof` or `holdout`."""
+    """The gate learns from `baseline`, `gate`, `check`, `mix` and `prune`, not `proof` or `holdout`."""
     seed: int
     loss: float | None
     """Lower is better. NULL if the evaluation failed."""

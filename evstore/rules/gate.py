@@ -112,6 +112,8 @@ class Gate:
     @property
     def mixes(self) -> int:
         """How many evaluations a proof may spend on mixes of doubtful edits."""
+        if not self._known.noisy:
+            return 0
         room = self._allowed(self.trials) + _MIXES_BEYOND * self.trials - self.count
         return max(int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES)), 0)
 

@@ -61,6 +61,8 @@ class Outside:
     interrupted: Callable[[], bool] = lambda: False
     draws_left: int | None = None
     """Of the budget, as the round began. Only an answer may depend on it, as replay does not know it."""
+    time_left_s: Callable[[], float | None] = lambda: None
+    """Of the budget. As with `draws_left`, replay does not know it."""
     budgeted: bool = True
     workers: int = 1
     costs: Mapping[str, float | None] = field(default_factory=dict)

@@ -128,7 +128,7 @@ class Runner:
         return self._live_run.loop.ended(position.state, bool(self._budget))
 
     def _outside(self) -> Outside:
-        draws = self._budget.draws
+        draws, time_s = self._budget.draws, self._budget.time_s
         return Outside(
             round=self._live_run.position.round,
             contents=dict(self._live_run.held),
@@ -139,6 +139,7 @@ class Runner:
             abandoned=self._abandoned,
             interrupted=lambda: bool(self._interrupted),
             draws_left=None if draws is None else draws - self._live_run.position.draws,
+            time_left_s=lambda: None if time_s is None else time_s - self._elapsed_s(),
             budgeted=bool(self._budget),
             workers=self._workers.count,
             costs=self._live_run.costs,

@@ -1,91 +1,91 @@
 """The gate beside keep-if-better, on simulated tasks whose true gains are known. No clock is involved.
 
 The tasks are those of `tests.loops.world`: 100 ideas, two evaluations at once, and the real loop and proof.
+The gate was not tuned on these seeds.
 """
 
 import random
-import statistics
+from dataclasses import astuple, dataclass
+from functools import partial
+from statistics import mean
+
+from loky import get_reusable_executor
 
 from tests.benchmarks.figures import Figure
 from tests.loops.world import World, effects_of, search
 
+_FIRST_SEED = 5000
 _PLAIN_RUNS = 20
 """Keep-if-better is cheap, so each task gets this many runs of it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    gain: float
+    false_keeps: float
+    plain_gain: float
+    plain_false_keeps: float
+    evaluations: float
+    covered: float
 
 
 def tangled(seed):
     """Ten pairs of edits that clash, and five that only help together."""
     dice, effects = random.Random(seed), effects_of(seed)
-    good, idle = (
-        [k for k, effect in enumerate(effects) if test(effect)]
-        for test in (lambda e: e > 0, lambda e: e == 0)
-    )
+    good = [k for k, effect in enumerate(effects) if effect > 0]
+    idle = [k for k, effect in enumerate(effects) if effect == 0]
     clashes = {tuple(dice.sample(good, 2)): -4.0 for _ in range(10)}
-    return {"pairs": clashes | {tuple(dice.sample(idle, 2)): 3.0 for _ in range(5)}}
+    return clashes | {tuple(dice.sample(idle, 2)): 3.0 for _ in range(5)}
+
+
+def outcome(seed, effect=1, repeats=None, pairs=None, **keys):
+    """With `repeats`, keep-if-better gets further ideas until it has had as many evaluations."""
+    keys |= {"pairs": pairs(seed)} if pairs else {}
+    run, plain = search(World(effects_of(seed, effect), seed=seed, **keys), repeats=repeats), []
+    for name in (f"{seed} {number}" for number in range(_PLAIN_RUNS)):
+        further = effects_of(name, effect, run.evaluations - 101) if repeats else []
+        world = World(effects_of(seed, effect) + further, seed=name, **keys)
+        kept = world.keep_if_better()
+        plain.append((world.truth(kept), world.false_keeps(kept)))
+    covered = run.proved.low - 1e-9 <= run.gain <= run.proved.high + 1e-9
+    return Outcome(run.gain, run.false_keeps, *map(mean, zip(*plain, strict=True)), run.evaluations, covered)
+
+
+def missed_without_noise(seed):
+    effects = effects_of(seed)
+    kept = search(World(effects, noise=0, seed=seed)).on
+    return sum(effect > 0 and k not in kept for k, effect in enumerate(effects))
 
 
 CASES = {
-    "defaults": (1, lambda seed: {}),
-    "drift 0.05": (1, lambda seed: {"drift": 0.05}),
-    "effects a fifth of the noise": (0.2, lambda seed: {}),
-    "effects five times the noise": (5, lambda seed: {}),
-    "5% outliers": (1, lambda seed: {"outliers": 0.05}),
-    "a machine that jumps": (1, lambda seed: {"jumps": 0.02}),
-    "edits that clash or only help together": (1, tangled),
+    "defaults": ({}, 20, 1.5, 1 / 3),
+    "drift 0.05": ({"drift": 0.05}, 20, 1.5, 1 / 3),
+    "repeats = 3, equal evaluations": ({"repeats": 3}, 110, 0.9, 0.5),
+    "effects a fifth of the noise": ({"effect": 0.2}, 10, None, None),
+    "effects five times the noise": ({"effect": 5}, 10, None, None),
+    "5% outliers": ({"outliers": 0.05}, 10, None, None),
+    "a machine that jumps": ({"jumps": 0.02}, 10, None, None),
+    "edits that clash or only help together": ({"pairs": tangled}, 10, None, None),
 }
-
-
-def plain(seed, effect, keys, ideas=100):
-    """The mean true gain and false keeps of keep-if-better. Ideas past the task's own are drawn anew."""
-    worlds = [
-        World(
-            effects_of(seed, effect) + effects_of(f"{seed} {n}", effect, ideas - 100),
-            seed=f"{seed} {n}",
-            **keys,
-        )
-        for n in range(_PLAIN_RUNS)
-    ]
-    kept = [(world, world.keep_if_better()) for world in worlds]
-    return [
-        statistics.mean(count(world, on) for world, on in kept) for count in (World.truth, World.false_keeps)
-    ]
-
-
-def compared(name, runs, plains, gain=None, false=None, evaluations=None):
-    their_gain, their_false = map(statistics.mean, zip(*plains, strict=True))
-    our_gain, our_false, spent = (
-        statistics.mean(getattr(run, figure) for run in runs)
-        for figure in ("gain", "false_keeps", "evaluations")
-    )
-    yield Figure(f"{name}: true gain", [our_gain])
-    yield Figure(f"{name}: keep-if-better's", [their_gain])
-    if gain:
-        yield Figure(f"{name}: ratio of true gains", [our_gain / their_gain], "x", at_least=gain)
-    yield Figure(f"{name}: ratio of false keeps", [our_false / their_false], "x", at_most=false)
-    yield Figure(f"{name}: evaluations an idea", [spent / 100], at_most=evaluations)
+"""The task, its number of seeds, and the least and the most for the ratios of gains and of false keeps."""
 
 
 def measure(quick):
-    seeds, covered = range(4 if quick else 20), []
-    for name, (effect, keys) in CASES.items():
-        runs = [search(World(effects_of(seed, effect), seed=seed, **keys(seed))) for seed in seeds]
-        targets = (1.5, 1 / 3) if name in ("defaults", "drift 0.05") and not quick else ()
-        yield from compared(
-            name, runs, [plain(seed, effect, keys(seed)) for seed in seeds], *targets, evaluations=5
-        )
-        covered += runs
-    seeds = range(20 if quick else 100)
-    runs = [search(World(effects_of(seed), seed=seed), repeats=3) for seed in seeds]
-    plains = [plain(seed, 1, {}, run.evaluations - 1) for seed, run in zip(seeds, runs, strict=True)]
-    yield from compared("repeats = 3, equal evaluations", runs, plains, *(() if quick else (0.9, 0.5)))
-    hits = [run.proved.low - 1e-9 <= run.gain <= run.proved.high + 1e-9 for run in covered + runs]
+    workers, covered = get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1"}), []
+    for name, (keys, count, least_gain, most_false) in CASES.items():
+        seeds = range(_FIRST_SEED, _FIRST_SEED + (count // 5 if quick else count))
+        runs = list(workers.map(partial(outcome, **keys), seeds))
+        usual = Outcome(*map(mean, zip(*map(astuple, runs), strict=True)))
+        yield Figure(f"{name}: true gain", [usual.gain])
+        yield Figure(f"{name}: keep-if-better's", [usual.plain_gain])
+        if least_gain:
+            yield Figure(f"{name}: ratio of gains", [usual.gain / usual.plain_gain], "x", at_least=least_gain)
+        false_share = usual.false_keeps / usual.plain_false_keeps
+        yield Figure(f"{name}: ratio of false keeps", [false_share], "x", at_most=most_false)
+        yield Figure(f"{name}: evaluations an idea", [run.evaluations / 100 for run in runs], at_most=5)
+        covered += [run.covered for run in runs]
     yield Figure(
-        f"the interval covers the truth, of {len(hits)} runs", [100 * statistics.mean(hits)], "%", at_least=90
+        f"intervals that cover the truth, of {len(covered)}", [100 * mean(covered)], "%", at_least=90
     )
-    exact = [
-        (effects, search(World(effects, noise=0))) for effects in map(effects_of, range(len(seeds) // 5))
-    ]
-    missed = [
-        sum(effect > 0 and k not in run.on for k, effect in enumerate(effects)) for effects, run in exact
-    ]
+    missed = workers.map(missed_without_noise, range(_FIRST_SEED, _FIRST_SEED + (4 if quick else 20)))
     yield Figure("no noise: good edits missing from the result", [sum(missed)], at_most=0)

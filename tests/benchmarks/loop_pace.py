@@ -83,7 +83,7 @@ class Paced:
         self.slots, self.first_call = slots, None
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(ModelServer(switching(self._choose, 2.0)))
-        effects = effects_of(0, ideas=250 * slots)
+        effects = effects_of(0, ideas=50 + 100 * slots)
         keys = {"peer": peer, "slots": slots, "iterations": 10_000, "median_s": 1.0, "hang": hang}
         stack.enter_context(running(self.folder, server, effects, **keys))
 
@@ -119,7 +119,7 @@ def side_by_side(cases, span_s):
 
 def measure(quick):
     cases = [(peer, slots) for slots in (1, 4, 8) for peer in (False, True)[: 1 + bool(PEER)]]
-    found = side_by_side([*cases, (False, 4, 5)], 60 if quick else 300)
+    found = side_by_side([*cases, (False, 4, 5)], 40 if quick else 100)
     for slots in (1, 4, 8):
         rate, busy = found[False, slots]
         yield Figure(f"{slots} at once: evstore's iterations", [rate], "/min")

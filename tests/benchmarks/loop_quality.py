@@ -23,7 +23,8 @@ def true_gain(seed, calls, *, peer=False, lockstep=False):
     effects = effects_of(seed)
 
     def choose(request, off):
-        return random.Random(f"{seed} {request.number}").choice(off)
+        order = random.Random(f"{seed} {request.number}").sample(range(len(effects)), len(effects))
+        return next(k for k in order if k in off)
 
     flags = ["--max-model-calls", calls, "--random-seed", seed, "-o", "../best", *["--lockstep"] * lockstep]
     keys = {"peer": peer, "slots": 4, "iterations": calls, "seed": seed, "flags": flags, "median_s": 0.02}

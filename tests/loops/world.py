@@ -119,6 +119,9 @@ class Simulated:
         self.now, job, _ = heapq.heappop(self._running) if offered else (self.now, None, None)
         return Arrival(job, self._width, outside.draws_left)
 
+    def is_time_to_prove(self, outside, evaluations):
+        return False
+
     def take(self, flight):
         return flight.run()
 

@@ -2,7 +2,7 @@
 -- number: Its place among the run's measurements, from 1.
 -- round: The round in which it came back.
 -- id: The candidate.
--- phase: Why it was made: `baseline`, `gate`, `check`, `prune`, `proof` or `holdout`.
+-- phase: Why it was made: `baseline`, `gate`, `check`, `mix`, `prune`, `proof` or `holdout`.
 -- seed: What `{seed}` was.
 -- score: The score, in the direction of `runs.higher_is_better`. NULL if the evaluation failed.
 -- seconds: How long it took.

@@ -2,7 +2,7 @@
 -- round: The round that decided it.
 -- id: The candidate.
 -- improvement: The idea that it was given. Those of a stack of ideas are joined by ` + `.
--- phase: `seed`, `fitness` for a draw, `stack` for a merge, `regression` for a stack's games, or `prune` for the result without the edit `candidates.donor`.
+-- phase: `seed`, `fitness` for a draw, `stack` for a merge, `regression` for a stack's games, `prune` for the result without the edit `candidates.donor`, or `mix` for the result with changes that a proof's mixes call for.
 -- outcome: `crash`, `refused`, `screen-null-diff`, `no-reply` or `stack-conflict`. By score also `keep`, `discard`, `repeat`, and `scored` for the source. By games also `fitness-pass`, `fitness-close`, `fitness-fail`, `regression-pass` and `regression-rollback`.
 -- games: The games that it finished.
 -- wins: Those that it won.

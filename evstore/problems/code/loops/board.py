@@ -202,6 +202,7 @@ class ScoreBoard:
         state = self.state
         if baseline and state.next_id:  # scores by another evaluator say nothing now
             state.seen = {}
+        if baseline and baseline[0].judge is not None:
             state.edits = {id: Edit(id, edit.parent) for id, edit in state.edits.items()}
         by_id: dict[int, list[Measured]] = defaultdict(list)
         for row in baseline:

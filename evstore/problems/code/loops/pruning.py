@@ -68,6 +68,7 @@ class Pruner:
 
     def _prune_exact(self) -> None:
         allowed = max(int(_EXACT_SHARE * self._gate.trials), _LEAST_TRIED)
+        self._limit = self._gate.count + 3 * allowed
         # What the result's own edit earns is known. One that gained nothing most likely still earns nothing.
         idle = [edit for edit in self.edits if edit.gain == 0]
         doubtful = sorted((e for e in self.edits if e.gain and e.id != self.result), key=lambda e: e.gain)

@@ -60,6 +60,13 @@ class ScoreRound:
         self.may_draw = True
 
     def play(self) -> Batch:
+        live, is_idle = self._search.live, self.may_draw and not self._state.open
+        if (
+            live is not None
+            and is_idle
+            and live.pacer.is_time_to_prove(self._outside, self._board.gate.mixes)
+        ):
+            raise Stopped
         self._begin()
         if self._search.own.lockstep:
             self._in_lockstep()
@@ -135,6 +142,8 @@ class ScoreRound:
 
         def wait(live: LiveTask) -> Arrival:
             arrival = live.pacer.arrival(flights, self._outside, cost)
+            if live.pacer.is_time_to_prove(self._outside, gate.mixes):
+                arrival = replace(arrival, width=0)
             if arrival.job is None and is_empty and (flights or not arrival.width):
                 raise live.flights.stop or Stopped
             stalls = assigning.has_stalled(state, self._settings) and not self._outside.budgeted

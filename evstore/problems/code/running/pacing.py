@@ -37,6 +37,7 @@ class Pacer:
         self._flights, self._lanes, self._calls = flights, lanes, calls
         self._calls_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
         self.evaluations_s: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
+        self._time_s = 0.0
 
     @contextmanager
     def timing_call(self) -> Iterator[None]:
@@ -49,6 +50,14 @@ class Pacer:
         job = self._flights.next_landed(offered, outside, patience_s) if offered else None
         may_draw = self._flights.stop is None and outside.may_start()
         return Arrival(job, self._width(evaluations_a_draw) if may_draw else 0, outside.draws_left)
+
+    def is_time_to_prove(self, outside: Outside, evaluations: int) -> bool:
+        """Whether what is left of --time is needed for these evaluations. They get a quarter at most."""
+        left_s, evaluations_s = outside.time_left_s(), self.evaluations_s.copy()
+        if left_s is None or not evaluations_s:
+            return False
+        self._time_s = max(self._time_s, left_s)
+        return 0 < left_s < min(evaluations * fmean(evaluations_s) / self._flights.slots, self._time_s / 4)
 
     def _width(self, evaluations_a_draw: float) -> int:
         """The evaluators, the calls that feed them (Little's law), and a margin for runs of slow calls."""
