@@ -5,6 +5,7 @@ import random
 import signal
 import tempfile
 import time
+import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -97,7 +98,9 @@ def stop_runs(kind, folder, unbroken, signals, seed):
         (replayed,) = evstore.replay(job.db)
         tally["runs"] += 1
         tally["strayed"] += kind.repeats and replayed.digest != digest(unbroken.db)
-        tally["blamed"] += len(seen(job.db, "from results where outcome = 'crash'"))
+        for (detail,) in seen(job.db, "select detail from results where outcome = 'crash'"):
+            tally["blamed"] += 1
+            warnings.warn(f"Stored as a crash: {detail}", stacklevel=1)
     return tally
 
 

@@ -54,6 +54,15 @@ def test_more_stores_than_descriptors_are_read_with_what_waits_beside_them(kille
     assert store.content(0, f"{other.with_name('39')}:job") == "text"
 
 
+def test_many_small_files_of_large_contents_are_not_copied_into_memory(tmp_path):
+    record(db := tmp_path / "0.duckdb", content="text " * 2**21)
+    paths = [shutil.copy(db, db.with_stem(str(number))) for number in range(1, 18)]
+    with Reader(paths) as reader:
+        assert reader.sql("select sum(draws)::int as n from runs")["n"].to_pylist() == [3 * 17]
+        held = "select sum(memory_usage_bytes)::bigint as n from duckdb_memory()"
+        assert reader.sql(held)["n"].to_pylist() < [17 * 2**22]
+
+
 @pytest.mark.parametrize(
     ("said", "advice"),
     [

@@ -14,6 +14,7 @@ from evstore.errors import BadInput, Damaged, StoreBusy
 from evstore.events.base import columns
 from evstore.store.database.attach import attach, check_tables, confine, reading
 from evstore.store.database.union import Union
+from evstore.store.database.upkeep import Upkeep, upkeep_notes
 from evstore.store.disk import files
 from evstore.store.disk.access import SMALL_BYTES, between_writes
 from evstore.store.header import check_header
@@ -25,6 +26,8 @@ if sys.platform != "win32":
     import resource
 
 _FEW_STORES, _AT_ONCE = 3, 16
+_ROW_BYTES, _ATTACHED_BYTES = 200, 5 * 2**20
+"""About how much memory a short row takes, and a store that is attached."""
 _PLAIN_TABLES = [kind for kind in TABLES if not any(column.packed for column in columns(kind))]
 
 
@@ -55,9 +58,7 @@ class Loader:
             for alias, path in group.items():
                 with reading(path):
                     self._add_runs(alias, path, waitings.pop(alias), growing)
-            small = [
-                alias for alias, path in group.items() if (files.stamp(path) or (0, 0))[1] <= SMALL_BYTES
-            ]
+            small = self._small(group) if len(paths) > _FEW_STORES else []
             with reading(", ".join(map(str, group.values()))):
                 if len(paths) > _AT_ONCE:
                     kept = [alias for alias in group if alias not in small][:spare]
@@ -68,6 +69,15 @@ class Loader:
                 elif len(paths) > _FEW_STORES:
                     self.union.hold(small, _PLAIN_TABLES)
         self._name_runs(stores)
+
+    def _small(self, group: dict[str, Path]) -> list[str]:
+        """The stores that take no more memory as a copy than attached. Their files' sizes do not tell."""
+        notes, small = upkeep_notes(self._connection), []
+        for alias, path in group.items():
+            rows, comment = notes[alias]
+            bulky_bytes = Upkeep.decoded(comment, (files.stamp(path) or (0, 0))[1]).bulky_bytes
+            small += [alias] * (rows * _ROW_BYTES + bulky_bytes <= _ATTACHED_BYTES)
+        return small
 
     def _attach(self, alias: str, path: Path, wanted: bool) -> Waiting | None:
         store = path.resolve()

@@ -20,6 +20,12 @@ def definitions() -> str:
     return sha256(repr(described).encode()).hexdigest()[:16]
 
 
+def upkeep_notes(connection: duckdb.DuckDBPyConnection) -> dict[str, tuple[int, str | None]]:
+    """By the alias of each attached store: about how many rows it has, and its note."""
+    listed = connection.execute(views.sql_file("queries/upkeep")).fetchall()
+    return {alias: (rows, comment) for alias, rows, comment in listed}
+
+
 class Upkeep(msgspec.Struct):
     """It is kept as the comment on `evstore_format`. Nothing but speed depends on it."""
 
@@ -30,7 +36,12 @@ class Upkeep(msgspec.Struct):
 
     @classmethod
     def read(cls, connection: duckdb.DuckDBPyConnection, file_bytes: int) -> "Upkeep":
-        (comment,) = connection.execute(views.sql_file("queries/upkeep")).fetchall()[0]
+        """That of the store which is attached as `store`."""
+        return cls.decoded(upkeep_notes(connection)["store"][1], file_bytes)
+
+    @classmethod
+    def decoded(cls, comment: str | None, file_bytes: int) -> "Upkeep":
+        """A file without a note, as of format 1, may be all long rows."""
         try:
             return msgspec.json.decode(comment or "", type=cls)
         except msgspec.DecodeError:

@@ -1,2 +1,4 @@
--- The note that the store's last writer left.
-select max(comment) from duckdb_tables() where database_name = 'store' and table_name = 'evstore_format'
+-- Each attached store, about how many rows it has, and the note that its last writer left.
+select database_name, sum(estimated_size), max(case when table_name = 'evstore_format' then comment end)
+from duckdb_tables()
+group by database_name
