@@ -110,7 +110,7 @@ class GateRule:
         for row, one in enumerate(drawn):
             ruling, assigned = rulings.get(one.id), self._assigned.pop(one.id, None)
             outcome = results[one.id][1].outcome if one.id in results else None
-            if one.parent is None:
+            if one.parent is None or (one.origin == "seed" and assigned is None):  # it was not judged
                 losses = [each.loss or 0.0 for each in batch.events.events(Measured) if each.id == one.id]
                 batch.expect(one, row, "loss", mean(losses) if losses else "the mean of its measurements")
                 rewards[one.id] = 0

@@ -17,7 +17,7 @@ from evstore.problems.code.loops.briefing import attempt_of
 from evstore.problems.code.loops.combining import CONFLICT, Edit
 from evstore.problems.code.loops.drafting import NO_REPLY, USER
 from evstore.problems.code.loops.ideas import EVICTED, PROMOTED
-from evstore.problems.code.loops.mixing import MOST_EDITS
+from evstore.problems.code.loops.mixing import nearest_misses
 from evstore.problems.code.loops.pool import Pooled, ranked
 from evstore.problems.code.loops.trials import metrics_of
 from evstore.problems.code.task.definition import Settings
@@ -221,11 +221,9 @@ def alive(state: ScoreState) -> set[int]:
 
 
 def near_misses(state: ScoreState) -> list[int]:
-    """The edits that the best program lacks, and that were not measured to be clearly harmful."""
+    """Among the edits that the best program lacks."""
     held = set(state.members[state.best].edits)
-    noisy = (edit for edit in state.edits.values() if edit.error and edit.id not in held)
-    leads = sorted((-edit.gain / edit.error, edit.id) for edit in noisy if edit.gain > -2 * edit.error)
-    return [id for _, id in leads[:MOST_EDITS]]
+    return [edit.id for edit in nearest_misses(edit for edit in state.edits.values() if edit.id not in held)]
 
 
 def _referred(assigned: Assigned) -> Iterable[int]:

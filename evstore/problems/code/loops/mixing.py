@@ -1,6 +1,6 @@
 """Under noise, the edits whose verdicts were close are measured again, many in each evaluation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
 from evstore.events.batch import Batch
@@ -17,6 +17,12 @@ from evstore.rules.gate_mixes import BATCH, Blend, Mix, doubt
 
 _LEAST_EDITS, MOST_EDITS = 4, 96
 _MIXES_AN_EDIT = 5
+
+
+def nearest_misses(edits: Iterable[Edit]) -> list[Edit]:
+    """Those that were not measured to be clearly harmful, the likeliest gain first."""
+    close = (edit for edit in edits if edit.error and edit.gain > -2 * edit.error)
+    return sorted(close, key=lambda edit: (-edit.gain / edit.error, edit.id))[:MOST_EDITS]
 
 
 class Mixer:

@@ -16,8 +16,9 @@ from evstore.problems.code.loops import drafting, trials
 from evstore.problems.code.loops.asking import ARRIVALS, CHECKS, SOURCE, Asker, Search
 from evstore.problems.code.loops.combining import Edit
 from evstore.problems.code.loops.first_round import opening
+from evstore.problems.code.loops.mixing import nearest_misses
 from evstore.problems.code.loops.proof import prove
-from evstore.rules.gate import BASELINE, FITNESS, KEEP, Evidence, Gate, finite, mean
+from evstore.rules.gate import BASELINE, DISCARD, FITNESS, KEEP, Evidence, Gate, finite, mean
 from evstore.search.outside import Outside
 
 TRY, COMMIT = "try", "commit"
@@ -44,6 +45,8 @@ class TryState(msgspec.Struct, frozen=True, kw_only=True):
     score: float = 0.0
     """What the parent is believed to score. More is better."""
     edits: tuple[Edit, ...] = ()
+    near_misses: tuple[Edit, ...] = ()
+    """Discarded edits that the proof looks at again."""
     evidence: Evidence = msgspec.field(default_factory=Evidence)
     names: tuple[str, ...] = ("score",)
 
@@ -141,12 +144,19 @@ class TryLoop:
         for chosen in events.events(Chosen):
             score = self._search.settings.as_metric(chosen.score or 0.0)
             state = replace(state, parent=chosen.id, score=score)
-        kept = (one for one in rulings if one.verdict == KEEP)
-        edits = (Edit(one.id, one.parent, one.measured or 0.0, one.error or 0.0) for one in kept)
+        kept, discarded = (
+            [
+                Edit(one.id, one.parent, one.measured or 0.0, one.error or 0.0)
+                for one in rulings
+                if one.verdict == verdict
+            ]
+            for verdict in (KEEP, DISCARD)
+        )
         return replace(
             state,
             next_id=state.next_id + events.table(Drawn).num_rows,
-            edits=(*state.edits, *edits)[-_EDITS_FOLLOWED:],
+            edits=(*state.edits, *kept)[-_EDITS_FOLLOWED:],
+            near_misses=tuple(nearest_misses((*state.near_misses, *discarded))),
             evidence=gate.saved({SOURCE, state.parent}),
             names=(*state.names, *(named.name for named in events.events(Named))),
         )
@@ -161,6 +171,7 @@ class TryLoop:
             gate,
             best=state.parent,
             edits=state.edits,
+            near_misses=state.near_misses,
             source_score=state.score if source_score is None else source_score,
             first_id=first_id,
         )
@@ -169,7 +180,7 @@ class TryLoop:
         return 0
 
     def alive(self, state: TryState) -> Iterable[int]:
-        ends = (id for edit in state.edits for id in (edit.id, edit.parent))
+        ends = (id for edit in (*state.edits, *state.near_misses) for id in (edit.id, edit.parent))
         return sorted({state.parent, *ends}) if state.next_id else ()
 
     def ended(self, state: TryState, budgeted: bool) -> str | None:

@@ -12,13 +12,14 @@ from evstore.events.batch import Batch
 from evstore.events.code import Gated, Judged, Measured, Proved
 from evstore.problems.code.editing.merging import Conflict, stack
 from evstore.problems.code.editing.proposing import Proposal
+from evstore.problems.code.loops.asking import SOURCE
 from evstore.problems.code.loops.drafting import NULL, REFUSED, REPEAT
 from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.tries import settling, wording
-from evstore.problems.code.tries.loop import Handed
+from evstore.problems.code.tries.loop import Handed, TryState
 from evstore.problems.code.tries.memo import Pending, Verdict
 from evstore.problems.code.tries.sitting import Sitting, Warn, sitting_in
-from evstore.rules.gate import KEEP, PRUNE
+from evstore.rules.gate import KEEP, PRUNE, STACK
 from evstore.secrets import Secrets
 
 _MOST_NAMED = 20
@@ -101,7 +102,7 @@ def _verdict(events: Batch, earlier: Verdict | None) -> Verdict:
 
 
 def prove_branch(folder: Path, answer: Callable[[dict[str, object], list[str]], None], warn: Warn) -> None:
-    """Take out the kept edits that earn nothing, and measure the branch afresh beside where it began.
+    """Weigh the doubtful edits again, and measure the branch afresh beside where it began.
 
     `answer` is given the proof's figures, and the same in words.
     """
@@ -126,26 +127,33 @@ def prove_branch(folder: Path, answer: Callable[[dict[str, object], list[str]], 
 
 def _proved(sitting: Sitting) -> tuple[Proved, list[str]]:
     book, parent = sitting.book, sitting.book.state.parent
-    book.load(sitting.log, book.loop().alive(book.state))
+    book.load(sitting.log, [SOURCE, *book.loop().alive(book.state)])
     ideas = dict(sitting.log.query("try_ideas", run=book.run))
     sitting.let_go()
     events = book.prove()
     (proved,), pending, notes = events.events(Proved), None, []
-    # A result that was refuted may hold a person's commits, so only pruning changes the branch.
-    if proved.pruned and proved.rejected is None:
-        made, id, gone = {one.id: one for one in events.events(Drawn)}, proved.id, []
-        while id in made:
-            gone += [made[id].donor] if made[id].operator == PRUNE else []
-            id = made[id].parent or 0
-        listed = [f"  try {id}: {ideas.get(id)}" for id in sorted(filter(None, gone))]
-        title = f"Take out {len(listed)} edit{'s' * (len(listed) > 1)} that earned nothing"
-        versions = book.source.between(book.parent, book.programs[proved.id])
-        commit = sitting.worktree.commit_of_edit(
-            sitting.memo.commit, versions, "\n".join([title, "", *listed, ""])
-        )
+    versions = book.source.between(book.parent, book.programs[proved.id])
+    # What a refuted result falls back to may lack a person's commits, so that never changes the branch.
+    if versions and proved.rejected is None:
+        gone, back = _reconsidered(book.state, events, proved.id)
+        title, *listed = wording.of_changes(gone, back, ideas)
+        message = "\n".join([title, "", *listed, ""])
+        commit = sitting.worktree.commit_of_edit(sitting.memo.commit, versions, message)
         pending = Pending(book.position.round, parent, parent, proved.id, commit)
         notes = [f"{commit[:7]}: {title}", *listed]
     return proved, notes + settling.decide(sitting, pending)
+
+
+def _reconsidered(state: TryState, events: Batch, result: int) -> tuple[list[int], list[int]]:
+    """The tries that the proof took out on its way to `result`, and those that it brought back."""
+    if result == SOURCE:
+        return [edit.id for edit in state.edits], []
+    made, steps = {one.id: one for one in events.events(Drawn)}, []
+    while result in made:
+        steps.append(made[result])
+        result = made[result].parent or SOURCE
+    gone, back = ({one.donor or 0 for one in steps if one.operator == step} for step in (PRUNE, STACK))
+    return sorted(gone - back), sorted(back - gone)
 
 
 def restore_edit(folder: Path, id: int, warn: Warn) -> list[str]:

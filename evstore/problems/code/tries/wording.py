@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evstore.events import Drawn
@@ -99,6 +99,20 @@ def of_proof(proved: Proved, settings: Settings, store: Path, run: str) -> Itera
             f"{gain_words(proved.holdout_gain, proved.holdout_low, proved.holdout_high)}, which "
             f"{'confirms' if proved.confirmed else 'does not confirm'} the gain."
         )
+
+
+def of_changes(gone: Sequence[int], back: Sequence[int], ideas: Mapping[int, str | None]) -> list[str]:
+    """The title of the proof's commit, and a line for each try in it."""
+    parts = [
+        words.format(f"{len(ids)} edit{'s' * (len(ids) > 1)}")
+        for words, ids in (
+            ("take out {} that earned nothing", gone),
+            ("bring back {} that noise had hidden", back),
+        )
+        if ids
+    ]
+    lines = (f"  {sign} try {id}: {ideas.get(id)}" for sign, ids in (("-", gone), ("+", back)) for id in ids)
+    return [", and ".join(parts).capitalize(), *lines]
 
 
 def of_noise(gate: Gate, score: float, settings: Settings) -> str:
