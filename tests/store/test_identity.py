@@ -62,6 +62,15 @@ def test_paid_answers_follow_a_store_into_another_folder(tmp_path, monkeypatch):
     assert names_in(db.parent) == []
 
 
+def test_answers_that_are_saved_without_the_writers_lock_are_shown_and_not_warned_of(tmp_path):
+    with Writer(db := tmp_path / "run.duckdb") as writer:
+        begin(writer, "tries")
+        writer.publish()
+        pay(writer, "tries")
+    with catch_warnings(action="error"), evstore.open(db) as store:
+        assert store.sql("select key from answers").rows() == [("k",)]
+
+
 def test_resuming_a_killed_run_without_its_folder_is_warned_of(bits_copy, tmp_path):
     with dying(bits_copy) as writer:
         writer.appender("after").append(NOTE, 20, Batch(Launched(workers=1, budget="{}", at=now())))

@@ -58,8 +58,9 @@ class Waiting:
             for _ in self._add_batches(pending):
                 yield not self.is_written
             for path in self.answers:
-                if self._add_answers(pending, path):
-                    yield True
+                self._add_answers(pending, path)
+                # `evstore try` saves answers without being the store's writer.
+                yield False
             drain.begin_runs(pending, self.spools)
             for spool in self.spools:
                 for _ in drain.add_segments(pending, spool, growing, self.misfits):
@@ -90,21 +91,20 @@ class Waiting:
                 self.misfits.append(self.folder / BATCHES)
                 return
 
-    def _add_answers(self, pending: PendingEvents, path: Path) -> bool:
+    def _add_answers(self, pending: PendingEvents, path: Path) -> None:
         if not (spooled := read_answers(self._data.get(path, b""))):
-            return False
+            return
         run = spooled[0].run
         found = pending.published("answer_keys", run=run, opening=spooled[0].opening_seal)
         if not found:
             self.misfits.append(path)
-            return False
+            return
         held = set(found[0][0] or ()) | {key for of, key in self._saved if of == run}
         missing = [line.answered for line in spooled if line.answered.key not in held]
         self._saved.update((run, answered.key) for answered in missing)
         appender = pending.appender(run)
         for round, answers in groupby(missing, lambda answered: answered.round):
             appender.append(ANSWER, round, Batch(*answers))
-        return bool(missing)
 
     def _read_driven(self) -> set[str]:
         return set(_read(self.folder / DRIVEN).decode(errors="replace").split("\n"))
