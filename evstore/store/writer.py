@@ -42,9 +42,17 @@ class Writer:
 
     Entering the `with` block publishes what crashes and recorders left waiting. Leaving it publishes what was
     appended, unless an error leaves it: then the store gets only what `tick` or `publish` had seen.
+    `first` may append to `pending` on entering, after what waited, which spares a second publication.
     """
 
-    def __init__(self, path: Path, warn: Callable[[str], None] = warnings.warn, wait_s: float = 1) -> None:
+    def __init__(
+        self,
+        path: Path,
+        warn: Callable[[str], None] = warnings.warn,
+        wait_s: float = 1,
+        first: Callable[[PendingEvents], None] | None = None,
+    ) -> None:
+        self._first = first
         self.when_published: list[Callable[[], None]] = []
         """Run once after the next publication, to delete the spools that it made needless."""
         self.site, self._lock = _locked(path, warn, wait_s)
@@ -166,6 +174,9 @@ class Writer:
         for _ in waiting.add_to(self.pending, growing=False):
             if self.pending.bytes > FLUSH_BYTES:
                 self._write(in_place=True)
+        if (first := self._first) is not None:
+            self._first = None
+            first(self.pending)
         requests = add_requested(self.site, self.pending)
         if self.pending.rows or change:
             self._write(in_place=True, change=change)

@@ -13,6 +13,7 @@ from pathlib import Path
 from evstore.problems.code import git
 from evstore.problems.code.tries import trying
 from evstore.store.waiting.answers import AnswerSpool
+from evstore.store.waiting.pending import PendingEvents
 from evstore.store.writer import Writer
 
 WRITING = {"commit-tree", "reset", "update-ref"}
@@ -38,7 +39,7 @@ def die_at(step):
 
     after(git.subprocess, "run", lambda words: WRITING & set(words))
     after(AnswerSpool, "save")
-    after(Writer, "appender")
+    after(PendingEvents, "appender")
     after(Writer, "__exit__")
     after(Path, "replace")
     after(Path, "unlink", lambda path: path.suffix == ".py")

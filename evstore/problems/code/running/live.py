@@ -8,8 +8,6 @@ from threading import Event, Semaphore
 from time import monotonic
 from typing import Any
 
-from loky import cpu_count
-
 from evstore.errors import Halted, Stopped
 from evstore.problems.code.editing import history
 from evstore.problems.code.editing.proposing import Proposal, Proposer
@@ -44,7 +42,7 @@ class LiveTask:
         if settings.proposer != "agent" and (linked := self.rig.launcher.copies.linked_folders()):
             self.warn(linked)
         self.proposer = Proposer(task, source, settings, options)
-        workers = options.workers or task.at_once or cpu_count()
+        workers = options.workers or task.at_once or import_module("loky").cpu_count()
         slots = 1 if settings.timed else workers
         if settings.timed and (options.workers or 1) > 1:
             self.warn(

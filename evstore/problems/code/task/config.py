@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-import yaml
 
 from evstore.errors import BadInput
 from evstore.models.settings import OwnSettings
@@ -75,6 +74,8 @@ _SECTIONS = {"llm": _Llm, "prompt": _Wording, "database": _Database, "evaluator"
 
 
 def read_values(path: Path) -> dict[str, Any]:
+    import yaml  # `evstore try` starts sooner without it
+
     try:
         values = yaml.safe_load(read_small(path))
     except RecursionError:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from evstore.errors import Halted
 from evstore.events import Answered, Checkpointed, Ended, Folded, Kept, Retuned
 from evstore.events.batch import Batch
 from evstore.events.spec import Spec, canonical, now
@@ -28,6 +29,7 @@ from evstore.store.disk.site import cannot_write
 from evstore.store.hashes import ANSWER, CHECKPOINT, CLOSING, NOTE, RETUNE, ROUND
 from evstore.store.log import Log
 from evstore.store.waiting.answers import AnswerSpool, Spooled
+from evstore.store.waiting.pending import PendingEvents
 from evstore.store.writer import Writer
 
 _CHECKPOINT_ROUNDS = 32
@@ -52,7 +54,7 @@ class RunBook:
         self._known: dict[str, Answered] = {}
         self._queue: list[tuple[str, int, Batch]] = []
         self._spool: AnswerSpool | None = None
-        self.opening_seal, self._checkpointed = "", 0
+        self.opening_seal, self._seal, self._checkpointed = "", "", 0
         self._began = time.monotonic()
 
     @classmethod
@@ -127,27 +129,42 @@ class RunBook:
         last = [one for one in self.answers if one.kind == "score"][-1]
         return msgspec.json.decode(last.answer, type=Outcome)
 
-    def write(self) -> Bookmark:
-        """Append what was played. A new run takes the next free name, if its own was taken meanwhile."""
+    def begin(self) -> Bookmark:
+        """Write a new run. It takes the next free name, if its own was taken meanwhile."""
         with Writer(self.store, self._warn, _WAIT_S) as writer:
-            # The writer has added the spooled answers, but for any that another's writer swept away unread.
-            keys = writer.pending.published("answer_keys", run=self.run, opening=self.opening_seal)
-            held = set(keys[0][0] or ()) if keys else set()
-            if self._spool is None:
-                self.run = writer.free_name(self.run)
-                writer.begin(self.run, self.spec.opening(now()))
-                self.opening_seal = writer.log.opening_seal(self.run)
-            append = writer.appender(self.run).append
-            missing = {one.key: one for one in self.answers if one.key not in held}
-            append(ANSWER, self._queue[0][1], Batch(*missing.values()))
-            for occasion, round, events in self._queue:
-                append(occasion, round, events)
-            reason, elapsed_s = self.loop().ended(self.state, False), time.monotonic() - self._began
-            ended = Ended(status="finished", reason=reason, elapsed_s=elapsed_s, at=now())
-            append(NOTE, self.position.round, Batch(ended))
-            seal = writer.appender(self.run).chain.seal
-        self.answers, self._queue = [], []
-        return Bookmark(seal, self._checkpointed, self.position.encoded())
+            self.run = writer.free_name(self.run)
+            writer.begin(self.run, self.spec.opening(now()))
+            self.opening_seal = writer.log.opening_seal(self.run)
+            self._append(writer.pending)
+        return self._bookmark()
+
+    def write(self) -> Bookmark:
+        """Append what was played."""
+        with Writer(self.store, self._warn, _WAIT_S, first=self._append):
+            return self._bookmark()
+
+    def _append(self, pending: PendingEvents) -> None:
+        if self.run not in pending.heads:
+            raise Halted(f"The run {self.run!r} was renamed or removed meanwhile. Repeat the call.")
+        # The writer has added the spooled answers, but for any that another's writer swept away unread.
+        keys = pending.published("answer_keys", run=self.run, opening=self.opening_seal)
+        held = set(keys[0][0] or ()) if keys else set()
+        for table in (table for event, table in pending.rows if event is Answered):
+            held.update(
+                row["key"] for row in table.select(["run", "key"]).to_pylist() if row["run"] == self.run
+            )
+        appender = pending.appender(self.run)
+        missing = {one.key: one for one in self.answers if one.key not in held}
+        appender.append(ANSWER, self._queue[0][1], Batch(*missing.values()))
+        for occasion, round, events in self._queue:
+            appender.append(occasion, round, events)
+        reason, elapsed_s = self.loop().ended(self.state, False), time.monotonic() - self._began
+        ended = Ended(status="finished", reason=reason, elapsed_s=elapsed_s, at=now())
+        appender.append(NOTE, self.position.round, Batch(ended))
+        self.answers, self._queue, self._seal = [], [], appender.chain.seal
+
+    def _bookmark(self) -> Bookmark:
+        return Bookmark(self._seal, self._checkpointed, self.position.encoded())
 
     def _hold(self, rows: Iterable[Kept]) -> None:
         self.programs |= {row.id: ProgramContents(self.source).load(row.data) for row in rows}

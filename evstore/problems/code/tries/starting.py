@@ -86,7 +86,7 @@ def start_loop(
         memo.others = surroundings.marks_of(task, judges.tree_of(task), memo.uncommitted)
 
         _keep_out_of_git(worktree, store)
-        memo.bookmark = book.write()
+        memo.bookmark = book.begin()
         if text is not None:
             # Whichever command runs first in a copy may have to build it.
             limits = dict.fromkeys(took_s, suggesting.timeout_s(sum(took_s.values())))
