@@ -5,7 +5,6 @@ import random
 import signal
 import tempfile
 import time
-import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +12,7 @@ from itertools import cycle
 from pathlib import Path
 from threading import Lock
 
+import click
 import psutil
 
 import evstore
@@ -100,7 +100,7 @@ def stop_runs(kind, folder, unbroken, signals, seed):
         tally["strayed"] += kind.repeats and replayed.digest != digest(unbroken.db)
         for (detail,) in seen(job.db, "select detail from results where outcome = 'crash'"):
             tally["blamed"] += 1
-            warnings.warn(f"Stored as a crash: {detail}", stacklevel=1)
+            click.echo(f"Stored as a crash: {detail}", err=True)
     return tally
 
 
