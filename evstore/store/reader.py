@@ -16,7 +16,7 @@ from evstore.store import views
 from evstore.store.database.attach import connect, reading
 from evstore.store.database.loading import Loader
 from evstore.store.database.union import Cut, shown
-from evstore.store.disk.scratch import scratch_folder
+from evstore.store.disk.scratch import ScratchFolder
 from evstore.store.log import Log
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
@@ -45,11 +45,11 @@ class Reader(Log):
         waiting: bool = True,
     ) -> None:
         self.paths = list({path.resolve(): path for path in paths}.values())
-        scratch = scratch_folder()
-        self._remove_scratch = finalize(self, scratch.cleanup)
-        super().__init__(connect(memory_limit, Path(scratch.name)), ", ".join(map(str, self.paths)))
+        scratch = ScratchFolder()
+        self._remove_scratch = finalize(self, scratch.remove)
+        super().__init__(connect(memory_limit, scratch.path), ", ".join(map(str, self.paths)))
         try:
-            loader = Loader(self.connection, Path(scratch.name), warn)
+            loader = Loader(self.connection, scratch.path, warn)
             loader.load(self.paths, waiting, live)
             self.connection.execute("set lock_configuration = true")
             self._union, self._live = loader.union, loader.live

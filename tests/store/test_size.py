@@ -85,9 +85,30 @@ def test_a_mistake_in_a_query_is_not_called_damage(bits_store, cli, query):
 
 def test_what_a_killed_reader_spilled_is_private_and_is_removed_by_the_next(killed, tmp_path, monkeypatch):
     (spill := tmp_path / "tmp").mkdir()
-    program = "import os; from evstore.store.disk.scratch import *; folder = scratch_folder(); os._exit(0)"
+    program = "import os; from evstore.store.disk.scratch import *; ScratchFolder(); os._exit(0)"
     subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(spill)}, check=True)
     assert [path.stat().st_mode & 0o777 for path in spill.iterdir()] == [0o700]
     monkeypatch.setattr(scratch.tempfile, "tempdir", str(spill))
     seen(killed)
     assert names_in(spill) == []
+
+
+def test_a_tasks_copies_are_swept_once_its_whole_job_is_killed_and_not_before(tmp_path, monkeypatch):
+    program = (
+        "import sys, threading; from evstore.problems.code.running.supervisors import *\n"
+        "(one := Supervisor(sys.executable, {})).start(Limits(60, 1000, 1), threading.Event())\n"
+        "print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with psutil.Popen(
+        [sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes
+    ) as job:
+        job.stdout.readline()
+        monkeypatch.setattr(scratch.tempfile, "tempdir", str(tmp_path))
+        scratch.ScratchFolder().remove()
+        for process in [*job.children(recursive=True), job]:
+            process.kill()
+    assert len(names_in(tmp_path)) == 1
+    scratch._sweep.cache_clear()
+    scratch.ScratchFolder().remove()
+    assert names_in(tmp_path) == []

@@ -1,27 +1,46 @@
-"""A private folder for what a reader cannot hold in memory."""
+"""Private temporary folders, for a reader's spill and a task's copies. No kill leaves one for good."""
 
 import os
 import shutil
-import socket
 import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from secrets import token_hex
 
-_PREFIX = f"evstore-{socket.gethostname()}-"
+from evstore.store.disk.locks import flock
+
+_HELD = ".held"
+"""A file in the folder, which its maker keeps locked. A process id would not tell across containers."""
 
 
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """Its name has the process id, so that a later reader can remove it after a kill."""
-    _sweep(tempfile.gettempdir())
-    return tempfile.TemporaryDirectory(prefix=f"{_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True)
+def scratch_prefix() -> str:
+    """Each folder's path is this and twelve hex digits."""
+    return str(Path(tempfile.gettempdir()).resolve() / "evstore-")
+
+
+class ScratchFolder:
+    """The first that a process makes also removes those whose makers have died."""
+
+    def __init__(self) -> None:
+        _sweep(prefix := scratch_prefix())
+        self.path = Path(prefix + token_hex(6))
+        self.path.mkdir(0o700)
+        unlocked = self.path / f"{_HELD}-soon"
+        self._descriptor = os.open(unlocked, os.O_RDWR | os.O_CREAT, 0o600)
+        with suppress(NotImplementedError):
+            flock(self._descriptor, exclusive=True)
+            unlocked.rename(self.path / _HELD)
+
+    def remove(self) -> None:
+        """Call it once."""
+        os.close(self._descriptor)
+        shutil.rmtree(self.path, ignore_errors=True)
 
 
 @cache
-def _sweep(parent: str) -> None:
-    for folder in Path(parent).glob(f"{_PREFIX}*-*"):
-        import psutil
-
-        with suppress(ValueError, OverflowError):
-            if not psutil.pid_exists(int(folder.name.removeprefix(_PREFIX).partition("-")[0])):
+def _sweep(prefix: str) -> None:
+    for folder in Path(prefix).parent.glob(f"{Path(prefix).name}{'[0-9a-f]' * 12}"):
+        with suppress(OSError, NotImplementedError), (folder / _HELD).open("rb") as file:
+            if flock(file.fileno(), exclusive=False):
                 shutil.rmtree(folder, ignore_errors=True)

@@ -4,11 +4,9 @@ import contextlib
 import json
 import os
 import re
-import secrets
 import select
 import signal
 import subprocess
-import tempfile
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +18,7 @@ from typing import Any
 import psutil
 
 from evstore.errors import Stopped
+from evstore.store.disk.scratch import ScratchFolder, scratch_prefix
 
 TAIL_BYTES = 1 << 20
 """Of each stream, this much of the end is kept."""
@@ -61,7 +60,8 @@ class Supervisor:
     """Runs one job at a time. Its processes and its scratch folder end with it, or with this process."""
 
     def __init__(self, python: str, environment: Mapping[str, str], warm: Sequence[str] = ()) -> None:
-        self.scratch = Path(scratch_prefix() + secrets.token_hex(6))
+        folder = ScratchFolder()
+        self.scratch = folder.path
         their_lifeline, lifeline = os.pipe()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
@@ -80,7 +80,7 @@ class Supervisor:
         for end in (*theirs, their_stdout, their_stderr):
             os.close(end)
         ours = (self._replies, self._stdout, self._stderr)
-        self.close = weakref.finalize(self, _end, guard, lifeline, (self._requests, *ours))
+        self.close = weakref.finalize(self, _end, guard, lifeline, (self._requests, *ours), folder)
         self._poll = select.poll()
         for end in ours:
             self._poll.register(end, select.POLLIN)
@@ -205,16 +205,13 @@ def scratch_pattern() -> str:
     return re.escape(scratch_prefix()) + "[0-9a-f]{12}"
 
 
-def scratch_prefix() -> str:
-    return str(Path(tempfile.gettempdir()).resolve() / "evstore-")
-
-
-def _end(guard: subprocess.Popen[bytes], lifeline: int, ends: Sequence[int]) -> None:
+def _end(guard: subprocess.Popen[bytes], lifeline: int, ends: Sequence[int], folder: ScratchFolder) -> None:
     with contextlib.suppress(BrokenPipeError):  # closing is not enough if this process has forked
         os.write(lifeline, b".")
     for end in (lifeline, *ends):
         os.close(end)
     guard.wait()
+    folder.remove()
 
 
 def _fault_of(status: int) -> str | None:

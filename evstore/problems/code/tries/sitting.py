@@ -21,7 +21,6 @@ from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
 from evstore.problems.code.running.listing import looks_built
 from evstore.problems.code.running.live import LiveTask
-from evstore.problems.code.running.supervisors import scratch_prefix
 from evstore.problems.code.task.definition import Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
@@ -29,6 +28,7 @@ from evstore.problems.code.tries.memo import memo_of, replace_file
 from evstore.problems.code.tries.surroundings import within
 from evstore.problems.code.tries.worktree import Worktree
 from evstore.store.disk.locks import Lock
+from evstore.store.disk.scratch import scratch_prefix
 from evstore.store.log import Log
 from evstore.store.opening import open_reader
 from evstore.store.reader import Reader

@@ -142,7 +142,6 @@ def remove(folder: str) -> None:
 
 
 def guard(lifeline: int, requests: int, replies: int, scratch: str, warm: list[str]) -> None:
-    os.mkdir(scratch, 0o700)
     os.mkdir(os.path.join(scratch, "tmp"))
     os.chdir(scratch)
     os.set_inheritable(replies, False)
