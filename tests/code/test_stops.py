@@ -1,5 +1,6 @@
 """What stops a job from outside is never stored as the candidate's fault."""
 
+import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import pytest
 from evstore.errors import Stopped
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.rig import Job
-from tests.code.tasks import EVSTORE, log, one, repository, rig_for, score_task, step, wait_for
+from tests.code.tasks import EVSTORE, log, one, repository, rig_for, run, score_task, step, wait_for
 
 WAITS = """
     import os, signal, sys, time
@@ -49,6 +50,31 @@ def test_sigterm_to_every_process_leaves_no_outcome(tmp_path, handler):
     assert len(log(task, "pids")) == 1
 
 
+def test_sigterm_to_the_holder_of_the_copies_takes_none_from_an_evaluation(tmp_path):
+    with rig_for(waiting(tmp_path)) as rig, rig.launcher.copies.one("candidate", Program()) as copy:
+        guard = psutil.Process(rig.launcher.copies._holder._guard.pid)
+        send(signal.SIGTERM, [guard, *guard.children(recursive=True)])
+        time.sleep(0.5)
+        assert (copy.folder / "bench.py").exists()
+    assert not copy.folder.exists()
+
+
+def test_a_failure_that_comes_after_the_signal_is_not_stored(tmp_path):
+    bench = f"""
+        import os, sys, time
+        print(file=open(sys.argv[1], "a"), flush=True)
+        if len(open(sys.argv[1]).read()) == 5:
+            os.kill({os.getpid()}, 15)
+            time.sleep(0.5)
+            sys.exit("the database has gone")
+        print("score: 1")
+    """
+    task = repository(tmp_path, {"bench.py": bench}, fitness="{python} -S bench.py {task}/calls.log")
+    with pytest.raises(SystemExit):
+        run(task, draws=4, lanes=1, workers=1)
+    assert one(task.parent / "run.duckdb", "select count(*) from answers where answer like '%has gone%'") == 0
+
+
 def test_a_job_that_is_killed_once_runs_again_and_one_that_kills_itself_crashes(tmp_path):
     task = waiting(tmp_path)
     with rig_for(task) as rig, ThreadPoolExecutor(1) as pool:
@@ -71,13 +97,13 @@ def test_a_suspended_job_neither_times_out_nor_fails_by_its_own_clock(tmp_path):
     task, db = repository(tmp_path, {"bench.py": bench}, **keys), tmp_path / "run.duckdb"
     with psutil.Popen(
         [EVSTORE, "run", task, "--db", db, "--draws", "1", "--lanes", "1", "--workers", "1"]
-    ) as run:
+    ) as search:
         wait_for(lambda: log(task, "calls"))
-        job = [run, *run.children(recursive=True)]
+        job = [search, *search.children(recursive=True)]
         send(signal.SIGSTOP, job)
         time.sleep(3.5)
         send(signal.SIGCONT, job)
-        assert run.wait() == 0
+        assert search.wait() == 0
     assert one(db, "select count(*) from measurements where id = 0 and score is null") == 0
 
 

@@ -1,5 +1,6 @@
 """The copies that commands run in. No two commands at one time share one."""
 
+import signal
 import stat
 import sys
 from collections import defaultdict
@@ -117,7 +118,12 @@ class Copies:
 
 def holder(task: Task) -> Supervisor:
     """A supervisor that runs nothing. Its scratch folder goes when this process does, however that ends."""
-    supervisor = Supervisor(sys.executable, {})
+    # It inherits the mask. SIGTERM to the whole job must not take a copy from under an evaluation.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        supervisor = Supervisor(sys.executable, {})
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
     supervisor.start(task.limits("fitness"), Event())
     return supervisor
 

@@ -90,6 +90,9 @@ class LiveTask:
             self._took(step, began)
             if step is Rig.score:
                 self.pacer.evaluations_s.append(monotonic() - began)
+        elif outside.interrupted():
+            # The signal may also have ended something that the evaluation needs. A resume tries again.
+            raise Stopped
         return outcome
 
     def check_broken_copy(self, outcomes: Sequence[Outcome], outside: Outside) -> None:
