@@ -33,7 +33,8 @@ class Reader(Log):
     """A snapshot of each store's file and of what waits beside it. It never blocks a writer.
 
     Without `live` it leaves out the newest calls of open recorders, whose seals are not the final ones.
-    Without `waiting` it shows the files alone.
+    Without `waiting` it shows the files alone. Without `spills` a query can open no file at all, not even
+    the store's own, and so must fit in memory.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Reader(Log):
         warn: Callable[[str], None] = lambda _: None,
         live: bool = True,
         waiting: bool = True,
+        spills: bool = True,
     ) -> None:
         self.paths = list({path.resolve(): path for path in paths}.values())
         scratch = ScratchFolder()
@@ -51,6 +53,8 @@ class Reader(Log):
         try:
             loader = Loader(self.connection, scratch.path, warn)
             loader.load(self.paths, waiting, live)
+            if not spills:
+                self.connection.execute("set disabled_filesystems = 'LocalFileSystem'")
             self.connection.execute("set lock_configuration = true")
             self._union, self._live = loader.union, loader.live
             self._show(None)

@@ -47,6 +47,13 @@ def test_the_oldest_duckdb_reads_the_same_from_every_view_without_evstore(bits_s
     assert printed.strip() == str(ours)
 
 
+def test_a_reader_that_may_not_spill_reads_its_views_and_no_file(bits_store):
+    with Reader([bits_store], spills=False) as reader:
+        assert reader.sql("from runs").num_rows == 1
+        with pytest.raises(evstore.BadInput, match="disabled"):
+            reader.sql(f"from read_blob('{bits_store}')")
+
+
 def test_events_are_numbered_without_gaps(bits_store):
     assert sorted(seqs := evstore.open(bits_store).events["seq"]) == list(range(len(seqs)))
 
