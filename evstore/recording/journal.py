@@ -28,8 +28,10 @@ class Journal:
     def __init__(self, outbox: Outbox, packer: Packer, spec: Spec, goal: Goal, round_draws: int) -> None:
         self.outbox, self.packer, self.history = outbox, packer, History(goal)
         self.tally = Tally(spec, self.history)
-        self.seeds = self.latest_round = self.checks = 0
-        self.round_draws, self._plain = round_draws, goal.is_plain
+        self._seeds = self.latest_round = self.checks = 0
+        self.round_ends = 0
+        """Until this id, a draw that is told no round is known to be of the latest one."""
+        self._round_draws, self._plain = round_draws, goal.is_plain
         self.shortcut: Shortcut = no_shortcut
         """Quicker than `add`, for draws like those that it has seen."""
         self._layout, self._tails = columns.layout(0, columns.room_for(None)), dict[str, bytes]()
@@ -42,7 +44,13 @@ class Journal:
     @property
     def round(self) -> int:
         """That of the next draw, unless it is told one."""
-        return max(self.latest_round, (self.count - self.seeds) // self.round_draws)
+        return max(self.latest_round, (self.count - self._seeds) // self._round_draws)
+
+    def enter(self, round: int | None) -> None:
+        """Make this the latest round, or that of the next draw if it is None. It may not have passed."""
+        self.latest_round = self.round if round is None else round
+        self.tally.enter(self.latest_round)
+        self.round_ends = self._seeds + (self.latest_round + 1) * self._round_draws
 
     def add(
         self,
@@ -63,8 +71,9 @@ class Journal:
         layout = self._layout_for(len(packed) // 8, operator)
         try:
             verdict, loss, gain = history.add(parent, packed, (details and details.fingerprint) or NO_MARK)
+            self.round_ends = 0
+            tally.enter(round)
             tally.operators.append(operator if is_draw else None)
-            tally.rounds.append(round)
             tail = columns.tail(others[0] if others else NONE, verdict if is_draw else SEED, operator)
             row = memoryview(layout.row.pack(id, parent, loss, gain, round, packed, tail))
             self.outbox.put(
@@ -73,7 +82,7 @@ class Journal:
         except BaseException:
             self.forget(id)
             raise
-        self.seeds += not is_draw
+        self._seeds += not is_draw
         if round > self.latest_round:
             self.latest_round = round
         if layout is not self._layout and layout.width:
@@ -95,8 +104,8 @@ class Journal:
         names, codes = operator_codes(operator, orphans)
         is_draw = ~(orphans & np.array([name == SEED_OPERATOR for name in names])[codes])
         if round is None:
-            earlier = first - self.seeds + np.cumsum(is_draw) - is_draw
-            round = np.maximum(earlier // self.round_draws, self.latest_round)
+            earlier = first - self._seeds + np.cumsum(is_draw) - is_draw
+            round = np.maximum(earlier // self._round_draws, self.latest_round)
         rounds, ids = np.full(count, round, np.int32), np.arange(first, first + count)
         layout = self._layout_for(measures.shape[1], *names)
         picks = codes if len(names) > 1 else codes[:1]
@@ -127,7 +136,8 @@ class Journal:
 
     def count_in(self, is_draw: NDArray[np.bool_], rounds: NDArray[np.int32]) -> None:
         """Candidates that have been saved."""
-        self.seeds += len(is_draw) - int(np.count_nonzero(is_draw))
+        self.round_ends = 0
+        self._seeds += len(is_draw) - int(np.count_nonzero(is_draw))
         self.latest_round = max(self.latest_round, int(rounds.max()))
 
     def admit(self, ids: Sequence[int]) -> None:
@@ -143,7 +153,8 @@ class Journal:
     def forget(self, count: int) -> None:
         """Drop all but so many candidates, as the rest could not be saved."""
         self.history.truncate(count)
-        del self.tally.operators[count:], self.tally.rounds[count:]
+        self.tally.truncate(count)
+        self.round_ends = 0
 
     def _layout_for(self, width: int, *operators: str | None) -> columns.Layout:
         return columns.layout(width, max(self._layout.name_bytes, columns.room_for(*operators)))

@@ -34,53 +34,55 @@ def shortcut(
     journal: "Journal", names: tuple[str, ...], layout: Layout, tails: Mapping[str, bytes]
 ) -> Shortcut:
     """For draws with exactly these measures. `tails` has the end of a row for each operator."""
-    spool, sign, round_draws = journal.outbox.spool, journal.history.sign, journal.round_draws
+    spool, sign, operators = journal.outbox.spool, journal.history.sign, journal.tally.operators
     firsts, parents, doubles = journal.history.for_clear_changes(layout.width)
-    operators, rounds = journal.tally.operators, journal.tally.rounds
     width, size, pack_row = layout.width, layout.row.size, layout.row.pack_into
     pack_values = struct.Struct(f"{width}d").pack
     in_order: Any = itemgetter(*names) if width > 1 else lambda measures: (measures[names[0]],)
 
     def draw(parent: Any, operator: Any, measures: dict[str, Any], round: Any) -> Candidate | None:
+        nonlocal doubles
         id = len(firsts)
         try:
-            tail, values = tails[operator], in_order(measures)
-            packed, first = pack_values(*values), float(values[0])
+            values = in_order(measures)
+            tail, packed, first = tails[operator], pack_values(*values), float(values[0])
         except (KeyError, TypeError, ValueError, struct.error):
             return None
-        if type(parent) is not int and (type(parent) is Candidate or type(parent) is np.int64):
-            parent = parent.__index__()
-        # Only a finite number less itself is 0.
-        if type(parent) is int and 0 <= parent < id:
-            gain = (firsts[parent] - first) * sign
-            if gain == 0.0 or gain - gain != 0.0:
+        if type(parent) is not int:
+            if parent is not None and type(parent) is not Candidate and type(parent) is not np.int64:
                 return None
-        elif parent is None and first - first == 0.0:
+            parent = parent if parent is None else parent.__index__()
+        # Only a finite number less itself is 0.
+        if parent is None:
+            if first - first != 0.0:
+                return None
             parent, gain = NO_PARENT, math.nan
-        else:
+        elif (
+            parent < 0
+            or parent >= id
+            or (gain := (firsts[parent] - first) * sign) == 0.0
+            or gain - gain != 0.0
+        ):
             return None
         if len(measures) != width:
             return None
-        if round is None:
-            if (round := (id - journal.seeds) // round_draws) < journal.latest_round:
-                round = journal.latest_round
-        elif type(round) is not int or not journal.latest_round <= round < 2**31:
+        if round is not None and not (type(round) is int and journal.latest_round <= round < 2**31):
             return None
         if (end := spool.end + size) > spool.strip_limit or monotonic() >= spool.due:
             spool.open_strip(layout)
             end = spool.end + size
-        pack_row(spool.map, spool.end, id, parent, first * sign, gain, round, packed, tail)
+        if id >= journal.round_ends or (round is not None and round != journal.latest_round):
+            journal.enter(round)
+        pack_row(spool.map, spool.end, id, parent, first * sign, gain, journal.latest_round, packed, tail)
         try:
             firsts.append(first)
             parents.append(parent)
-            doubles.extend(packed)
+            doubles += packed
             operators.append(operator)
-            rounds.append(round)
         except BaseException:
             journal.forget(id)
             raise
         spool.words[STRIP_END] = spool.end = end
-        journal.latest_round = round
         return Candidate(id, CHANGED)
 
     return draw

@@ -1,6 +1,7 @@
 """What a recorder's operators were charged and paid, for the policy."""
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +21,8 @@ class Tally:
 
     def __init__(self, spec: Spec, history: History) -> None:
         self.operators: list[str | None] = []
-        self.rounds = array("i")
+        self._starts, self._rounds = array("q"), array("i")
+        """Where each stretch of candidates of one round starts, and that round."""
         self.admitted: dict[int, None] = {}
         self._spec, self._history = spec, history
         self._charged: defaultdict[int, Counter[str]] = defaultdict(Counter)
@@ -31,8 +33,21 @@ class Tally:
 
     def extend(self, names: Sequence[str | None], codes: Ids, rounds: NDArray[np.int32]) -> None:
         """Many candidates. A code is a place in `names`, or the one after them for a seed."""
+        starts = np.flatnonzero(np.diff(rounds, prepend=-1))
+        self._rounds.extend(rounds[starts].tolist())
+        self._starts.extend((starts + len(self.operators)).tolist())
         self.operators += np.array([*names, None], object)[codes].tolist()
-        self.rounds.frombytes(rounds.tobytes())
+
+    def enter(self, round: int) -> None:
+        """The next candidates are of this round."""
+        if not self._rounds or self._rounds[-1] != round:
+            self._rounds.append(round)
+            self._starts.append(len(self.operators))
+
+    def truncate(self, count: int) -> None:
+        """Forget all but so many candidates."""
+        kept = bisect_left(self._starts, count)
+        del self.operators[count:], self._starts[kept:], self._rounds[kept:]
 
     def weights(self, round: int) -> dict[str, float]:
         """Each operator's, from the rounds before this one."""
@@ -52,13 +67,16 @@ class Tally:
         matters = False
         for id in range(self._counted, len(self.operators)):
             if (operator := self.operators[id]) is not None:
-                self._charged[self.rounds[id]][operator] += 1
-                matters |= self.rounds[id] < round or operator not in self._known
+                self._charged[own := self._round_of(id)][operator] += 1
+                matters |= own < round or operator not in self._known
                 self._known[operator] = None
         ids = list(islice(reversed(self.admitted), len(self.admitted) - self._paid))
         self._counted, self._paid = len(self.operators), len(self.admitted)
         for id, reward in zip(ids, self._history.rewards(np.array(ids)) if ids else (), strict=True):
             if reward and (operator := self.operators[id]) is not None:
-                self._rewards[self.rounds[id]][operator] += int(reward)
-                matters |= self.rounds[id] < round
+                self._rewards[own := self._round_of(id)][operator] += int(reward)
+                matters |= own < round
         return matters
+
+    def _round_of(self, id: int) -> int:
+        return self._rounds[bisect_right(self._starts, id) - 1]

@@ -219,6 +219,27 @@ def test_operators_of_any_name_and_rows_of_any_width_keep_their_order_across_seg
     assert store.content(540) == "text" and evstore.replay(db)
 
 
+def test_told_late_and_counted_rounds_are_the_same_on_the_quickest_path(db):
+    rounds = [None] * 7 + [5, 5, 2, None, None, 1, 5, 6] + [None] * 20 + [6, 20, None]
+    weights = []
+    for element in (None, "takes the long way"):
+        with evstore.record(db, round_draws=3) as run:
+            for n, round in enumerate(rounds):
+                run.admit(
+                    run.draw(
+                        n - 1 if n else None,
+                        "ab"[n % 3 > 0],
+                        {"loss": 50.0 - n},
+                        round=round,
+                        element=element,
+                    )
+                )
+                if n % 9 == 8:
+                    run.draw_many(n, "a", {"loss": [99.0]}, round=0)
+            weights.append([run.weights(round) for round in range(22)])
+    assert weights[0] == weights[1] and evstore.open(db).runs["digest"].n_unique() == 1
+
+
 def test_an_interrupted_call_leaves_no_trace(db, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
