@@ -8,12 +8,6 @@ from dataclasses import dataclass
 
 from evstore.figures import number
 
-_LATEX = str.maketrans(
-    {letter: f"\\{letter}" for letter in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "…": r"\ldots{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-)
-
 
 @dataclass(frozen=True)
 class Table:
@@ -39,19 +33,6 @@ class Table:
         return "\n".join(
             [f"**{markdown_text(self.title)}**", "", header, "|---" * len(self.header) + "|", *rows]
         )
-
-    def as_latex(self) -> str:
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
-        )
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{self.title.translate(_LATEX)}}}"]
-        opening += [
-            rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-        ]
-        return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
 
 
 def markdown_text(text: str) -> str:

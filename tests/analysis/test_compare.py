@@ -313,3 +313,32 @@ def test_runs_of_every_kind_can_be_set_side_by_side(drawing, games, scores, reco
     assert "better" not in {
         g["against_baseline"]["verdict"] for g in result["groups"] if g["against_baseline"]
     }
+
+
+def test_latex_has_numbers_as_mathematics_and_each_problems_best_in_bold(suite):
+    lines = compared(suite, "alg").latex().splitlines()
+    for problem, bold in (("p1", 2), ("p5", 1)):
+        (cells,) = (line.split(" & ") for line in lines if line.startswith(problem))
+        assert [n for n, cell in enumerate(cells) if "boldmath" in cell] == [bold]
+    assert r"{\times}10^{-6}" in "".join(lines) and "e-06" not in "".join(lines)
+
+
+def test_the_first_sentence_names_the_leader(suite):
+    for baseline in "AB":
+        assert (
+            compared(suite, "alg", baseline=baseline)
+            .conclusions[0]
+            .startswith("alg=B is ahead of alg=A on 4 of 5")
+        )
+
+
+def test_a_problem_is_called_by_its_name_and_only_without_one_by_its_goal(tmp_path):
+    for db, is_named in ((tmp_path / "named.duckdb", True), (tmp_path / "bare.duckdb", False)):
+        for name, constraints in (("free", None), ("fenced", ["g"])):
+            settings = {"dim": len(name), "function": name} if is_named else None
+            with evstore.record(db, settings=settings, objectives=["a", "b"], constraints=constraints) as run:
+                run.draw(None, "sample", {"a": 1, "b": 2, "g": 0})
+        labels = (
+            {"function=free", "function=fenced"} if is_named else {"goal=a and b", "goal=a and b constrained"}
+        )
+        assert {problem.label for problem in compared(db).problems} == labels

@@ -225,7 +225,8 @@ def test_cma_fmin2_on_rosenbrock(db):
     assert (best(store, "loss"), store.runs["draws"].item()) == (strategy.result.fbest, strategy.countevals)
 
 
-def test_cma_under_constraints_has_the_feasible_best_and_not_the_penalised_one(db):
+def test_cma_under_constraints_has_the_feasible_best_and_not_the_penalised_one(db, monkeypatch):
+    monkeypatch.chdir(db.parent)  # pycma logs its penalties there
     options, limits = QUIET | {"maxfevals": 200}, lambda x: [1 - x[0]]
     with record_cma(cma.ff.sphere, db, name="function") as sphere:
         _, ended = cma.fmin_con2(sphere, 3 * [2], 0.5, constraints=limits, options=options)

@@ -57,7 +57,8 @@ def targets_reached(store: Store, comparison: Comparison, targets: Sequence[floa
         store: The one that was compared.
         comparison: What `compare` returned.
         targets: Values of the result. By default a problem has 41. Their distance from the best result of any
-            run falls by equal factors, from that of the median first candidate to a hundred-millionth of it.
+            run falls by equal factors, from that of the median first candidate to that of the next best
+            result, but by no more than eight powers of ten.
     """
     problems = comparison.ranking.problems if comparison.ranking else comparison.problems
     every = [own for p in problems if (own := courses(store, p, _points(len(comparison.groups)))).losses]
@@ -263,4 +264,7 @@ def _targets(losses: Numbers) -> Numbers:
     if not len(known):
         return np.zeros(1)
     firsts, best = known[np.arange(len(known)), np.isfinite(known).argmax(axis=1)], np.nanmin(known)
-    return np.asarray(best + (np.median(firsts) - best) * np.logspace(0, -_DECADES, _TARGETS))
+    widest, ends = np.median(firsts) - best, known[:, -1] - best
+    nearest = ends[ends > 0].min(initial=widest) / widest if widest > 0 else 1
+    decades = min(-np.log10(nearest), _DECADES) or _DECADES
+    return np.asarray(best + widest * np.logspace(0, -decades, _TARGETS))

@@ -133,7 +133,7 @@ class Comparison:
         return tables.markdown(self)
 
     def latex(self) -> str:
-        """The tables as LaTeX, for the package booktabs. The notes are comments."""
+        """The tables as LaTeX, for the packages booktabs and graphicx. The notes are comments."""
         return tables.latex(self)
 
     def flat(self) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evstore.figures import number
+from evstore_analysis.comparing.overall import badness
 from evstore_analysis.comparing.standings import SCORE, Standings
 from evstore_analysis.comparing.verdicts import BETTER, TOO_FEW, UNCLEAR, WORSE, Contrast
 
@@ -19,11 +20,15 @@ def conclusions(comparison: "Comparison") -> Iterator[str]:
     baseline = comparison.baseline
     if comparison.is_across:
         ranked = comparison.ranks.sort("mean_rank", nulls_last=True).rows()
-        for label, _, wins, losses, undecided, ahead in [r for r in ranked if r[0] in comparison.overall][
-            :_MOST
-        ]:
+        for label in [row[0] for row in ranked if row[0] in comparison.overall][:_MOST]:
+            met = [problem for problem in comparison.problems if label in problem.contrasts]
+            leads = {
+                (first, second): sum(badness(problem, first) < badness(problem, second) for problem in met)
+                for first, second in ((label, baseline), (baseline, label))
+            }
+            leader, other = max(leads, key=lambda pair: leads[pair])
             yield (
-                f"{label} is ahead of {baseline} on {ahead} of {wins + losses + undecided} problems."
+                f"{leader} is ahead of {other} on {leads[leader, other]} of {len(met)} problems."
                 f" {_judged(comparison.overall[label], label)}"
             )
         return

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Any
 
 from evstore import BadInput
+from evstore.rules.objectives import GOAL_KEY
 from evstore_analysis.grouping import (
     RULES,
     Group,
@@ -28,7 +29,7 @@ from evstore_analysis.wording import listed
 
 PROBLEM_SETTINGS = (
     "target", "task", "problem", "problem_id", "problem_name", "function", "function_id", "func", "fid",
-    "benchmark", "dataset", "instance", "iid", "env", "dim", "dimension", "n_var", "evstore:goal",
+    "benchmark", "dataset", "instance", "iid", "env", "dim", "dimension", "n_var", GOAL_KEY,
 )  # fmt: skip
 """Results under two values of one of these share no scale."""
 
@@ -72,7 +73,11 @@ class Design:
         if both := set(self.by) & set(self.across):
             raise BadInput(f"{min(both)} cannot be given to both --by and --across. Leave out one.")
         self.assumed: list[str] = []
-        for name in sorted(filter(_names_problem, varying(runs)), key=lambda name: -len(split(runs, [name]))):
+        # Of settings that split the runs alike, the one that people name their problems by.
+        for name in sorted(
+            filter(_names_problem, varying(runs)),
+            key=lambda name: (name == GOAL_KEY, -len(split(runs, [name])), _preference(name)),
+        ):
             if name not in self.by and len(split(runs, [*self.across, name])) > len(split(runs, self.across)):
                 self.across.append(name)
                 self.assumed.append(name)
@@ -154,7 +159,12 @@ def apart(group: Group, baseline: Group) -> list[str]:
 
 
 def _names_problem(setting: str) -> bool:
-    return not {*setting.lower().split(".")}.isdisjoint(PROBLEM_SETTINGS) and "budget" not in setting
+    return _preference(setting) < len(PROBLEM_SETTINGS) and "budget" not in setting
+
+
+def _preference(setting: str) -> int:
+    parts = setting.lower().split(".")
+    return next((n for n, name in enumerate(PROBLEM_SETTINGS) if name in parts), len(PROBLEM_SETTINGS))
 
 
 def _is_serial(name: str, cells: Collection[Sequence[Run]]) -> bool:
@@ -184,13 +194,20 @@ def _has(run: Run, name: str, wanted: Any) -> bool:
 
 
 def _shown(run: Run, name: str) -> Any:
-    """A driven run's target is a hash in its settings, and people know it by its file's name."""
+    """People know a driven run's target by its file's name, and a goal by its objectives."""
+    if name == GOAL_KEY:
+        return " and ".join(map(str, run["objectives"] or [run["objective"]])) + " constrained" * bool(
+            run["constrained"]
+        )
     is_hash = name in ("target", "task") and run["rules"] is not None and run["target"]
     return PurePath(run["target"]).name if is_hash else value_of(run, name)
 
 
 def _problem_labels(across: Sequence[str], parts: Mapping[tuple[Any, ...], list[Run]]) -> list[str]:
-    labels = [joined({name: _shown(runs[0], name) for name in across}) for runs in parts.values()]
+    labels = [
+        joined({name.removeprefix("evstore:"): _shown(runs[0], name) for name in across})
+        for runs in parts.values()
+    ]
     counts = Counter(labels)
     return [label + f" ({place})" * (counts[label] > 1) for place, label in enumerate(labels, 1)]
 

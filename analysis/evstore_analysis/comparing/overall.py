@@ -43,7 +43,7 @@ class Ranking:
             if problem.higher_is_better is not None
             and all((label, problem.headline) in problem.estimates for label in labels)
         ]
-        rows = [stats.rankdata([_badness(problem, label) for label in labels]) for problem in self.problems]
+        rows = [stats.rankdata([badness(problem, label) for label in labels]) for problem in self.problems]
         self.ranks = np.array(rows).reshape(-1, len(labels))
         self.means = dict(zip(labels, self.ranks.mean(axis=0).tolist(), strict=True)) if rows else {}
 
@@ -59,7 +59,7 @@ class Ranking:
 def scoreline(problems: Sequence[Standings], label: str) -> Scoreline:
     met = [problem for problem in problems if label in problem.contrasts]
     verdicts = Counter(problem.contrasts[label].verdict for problem in met)
-    ahead = sum(_badness(problem, label) < _badness(problem, problem.groups[0].label) for problem in met)
+    ahead = sum(badness(problem, label) < badness(problem, problem.groups[0].label) for problem in met)
     return Scoreline(verdicts[BETTER], verdicts[WORSE], len(met) - verdicts[BETTER] - verdicts[WORSE], ahead)
 
 
@@ -73,13 +73,14 @@ def summary_forms(problems: Sequence[Standings], label: str) -> tuple[Question, 
         return ()
     obstacle = next((problem.obstacles[label].kind for problem in met if label in problem.obstacles), None)
     ours, theirs = zip(*(_places(problem, label) for problem in met), strict=True)
-    sides = np.array([[_badness(p, name) for p in met] for name in (label, met[0].groups[0].label)])
+    sides = np.array([[badness(p, name) for p in met] for name in (label, met[0].groups[0].label)])
     signs = (sides[0] > sides[1]).astype(float) - (sides[0] < sides[1])
     tests = rank_test(_mean_places(ours), _mean_places(theirs)), Signs(signs)
     return tuple(Question(test, False, obstacle) for test in tests)
 
 
-def _badness(problem: Standings, label: str) -> float:
+def badness(problem: Standings, label: str) -> float:
+    """The group's median, turned so that lower is better."""
     median = problem.estimates[label, problem.headline].median
     return -median if problem.higher_is_better else median
 

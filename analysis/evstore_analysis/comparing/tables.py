@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from evstore.figures import number
 from evstore_analysis.comparing.design import apart
+from evstore_analysis.comparing.latex import as_latex
 from evstore_analysis.comparing.standings import Standings
 from evstore_analysis.comparing.verdicts import BETTER, UNCLEAR, WORSE, Contrast
 from evstore_analysis.grouping import Group, setting_text
@@ -36,7 +37,8 @@ def markdown(comparison: "Comparison") -> str:
 
 
 def latex(comparison: "Comparison") -> str:
-    parts = [table.as_latex() for table in tables(comparison, in_full=False)]
+    bold = _leaders(comparison) if comparison.is_across else ()
+    parts = [as_latex(table, () if n else bold) for n, table in enumerate(tables(comparison, in_full=False))]
     comments = "\n".join(f"% {clipped(note, 2000)}" for note in comparison.notes)
     return "\n\n".join([*parts, comments]).strip()
 
@@ -87,6 +89,19 @@ def _by_problem(comparison: "Comparison") -> Table:
         baseline = shortened(labels)[labels.index(comparison.baseline)]
         title += f". Against {baseline}: (+) better, (-) worse, (=) no clear difference"
     return Table(title, ["problem", *["figure"] * (not is_alike), *shortened(labels)], rows)
+
+
+def _leaders(comparison: "Comparison") -> set[tuple[int, int]]:
+    """The row and column in `_by_problem` of each problem's best median."""
+    first = 1 + (len({_measured(problem) for problem in comparison.problems}) > 1)
+    found = set()
+    for row, problem in enumerate(comparison.problems):
+        estimates = (problem.estimates.get((group.label, problem.headline)) for group in comparison.groups)
+        medians = {column: own.median for column, own in enumerate(estimates, first) if own}
+        if len(medians) > 1 and problem.higher_is_better is not None:
+            best = (max if problem.higher_is_better else min)(medians.values())
+            found |= {(row, column) for column, median in medians.items() if median == best}
+    return found
 
 
 def _cells(problem: Standings, labels: list[str]) -> list[str]:
