@@ -25,8 +25,13 @@ _UNSUPPORTED = re.compile(
     re.IGNORECASE,
 )
 _TOO_MANY = re.compile(r"too (large|big|high)|at most|maximum|exceed|less than|valid range|<=", re.IGNORECASE)
+_THE_LIMIT = re.compile(
+    r"max_(completion_|new_|output_)?tokens|(in|for) the (completion|output)|[1-9]\d* output tokens"
+)
 _CONTEXT = re.compile(
-    r"context length is (?:only )?(\d+).*?(\d+) (?:input tokens|in the messages)", re.DOTALL
+    r"context length (?:is|of) (?:only )?(\d+).*?(\d+) "
+    r"(?:input tokens|in the messages|of text input|tokens from the input)",
+    re.DOTALL,
 )
 _AT_MOST = re.compile(r"(?:at most|or equal to|<=|\d > |\[1, ?)[ `]*(\d+)")
 _FEWEST_TOKENS, _CAPPED_TOKENS = 256, 32_000
@@ -123,7 +128,7 @@ class Client:
     def _lowered(self, model: str, said: Complaint, tuning: dict[str, Any]) -> bool:
         """Lower the limit on this one reply, if that is what the server asks."""
         name = next((name for name in ("max_tokens", "max_completion_tokens") if name in tuning), None)
-        named = re.search(r"max_(completion_|new_)?tokens|in the completion", f"{said.param} {said.message}")
+        named = _THE_LIMIT.search(f"{said.param} {said.message}")
         if name is None or not named or not _TOO_MANY.search(said.message):
             return False
         if context := _CONTEXT.search(said.message):

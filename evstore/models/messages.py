@@ -11,6 +11,7 @@ from evstore.models.prices import Dollars, Tokens
 Fault = Literal["cut-off", "refused", "empty", "timed-out", "rejected"]
 
 MAX_REPLY_CHARS = 2_000_000
+_CUT_OFF = ("length", "max_tokens", "MAX_TOKENS", "model_length", "model_context_window_exceeded")
 
 
 class Prompt(msgspec.Struct, frozen=True):
@@ -123,6 +124,9 @@ class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: Any = None
     error: Any = None
+    message: str | None = None
+    detail: str | None = None
+    """Some gateways send an error as this or `message` alone."""
 
 
 def read_reply(body: bytes) -> Reply | Complaint:
@@ -131,14 +135,20 @@ def read_reply(body: bytes) -> Reply | Complaint:
         return Complaint(502, "the reply had no body")
     try:
         completion = msgspec.json.decode(body, type=_Completion)
+    except msgspec.ValidationError:
+        completion = _Completion()
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        if body.lstrip().startswith(b"{"):
+            return Complaint(502, "the reply broke off before its JSON was whole")
         completion = _Completion()
     bill = _Bill()
     with suppress(msgspec.ValidationError):  # a reply is not lost to a bill that cannot be read
         bill = msgspec.convert(completion.usage, _Bill, strict=False)
     choice = completion.choices[0] if completion.choices else _Choice()
-    if (error := completion.error or choice.error) or choice.finish_reason == "error":
+    if (error := completion.error or choice.error) or choice.finish_reason in ("error", "network_error"):
         return _complaint(None, error or "the reply broke off with an error")._replace(cost=bill.dollars)
+    if completion.choices is None and (completion.message or completion.detail):
+        return read_complaint(None, body)
     if completion.choices is None:
         said = body.decode(errors="replace")
         return Reply(f"not a chat completion (does --base-url end in /v1?): {said}", "rejected")
@@ -148,9 +158,9 @@ def read_reply(body: bytes) -> Reply | Complaint:
     content = message.content or ""
     text = content if isinstance(content, str) else "".join(p.text or "" for p in content if "text" in p.type)
     fault: Fault | None = None
-    if message.refusal or choice.finish_reason == "content_filter":
+    if message.refusal or (choice.finish_reason or "").startswith(("content_filter", "refusal")):
         text, fault = message.refusal or text, "refused"
-    elif choice.finish_reason in ("length", "max_tokens", "model_length") or len(text) > MAX_REPLY_CHARS:
+    elif choice.finish_reason in _CUT_OFF or len(text) > MAX_REPLY_CHARS:
         fault = "cut-off"
     elif choice.finish_reason in ("abort", "insufficient_system_resource"):
         return Complaint(502, f"the reply broke off ({choice.finish_reason})", cost=bill.dollars)
@@ -160,12 +170,12 @@ def read_reply(body: bytes) -> Reply | Complaint:
     return Reply(text[:MAX_REPLY_CHARS], fault, bill.prompt_tokens, bill.written, cached, bill.dollars)
 
 
-def read_complaint(status: int, body: bytes) -> Complaint:
+def read_complaint(status: int | None, body: bytes) -> Complaint:
     """What the body of an HTTP error says."""
     try:
         return _complaint(status, msgspec.json.decode(body))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return Complaint(status, body.decode(errors="replace").strip())
+        return Complaint(status or 502, body.decode(errors="replace").strip())
 
 
 def _complaint(status: int | None, error: Any) -> Complaint:
@@ -177,5 +187,5 @@ def _complaint(status: int | None, error: Any) -> Complaint:
     code, param = str(fields.get("code") or ""), fields.get("param")
     if status is None:
         status = int(code) if code.isdecimal() and len(code) == 3 and code[0] in "45" else 502
-    message = fields.get("message") or fields.get("error") or error
+    message = fields.get("message") or fields.get("error") or fields.get("detail") or error
     return Complaint(status, str(message), code, param if isinstance(param, str) else None)

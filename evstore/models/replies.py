@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
 _FENCE_AFTER_PROSE = re.compile(r"[:.!] ?()(```)([\w+#]+)\s*$")
-_THINKING = re.compile(r"\s*+<(think|thinking|thought|reasoning)>")
-_THOUGHTS_END = re.compile(r"^</think>$", re.MULTILINE)
+_THINKING = re.compile(r"\s*+(?:<(think|thinking|thought|reasoning|seed:think)>|\[THINK\])")
+_THOUGHTS_END = re.compile(r"</think>$", re.MULTILINE)
 _FINAL = "<|channel|>final<|message|>"
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 
@@ -32,7 +32,7 @@ class Fenced(NamedTuple):
 def without_thinking(reply: str) -> str:
     """Some servers leave a reasoning model's thoughts, drafts and all, before its answer."""
     if tag := _THINKING.match(reply):
-        return reply.partition(f"</{tag[1]}>")[2]
+        return reply.partition(f"</{tag[1]}>" if tag[1] else "[/THINK]")[2]
     if _FINAL in reply:
         return reply.rpartition(_FINAL)[2].removesuffix("<|return|>")
     closing = _THOUGHTS_END.search(reply)  # the chat template opened the tag
@@ -72,15 +72,22 @@ def fenced_blocks(reply: str) -> list[Fenced]:
 
 
 def _closing(lines: list[str], start: int, fence: str, indent: int) -> int:
-    depth = 1
+    """A fence set further in belongs to the code, as a docstring's example does, unless it is only askew."""
+    depth, askew = 1, None
     for at in range(start, len(lines)):
         inner = _FENCE.fullmatch(lines[at])
-        # A fence set further in belongs to the code: a docstring's example, say.
-        if inner and inner[2].startswith(fence) and len(inner[1].expandtabs(4)) < indent + 4:
-            depth += 1 if inner[3].strip() else -1
+        if not inner or not inner[2].startswith(fence):
+            continue
+        further, opens = len(inner[1].expandtabs(4)) - indent, bool(inner[3].strip())
+        if 0 < further < 4:
+            askew = None if askew is not None else at  # those of the code come in pairs
+        elif further <= 0:
+            if askew is not None:
+                break
+            depth += 1 if opens else -1
             if not depth:
                 return at
-    return len(lines)
+    return len(lines) if askew is None else askew
 
 
 def prose(reply: str) -> list[str]:

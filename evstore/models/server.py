@@ -50,7 +50,8 @@ class ChatServer:
                 answer = self._send(body)
                 if isinstance(answer, Reply):
                     self._slots.replied()
-                    return msgspec.structs.replace(answer, cost=answer.cost and answer.cost + wasted)
+                    cost = None if answer.cost is None else answer.cost + wasted
+                    return msgspec.structs.replace(answer, cost=cost)
                 passing = _may_pass(answer)
                 crowded = passing and answer.status in (429, 503, 529) and self._slots.turned_away()
             wasted += answer.cost or 0.0

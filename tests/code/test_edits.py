@@ -21,7 +21,7 @@ def block(search, replace):
 
 
 def applied(reply, old=OLD):
-    return apply_reply({"p.py": old.encode()}, reply)["p.py"].decode()
+    return apply_reply({"p.py": old.encode()}, reply).files["p.py"].decode()
 
 
 @pytest.mark.parametrize(
@@ -73,9 +73,11 @@ def test_a_match_inside_the_block_comes_before_one_outside():
 
 def test_a_reply_names_one_of_several_files_and_can_make_no_other():
     files = {"bot/a.py": b"X = 1\n", "bot/b.py": b"X = 1\nY = 1\n"}
-    assert apply_reply(files, "In `b.py`:\n" + block("X = 1", "X = 2")) == {"bot/b.py": b"X = 2\nY = 1\n"}
-    assert apply_reply(files, block("Y = 1", "Y = 2")) == {"bot/b.py": b"X = 1\nY = 2\n"}
-    assert apply_reply(files, "**bot/a.py**\n```python\nZ = 1\n```") == {"bot/a.py": b"Z = 1\n"}
+    assert apply_reply(files, "In `b.py`:\n" + block("X = 1", "X = 2")).files == {
+        "bot/b.py": b"X = 2\nY = 1\n"
+    }
+    assert apply_reply(files, block("Y = 1", "Y = 2")).files == {"bot/b.py": b"X = 1\nY = 2\n"}
+    assert apply_reply(files, "**bot/a.py**\n```python\nZ = 1\n```").files == {"bot/a.py": b"Z = 1\n"}
     with pytest.raises(BadReply):
         apply_reply(files, "../c.py\n```python\nZ = 1\n```")
 

@@ -44,6 +44,15 @@ PIECES = [
         '"' * 3,
         "x=1\n",
     ),
+    *(
+        "class A:\n",
+        "    def f(self):\n",
+        "    ...\n",
+        "# unchanged\n",
+        "@@ def f(n):\n",
+        "  ```\n",
+        "with\n",
+    ),
     *("é", "\ufeff", "\u2028", "\ud800", "\udce9"),
 ]
 
@@ -59,7 +68,7 @@ def check(reply):
     assert "\n" not in summary_of(reply)
     for files in PROGRAMS:
         try:
-            changed = apply_reply(files, reply)
+            changed = apply_reply(files, reply).files
         except BadReply as refusal:
             assert str(refusal)
             continue

@@ -47,6 +47,10 @@ def lines(events):
         (lines([CLAUDE | {"is_error": True}]), Account("Raised SPEED.", 100, 70, 0.25, "Raised SPEED.")),
         ('Working.\n{"summary": "Done.", "tokens": 9, "cost": 0}', Account("Done.", 9, None, 0)),
         ('Just words, and {"cost": 3}', Account('Just words, and {"cost": 3}')),
+        (
+            json.dumps(CLAUDE | {"usage": {"input_tokens": 5, "cache_read_input_tokens": None}}),
+            Account("Raised SPEED.", 5, 5, 0.25),
+        ),
         ('{"cost": "dear"}', Account('{"cost": "dear"}')),
     ],
 )

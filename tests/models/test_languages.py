@@ -97,6 +97,8 @@ def test_comments_and_layout_change_nothing(suffix, one, other):
         ("js", "f()", "/*#__PURE__*/ f()"),
         ("jsx", "x = <a>http://a\n</a>", "x = <a>http://b\n</a>"),
         ("tsx", "x = <a>b, c</a>", "x = <a>b,c</a>"),
+        ("js", "let a", "/**\n * @type {number}\n */\nlet a"),
+        ("c", "int x;", "// clang-format off\nint x;"),
         ("ts", "f(1)", "// @ts-ignore\nf(1)"),
         ("ts", "f(1)", '/// <reference path="a.ts" />\nf(1)'),
         ("cs", 'var s = """\n// a\n""";', 'var s = """\n// b\n""";'),

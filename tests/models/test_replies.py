@@ -39,6 +39,14 @@ C_NEW = C.replace("return 1", "return 3")
 TWICE = "def a():\n    return 1\n\n\ndef b():\n    return 1\n"
 DOCUMENTED = '"""Use:\n\n```{}\nrun()\n```\n"""\n' + PY_NEW
 NOTES = "Title\n=======\n\nBe brief. Be kind.\n"
+SCRIPT = "import math\nN = 3\nM = 4\nprint(N * M * math.pi)\n"
+CLASS = "class A:\n    def f(self):\n        return 1\n\n    def g(self):\n        return 2\n"
+C_MARKED = C.replace("int gain", "// EVOLVE-BLOCK-START\nint gain").replace(
+    "int main", "// EVOLVE-BLOCK-END\nint main"
+)
+RAW = C_NEW + 'auto s = R"(\n```\nx\n```\n)";\n'
+YAML = "rate: 0.1\nbatch: 32\nlayers: 4\n"
+YAML_NEW = YAML + "ask: |\n  ```\n  x\n  ```\nlast: 1\n"
 
 
 def fence(text, language="python"):
@@ -54,6 +62,39 @@ def diff(*lines, name="p.py"):
 
 
 READ = {
+    "a fence in a string": ("p.cpp", C, fence(RAW, "cpp") + "Done.", RAW),
+    "a pair of fences set a little in": ("p.yaml", YAML, fence(YAML_NEW, "yaml"), YAML_NEW),
+    "a closing fence that is askew": (
+        "p.py",
+        PY,
+        f"```python\n{PY_NEW} ```\nRun:\n" + fence("ls\n", "sh"),
+        PY_NEW,
+    ),
+    "the file's name in the fence": ("p.c", C, fence("p.c\n" + C_NEW, ""), C_NEW),
+    "one constant of a script": ("p.py", SCRIPT, fence("N = 5\n"), SCRIPT.replace("3", "5")),
+    "a far shorter script": ("p.py", SCRIPT, fence("print(37.7)\n"), "print(37.7)\n"),
+    "a far shorter text": ("p.txt", NOTES, "Cut it down.\n" + fence("Be exact.\n", ""), "Be exact.\n"),
+    "a remark that code is unchanged": (
+        "p.py",
+        PY,
+        fence("# unchanged\n" + PY_NEW),
+        "# unchanged\n" + PY_NEW,
+    ),
+    "a patch that names the function": (
+        "p.py",
+        TWICE,
+        "*** Update File: p.py\n@@ def b():\n-    return 1\n+    return 2\n",
+        TWICE[:-2] + "2\n",
+    ),
+    "bold markers": (
+        "p.py",
+        PY,
+        "**<<<<<<< SEARCH**\nw = 1.0\n**=======**\nw = 7.0\n**>>>>>>> REPLACE**",
+        PY_NEW,
+    ),
+    "a start line": ("p.py", PY, block(":start_line:6\n-------\n    w = 1.0", "    w = 7.0"), PY_NEW),
+    "thoughts in brackets": ("p.py", PY, f"[THINK]{block('a', 'b')}[/THINK]{fence(PY_NEW)}", PY_NEW),
+    "thoughts that only end": ("p.py", PY, f"{block('a', 'b')}No.</think>\n{fence(PY_NEW)}", PY_NEW),
     "an aside in another language": ("p.cpp", C, fence(C * 2, "c") + "Now:\n" + fence(C_NEW, "cpp"), C_NEW),
     "a longer usage example": ("p.py", PY, fence(PY_NEW) + fence("print(run())\n" * 40), PY_NEW),
     "the old file, then the new": ("p.py", PY, fence(PY) + fence(PY_NEW), PY_NEW),
@@ -145,6 +186,42 @@ READ = {
 }
 
 REFUSED = {
+    "one method of a class": (
+        "p.py",
+        CLASS,
+        fence("class A:\n    def f(self):\n        return 5\n"),
+        "lack A.g",
+    ),
+    "dots for a body": ("p.py", PY, fence(PY_NEW.replace("return width()", "...")), "leaves code out"),
+    "dots in a comment": ("p.c", C, block("\treturn 1;", "\t// ..."), "leaves code out"),
+    "a body said to be unchanged": (
+        "p.py",
+        PY,
+        fence(PY_NEW.replace("return width()", "# (unchanged)\n    pass")),
+        "leaves code out",
+    ),
+    "a usage example alone": ("p.py", PY, fence("from p import run\nprint(run())\n"), "would lack run"),
+    "one key of a config": ("p.yaml", YAML, fence("rate: 0.2\n", "yaml"), "would lack batch, layers"),
+    "a quotation alone": ("p.txt", NOTES, "Keep this.\n" + fence("Be kind.\n", ""), "only a piece"),
+    "an example in a sentence": (
+        "p.txt",
+        NOTES,
+        "Add\n" + fence("a\nb\nc\n", "") + "at the end.",
+        "only a piece",
+    ),
+    "chatter in the fence": (
+        "p.txt",
+        NOTES,
+        fence("Here is the new text:\nBe exact.\n", ""),
+        "remarks outside",
+    ),
+    "the marks of a conflict": ("p.c", C, fence(f"<<<<<<< HEAD\n{C_NEW}>>>>>>> new\n", "c"), "<<<<<<< HEAD"),
+    "an include outside": (
+        "p.c",
+        C_MARKED,
+        fence("#include <math.h>\n" + C_MARKED.replace("1;", "3;"), "c"),
+        "Put it between",
+    ),
     "two whole files": ("p.py", PY, fence(PY_NEW) + fence(PY + "X = 1\n"), "could each be"),
     "a command alone": ("p.c", C, fence("gcc p.c\n", "sh"), "no code block"),
     "chatter for a text": ("p.txt", NOTES, "Sure, I can help with that!", "between fences"),
@@ -216,6 +293,13 @@ def test_the_rest_is_refused_with_the_reason(propose, form):
     assert why in proposal.error
     assert proposal.program is None
     assert "q7Zr2mKx" not in repr(proposal)
+
+
+def test_what_a_whole_file_changes_outside_the_markers_is_named_as_left_out(propose):
+    proposal = propose("p.py", MARKED, fence(MARKED_NEW.replace("return width()", "return 99")))
+    assert proposal.program.changes["p.py"].decode() == MARKED_NEW
+    assert proposal.left_out == ("p.py outside its EVOLVE-BLOCK markers",)
+    assert propose("p.py", MARKED, fence("# A remark.\n" + MARKED_NEW)).left_out == ()
 
 
 def test_the_summary_is_the_prose_around_the_code():

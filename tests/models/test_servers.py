@@ -40,6 +40,9 @@ def keys(monkeypatch):
         Answer({"error": {"code": 429, "message": "Slow down."}, "choices": []}, headers=SOON),
         Answer(b"\n \n", headers=SOON),
         broken_off(finish_reason="error"),
+        Answer(b'{"choices": [{"message": {"content": "Hal', headers=SOON),
+        Answer({"object": "error", "message": "The engine died.", "code": 500}, headers=SOON),
+        Answer({"detail": "No worker is up."}, headers=SOON),
         broken_off(finish_reason="abort"),
         broken_off(error={"code": 500, "message": "Lost the provider."}),
     ],
@@ -118,11 +121,22 @@ def test_a_key_in_an_address_is_not_echoed(query):
         ),
         ("max_tokens is too large: 16000. This model supports at most 4096 completion tokens.", 4096),
         ("max_tokens is too large", 8000),
+        (
+            "This model's maximum context length is 8192 tokens. However, you requested 16000 output tokens "
+            "and your prompt contains 500 input tokens.",
+            7692,
+        ),
+        ("The maximum context length is 8192 tokens (500 of text input, 16000 in the output).", 7692),
+        (
+            "It exceeds the maximum context length of 8192 tokens: 500 tokens from the input messages and "
+            "16000 tokens for the completion.",
+            7692,
+        ),
     ],
 )
 def test_a_limit_that_is_too_large_is_lowered_for_that_call_and_never_dropped(message, lowered):
     told = []
-    with ModelServer.saying(fails(400, message, param="max_tokens"), "Hi") as server:
+    with ModelServer.saying(fails(400, message), "Hi") as server:
         client = Client(server.url, warn=told.append)
         assert [client.complete("m", HELLO, Sampling(max_tokens=16000)).text for _ in "12"] == ["Hi", "Hi"]
     assert [request.body["max_tokens"] for request in server.requests] == [16000, lowered, 16000]

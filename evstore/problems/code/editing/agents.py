@@ -33,8 +33,14 @@ class Account(NamedTuple):
 class _AgentUsage(msgspec.Struct):
     input_tokens: Tokens = 0
     output_tokens: Tokens = 0
-    cache_creation_input_tokens: Tokens = 0
-    cache_read_input_tokens: Tokens = 0
+    cache_creation_input_tokens: Tokens | None = None
+    cache_read_input_tokens: Tokens | None = None
+
+    @property
+    def read(self) -> int:
+        return (
+            self.input_tokens + (self.cache_creation_input_tokens or 0) + (self.cache_read_input_tokens or 0)
+        )
 
 
 class _Item(msgspec.Struct):
@@ -67,8 +73,8 @@ def account_in(stdout: str) -> Account:
         text = next((said for said in (line.result, line.summary, message) if said is not None), text)
         cost = next((paid for paid in (line.total_cost_usd, line.cost) if paid is not None), cost)
         if usage := line.usage:
-            read = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
-            prompt_tokens, tokens = (prompt_tokens or 0) + read, (tokens or 0) + read + usage.output_tokens
+            prompt_tokens = (prompt_tokens or 0) + usage.read
+            tokens = (tokens or 0) + usage.read + usage.output_tokens
         tokens = tokens if line.tokens is None else line.tokens
         if line.type == "result" and line.is_error:
             error = line.result or line.subtype or "it failed"

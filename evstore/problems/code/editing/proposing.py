@@ -45,7 +45,7 @@ class Proposal(msgspec.Struct, frozen=True, omit_defaults=True):
     refused: bool = False
     """The error is that the edit is not allowed. Its program is not stored."""
     left_out: tuple[str, ...] = ()
-    """The files that an agent changed in vain."""
+    """The files, or parts of files, that the proposer changed in vain."""
 
 
 class Proposer:
@@ -85,7 +85,8 @@ class Proposer:
         if said.error is None:
             said = replace(said, summary=summary_of(said.reply))
             try:
-                said = self._edited(said, parent, apply_reply(self._source.watched(parent), said.reply))
+                files, left_out = apply_reply(self._source.watched(parent), said.reply)
+                said = self._edited(replace(said, left_out=left_out), parent, files)
             except BadReply as error:
                 said = replace(said, error=str(error))
         return self._hidden(said)

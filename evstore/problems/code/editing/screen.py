@@ -54,7 +54,9 @@ _DIRECTIVE = re.compile(
     |\A//(?:[a-z0-9]+:\w|export\ |extern\ |line\ |sys\ |nolint|>\ using\ |DEPS\ |JAVA)
     |\A/\*line\ |\A//\ *(?:Unordered\ o|O)utput:
     |@(?:ts-|jsx|flow|deprecated|__|vite-|jest-|vitest-)|__PURE__|webpack[A-Z]|EVOLVE-BLOCK|SPDX-|swift-tools-version
-    |NOLINT|eslint|biome-ignore|(?:istanbul|[cv]8)\ ignore|\A\W*(?i:fall(?:s|\ |-|s\ )?thr(?:ough|u))\W*\Z
+    |@(?:type|typedef|satisfies)\b|clang-format\ o|prettier-ignore|IWYU\ pragma|tslint:|lint:ignore|NOSONAR
+    |cppcheck-suppress|CHECKSTYLE|NOPMD|NOLINT|eslint|biome-ignore|(?:istanbul|[cv]8)\ ignore
+    |\A\W*(?i:fall(?:s|\ |-|s\ )?thr(?:ough|u))\W*\Z
     |\\u|\\\s*\n|\\\s*\Z|\?\?/|./\*""",
     re.VERBOSE,
 )

@@ -9,9 +9,9 @@ from evstore.problems.code.editing.replies.texts import BadReply, Texts, is_pros
 
 MAX_BLOCKS = 500
 
-_SEARCH = re.compile(r"\s*+(?:`{3}\w*+ ?)?(?:<{3,9}|-{7}) ?(?i:SEARCH|ORIGINAL)\b.*")
-_DIVIDER = re.compile(r"\s*+={5,9}\s*+")
-_REPLACE = re.compile(r"\s*+(?:(?:>{3,9}|\+{7}) ?(?i:REPLACE|UPDATED)\b.*|>{7}\s*+)")
+_SEARCH = re.compile(r"\s*+(?:`{3}\w*+ ?|\*\*)?(?:<{3,9}|-{7}) ?(?i:SEARCH|ORIGINAL)\b.*")
+_DIVIDER = re.compile(r"\s*+(?:={5,9}|\*\*={7}\*\*)\s*+")
+_REPLACE = re.compile(r"\s*+(?:\*\*)?(?:(?:>{3,9}|\+{7}) ?(?i:REPLACE|UPDATED)\b.*|>{7}\s*+)")
 _HUNK = re.compile(r"@@(?: -(\d{1,9})(,\d{1,9})?)?")
 _DIFF_START = re.compile(
     r"^(?:@@(?: -\d|\s*$| \.\.\.| @@)|\*\*\* Update File: |--- .*\n\+\+\+ )", re.MULTILINE
@@ -35,6 +35,8 @@ class Hunk(NamedTuple):
     replace: list[str]
     line: int | None = None
     """The index at which a diff says that `search` begins."""
+    under: str = ""
+    """The line, such as a function's first, that a diff with no numbers says it comes after."""
 
 
 def search_hunks(lines: list[str], old: Texts) -> list[Hunk]:
@@ -88,6 +90,8 @@ def _divided(body: list[str], old: Texts) -> tuple[list[str], list[str]]:
     if len(dividers) != 1 or any(map(_SEARCH.fullmatch, body)):
         raise BadReply("Each SEARCH block needs exactly one ======= line, and its own >>>>>>> REPLACE.")
     search, replace = body[: dividers[0]], body[dividers[0] + 1 :]
+    if len(search) > 2 and search[0].startswith(":start_line:") and search[1] == "-------":
+        search = search[2:]
     if not any(map(is_prose, old)):
         search, replace = _unfenced(search), _unfenced(replace)
     if not trimmed(search):
@@ -124,7 +128,7 @@ def diff_hunks(text: str, heading: str, old: Texts, *, fenced: bool) -> list[Hun
     start = _DIFF_START.search(text)
     lines = lines_of(text[start.start() if start and not fenced else 0 :].rstrip("\n"))
     hunks = [
-        Hunk(hunk.paths, *_without_blank_ends(hunk.search, hunk.replace), _first_filled(hunk))
+        Hunk(hunk.paths, *_without_blank_ends(hunk.search, hunk.replace), _first_filled(hunk), hunk.under)
         for hunk in _diff_hunks(lines, named(old, heading), old, fenced)
         if hunk.search != hunk.replace
     ]
@@ -157,7 +161,8 @@ def _diff_hunks(lines: list[str], paths: list[str], old: Texts, fenced: bool) ->
         elif header := _HUNK.match(line):
             yield hunk
             at = None if header[1] is None else max(0, int(header[1]) - (header[2] != ",0"))
-            hunk, in_prose = Hunk(paths, [], [], at), False
+            under = line.strip("@ ") if at is None else ""
+            hunk, in_prose = Hunk(paths, [], [], at, under), False
         elif not in_prose and not line.startswith(_DIFF_NOISE):
             sign, text = (line[:1], line[1:]) if line[:1] in " +-" else ("?", line)
             in_prose = sign == "?" and not fenced

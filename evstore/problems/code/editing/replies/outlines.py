@@ -3,9 +3,11 @@
 import ast
 import builtins
 import re
+from collections import Counter
+from pathlib import PurePosixPath
 
 from evstore.problems.code.editing.blocks import evolve_blocks
-from evstore.problems.code.editing.replies.texts import BadReply, refuse_elisions
+from evstore.problems.code.editing.replies.texts import BadReply, filled, is_prose, refuse_stand_ins
 from evstore.rules.fingerprints import NOT_PYTHON, parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -15,6 +17,8 @@ _DEFINES = re.compile(
     r"|(?!return|else|typedef|func\b|impl)[A-Za-z_][\w:<>,*& ]{0,200}[ *&](\w+) ?\([^;]*(?:$|\{)"
 )
 _NOT_CODE = re.compile(r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL)
+_STRINGS = re.compile(r"""("(?:\\.|[^"\\])*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)|'(?:\\.|[^'\\\n])*+'""", re.DOTALL)
+_HEAD = re.compile(r"""([\w"'][\w"' .$-]{0,80}+) ?(=|<-|:|\()""")
 _BRACED = (
     ".c",
     ".h",
@@ -37,7 +41,9 @@ def is_cut(path: str, text: str) -> bool:
     """Whether the text stops inside a string, a comment or a pair of braces."""
     if path.endswith(".py"):
         return text.count('"""') % 2 == 1 or text.count("'''") % 2 == 1
-    return text.count("/*") > text.count("*/") or _depth(text) > 0
+    strings = _STRINGS.findall(text) if path.endswith(_BRACED) else []
+    in_a_string = bool(strings) and strings[-1].endswith("\n")
+    return in_a_string or text.count("/*") > text.count("*/") or _depth(text) > 0
 
 
 def defined(lines: list[str]) -> set[str]:
@@ -50,7 +56,7 @@ def completed(path: str, old: list[str], new: list[str], given: list[str]) -> li
 
     `given` is the block that `new` was made from, with any lines that it had outside the markers.
     """
-    refuse_elisions(path, old, new)
+    refuse_stand_ins(path, old, new)
     if path.endswith(".py"):
         return _completed_python(path, old, new, given)
     if path.endswith(_BRACED):
@@ -65,7 +71,21 @@ def completed(path: str, old: list[str], new: list[str], given: list[str]) -> li
         outer = set(re.findall(r"\w+", "\n".join(line for line in code.split("\n") if line[:1].strip())))
         lost = (had - outer) & {"main", *re.findall(r"(?<![\w.>:])(\w++)\(", code)}
         _refuse_lost(path, lost or (set() if had & outer else had))
+    if not is_prose(path) and not (path.endswith(_BRACED) and defined(new)):
+        _refuse_lost(path, _heads_left_out(old, new))
     return new
+
+
+def _heads_left_out(old: list[str], new: list[str]) -> set[str]:
+    """What is missing, if `new` only sets a few of the old file's names anew, in a language of any kind."""
+    had, has = (
+        [(match[1].strip(), match[2]) for line in lines if (match := _HEAD.match(line))]
+        for lines in (old, new)
+    )
+    if not has or 2 * len(filled(new)) > len(filled(old)) or not set(has) < set(had):
+        return set()
+    ends_with_the_same_call = has[-1] == had[-1] and has[-1][1] == "("
+    return set() if ends_with_the_same_call else {name for name, _ in set(had) - set(has)}
 
 
 def _completed_python(path: str, old: list[str], new: list[str], given: list[str]) -> list[str]:
@@ -75,7 +95,10 @@ def _completed_python(path: str, old: list[str], new: list[str], given: list[str
     if after is None:  # the syntax check refuses it, with the parser's words, unless it is plainly a piece
         _refuse_lost(path, set() if defined(old) & defined(new) else defined(old))
         return new
-    lacking = _lacking(before, after, _tree(given))
+    stem = PurePosixPath(path).stem
+    if stem in _modules(after) - _modules(before) and not defined(old) & defined(new):  # it shows the use
+        _refuse_lost(path, defined(old))
+    lacking = _lacking(before, after, _tree(given)) or (set() if defined(new) else _heads_left_out(old, new))
     if lacking and not evolve_blocks(old):
         spliced = _spliced(old, before, new, after)
     elif lacking and (piece := _tree(given)):
@@ -94,6 +117,8 @@ def _lacking(before: ast.Module, after: ast.Module, given: ast.Module | None) ->
     bound = _bound(after)
     if "*" not in bound and (dangling := (_used(after) & had) - bound - set(dir(builtins))):
         return dangling
+    if methods := _lacking_methods(before, after):
+        return methods
     definitions = [node for node in before.body if isinstance(node, _DEFINITIONS)]
     helpers = {name for node in definitions for name in _used(node) - {node.name}}
     entries = {node.name for node in definitions if not node.name.startswith("_")} - helpers
@@ -106,26 +131,67 @@ def _lacking(before: ast.Module, after: ast.Module, given: ast.Module | None) ->
     return entries - bound
 
 
+def _lacking_methods(before: ast.Module, after: ast.Module) -> set[str]:
+    """Those that a class has lost and that are still called, or that only another file can have called."""
+    had, has = _methods(before), _methods(after)
+    called, was_called = _attributes(after, ast.Load), _attributes(before, ast.Load)
+    bound = _bound(after) | _attributes(after, ast.Store)
+    lacking = set()
+    for name in had.keys() & has.keys():
+        lost = had[name] - has[name]
+        entries = {method for method in lost - was_called if not method.startswith("_")}
+        if len(entries) < len(has[name] - was_called):
+            entries = set()
+        lacking |= {f"{name}.{method}" for method in entries | (lost & called) - bound}
+    return lacking
+
+
+def _methods(tree: ast.Module) -> dict[str, set[str]]:
+    classes = (node for node in tree.body if isinstance(node, ast.ClassDef))
+    return {one.name: {node.name for node in one.body if isinstance(node, _DEFINITIONS)} for one in classes}
+
+
+def _attributes(tree: ast.Module, use: type[ast.expr_context]) -> set[str]:
+    """The names that are read from `self`, or those that are set on it."""
+    nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute) and isinstance(node.ctx, use))
+    return {node.attr for node in nodes if isinstance(node.value, ast.Name) and node.value.id == "self"}
+
+
+def _modules(tree: ast.Module) -> set[str]:
+    whole = {alias.name for node in tree.body if isinstance(node, ast.Import) for alias in node.names}
+    return whole | {node.module or "" for node in tree.body if isinstance(node, ast.ImportFrom)}
+
+
 def _spliced(old: list[str], before: ast.Module, new: list[str], after: ast.Module) -> list[str] | None:
     """The old file with the new definitions, and what else is new just before the first of them."""
-    places = {node.name: _span(node) for node in before.body if isinstance(node, _DEFINITIONS)}
+    names = Counter(map(_name, before.body))
+    places = {name: _span(node) for node in before.body if (name := _name(node)) and names[name] == 1}
     changes: dict[tuple[int, int], list[str]] = {}
     added: list[str] = []
     for node in after.body:
         lines = new[slice(*_span(node))]
-        if isinstance(node, _DEFINITIONS) and node.name in places:
-            changes[places[node.name]] = lines
-        elif isinstance(node, (*_DEFINITIONS, *_IMPORTS)):
+        if (name := _name(node)) in places:
+            changes[places[name]] = lines
+        elif isinstance(node, _IMPORTS) or (isinstance(node, _DEFINITIONS) and name not in names):
             added += [] if len(lines) == 1 and lines[0] in old else [*lines, "", ""]
         else:
             return None
-    if not changes:
+    shared = Counter(line for node in before.body for line in range(*_span(node)))  # as in `a = 1; b = 2`
+    if not changes or any(shared[line] > 1 for span in changes for line in range(*span)):
         return None
     changes[min(changes)][:0] = added
     spliced = list(old)
     for (start, end), lines in sorted(changes.items(), reverse=True):
         spliced[start:end] = lines
     return spliced
+
+
+def _name(node: ast.stmt) -> str:
+    """What a statement defines or sets, if that is one name."""
+    match node:
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return node.name if isinstance(node, _DEFINITIONS) else ""
 
 
 def _refuse_lost(path: str, names: set[str]) -> None:

@@ -1,6 +1,7 @@
 """Finds the one place that a hunk means, allowing for the slips that models make when they quote."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache, partial
@@ -54,6 +55,7 @@ def _applied(old: Texts, texts: Texts, hunk: Hunk) -> tuple[str, list[str]]:
     for places in _searches(texts, paths, hunk.search):
         blocks = {path: evolve_blocks(texts[path]) for path in {place.path for place in places}}
         places = [place for place in places if is_at_its_line(place.path, place.start)] or places
+        places = _first_under(texts, hunk.under, places) or places
         places = [place for place in places if any(place.start in b for b in blocks[place.path])] or places
         if len(places) > 1:
             raise BadReply(
@@ -63,6 +65,18 @@ def _applied(old: Texts, texts: Texts, hunk: Hunk) -> tuple[str, list[str]]:
         if places:
             return places[0].path, _replaced(texts[places[0].path], places[0], hunk)
     return _within_a_line(texts, paths, hunk)
+
+
+def _first_under(texts: Texts, under: str, places: list[_Place]) -> list[_Place]:
+    """The first place after each line that reads `under`."""
+    firsts = {}
+    for path in dict.fromkeys(place.path for place in places) if under else ():
+        own = {place.start: place for place in places if place.path == path}
+        starts = sorted(own)
+        for index, line in enumerate(texts[path]):
+            if line.strip() == under and (at := bisect_left(starts, index)) < len(starts):
+                firsts[path, at] = own[starts[at]]
+    return list(firsts.values())
 
 
 def _searches(texts: Texts, paths: list[str], search: list[str]) -> Iterator[list[_Place]]:

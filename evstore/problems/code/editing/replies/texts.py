@@ -12,6 +12,11 @@ _ELISION = re.compile(
     r"(?:unchanged|the same|as before|omitted|goes here))",
     re.IGNORECASE,
 )
+_DOTS = re.compile(r"\s*(?:#|//|/\*|--|<!--)?\s*[(\[]?(?:\.\.\.|…)[)\]]?\s*(?:\*/|-->)?\s*")
+_SAYS_UNCHANGED = re.compile(
+    r"\s*(?:#|//|/\*|--|<!--)\W*(?:\w+ ){0,3}(?:unchanged|as before|as above|no changes?)\W*", re.IGNORECASE
+)
+_CONFLICT_MARK = re.compile(r"(?:<{7}|>{7})(?: |$)")
 
 
 class BadReply(Exception):
@@ -27,8 +32,8 @@ def named(paths: Iterable[str], heading: str) -> list[str]:
 
 
 def trimmed(lines: list[str]) -> list[str]:
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    return lines[filled[0] : filled[-1] + 1] if filled else []
+    places = [index for index, line in enumerate(lines) if line.strip()]
+    return lines[places[0] : places[-1] + 1] if places else []
 
 
 def margin(line: str) -> str:
@@ -43,8 +48,26 @@ def quoted(lines: list[str]) -> str:
     return "\n".join(lines[:20])[:2000]
 
 
-def refuse_elisions(path: str, old: list[str], new: list[str]) -> None:
-    known = set(old)
-    for line in new:
-        if line not in known and not is_prose(path) and _ELISION.match(line[:300]):
+def filled(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip()]
+
+
+def refuse_stand_ins(path: str, old: list[str], new: list[str]) -> None:
+    """Refuse lines that stand for code which was left out, and the marks of an edit that was not applied."""
+    known, lines = set(old), filled(new)
+    is_shorter = len(lines) <= len(filled(old))
+    for line, after in zip(lines, [*lines[1:], ""], strict=False):
+        if line in known or is_prose(path):
+            continue
+        line = line[:300]
+        if _CONFLICT_MARK.match(line):
+            raise BadReply(
+                f"The new {path} has the line `{line[:100]}`. Give code, or SEARCH/REPLACE blocks."
+            )
+        ends_a_body = after.strip() in ("", "pass", "...") or len(margin(after)) < len(margin(line))
+        if (
+            _ELISION.match(line)
+            or (_DOTS.fullmatch(" ".join(line.split())) and (is_shorter or line.strip() != "..."))
+            or (ends_a_body and _SAYS_UNCHANGED.fullmatch(line))
+        ):
             raise BadReply(f"The new {path} leaves code out, at `{line.strip()[:100]}`. Write every line.")

@@ -4,11 +4,20 @@ import ast
 import re
 from functools import cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from evstore.models.replies import Fenced, lines_of
 from evstore.problems.code.editing.blocks import confined, evolve_blocks, markers
 from evstore.problems.code.editing.replies import outlines
-from evstore.problems.code.editing.replies.texts import BadReply, Texts, is_prose, margin, named, trimmed
+from evstore.problems.code.editing.replies.texts import (
+    BadReply,
+    Texts,
+    filled,
+    is_prose,
+    margin,
+    named,
+    trimmed,
+)
 from evstore.rules.fingerprints import NOT_PYTHON, parse
 
 MAX_CANDIDATES = 50
@@ -25,9 +34,19 @@ _SAYS_NEW = re.compile(
 )
 _SAYS_ASIDE = re.compile(r"\b(alternative\w*|original|before|example|usage|output)\b", re.IGNORECASE)
 _IMPORT = re.compile(r"\s*(import|from|#\s*include|use|using|package)\b")
+_INTRODUCES = re.compile(
+    r"(sure|certainly|here is|here's|below is)\b.*\b(improved|revised|updated|new|rewritten)\b.*:",
+    re.IGNORECASE,
+)
 
 
-def rewritten(old: Texts, blocks: list[Fenced], bare: str) -> Texts:
+class Rewrite(NamedTuple):
+    lines: list[str]
+    strayed: bool = False
+    """Whether the reply also changed code outside the markers, which `lines` leaves as it was."""
+
+
+def rewritten(old: Texts, blocks: list[Fenced], bare: str) -> dict[str, Rewrite]:
     """`bare` is the reply itself if it has no fence."""
     if len(blocks) > MAX_CANDIDATES + len(old):
         raise BadReply(f"The reply has {len(blocks)} code blocks. Give one for each file that changes.")
@@ -66,7 +85,7 @@ def _unfenced(path: str, old: list[str], reply: str) -> list[Fenced]:
     return [Fenced("", "\n".join(lines) + "\n", "")] if is_file else []
 
 
-def _chosen(path: str, old: list[str], blocks: list[Fenced]) -> list[str]:
+def _chosen(path: str, old: list[str], blocks: list[Fenced]) -> Rewrite:
     readings: list[tuple[Fenced, list[str]]] = []
     refusals: list[tuple[int, BadReply]] = []
     inside_until = 0
@@ -98,7 +117,31 @@ def _chosen(path: str, old: list[str], blocks: list[Fenced]) -> list[str]:
         )
     if longest > 2 * len(readings[0][0].text) and 2 * len(readings[0][0].text) < len(text):
         raise refusal  # the file was the broken block, and this is an aside
-    return readings[0][1]
+    block, lines = readings[0]
+    _refuse_an_aside(path, old, block, lines)
+    given = lines_of(block.text)
+    if not markers(old) or markers(given) != markers(old):
+        return Rewrite(lines)
+    kept = set(_code(path, lines))
+    outside = [line for line in _code(path, given) if line not in kept]
+    if not path.endswith(".py") and (needed := next(filter(_IMPORT.match, outside), None)):
+        raise BadReply(f"`{needed[:100]}` is outside the EVOLVE-BLOCK markers. Put it between them.")
+    return Rewrite(lines, bool(outside))
+
+
+def _refuse_an_aside(path: str, old: list[str], block: Fenced, lines: list[str]) -> None:
+    """The only block of a reply may still be a quotation, an example, or a text with chatter in it."""
+    is_short = 2 * len(filled(lines)) <= len(filled(old))
+    after = next(filter(str.strip, block.lines[block.end : block.end + 3]), "")
+    in_a_sentence = block.heading[-1:].isalpha() and not named([path], block.heading) and after[:1].islower()
+    if (is_short and block.text.strip() in "\n".join(old)) or (
+        in_a_sentence and (is_short or is_prose(path))
+    ):
+        raise BadReply(
+            f"The code block is only a piece. Give the whole new {path}, or SEARCH/REPLACE blocks."
+        )
+    if lines[0] not in old and _INTRODUCES.fullmatch(lines[0].strip()[:200]):
+        raise BadReply(f"`{lines[0][:200]}` would become a line of {path}. Put remarks outside the fences.")
 
 
 def _reading(path: str, old: list[str], block: Fenced) -> tuple[list[str], int]:
@@ -110,6 +153,7 @@ def _reading(path: str, old: list[str], block: Fenced) -> tuple[list[str], int]:
         whole = (ending for ending in endings if not outlines.is_cut(path, ending[0]))
         text, end = next(whole, endings[0])
     given = lines_of(text)
+    given = given[1:] if given[0].strip() in (path, PurePosixPath(path).name) else given
     lines = outlines.completed(path, old, _with_markers(path, old, given), given)
     return lines, end
 
