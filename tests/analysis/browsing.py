@@ -11,7 +11,7 @@ PATIENCE_MS = 120_000
 
 @contextmanager
 def watched(browser, home, **options):
-    """Whatever a test does, the page must ask for nothing outside `home`, log nothing and draw every picture."""
+    """Whatever a test does, the page must ask for nothing outside `home`, log nothing and draw all."""
     with browser.new_page(**options) as page:
         trouble = []
         page.set_default_timeout(PATIENCE_MS)

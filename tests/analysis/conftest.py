@@ -1,6 +1,9 @@
 """One real store of each kind of run."""
 
+import lzma
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +12,7 @@ from playwright.sync_api import sync_playwright
 import evstore
 from evstore.examples import FOLDER
 from evstore_analysis.importers import import_runs
-from tests.analysis.loops import HOSTILE, climb
+from tests.analysis.loops import HOSTILE, climb, trade_off
 
 IMPORTED = Path(__file__).parents[1] / "importers" / "fixtures"
 
@@ -60,6 +63,43 @@ def imported(folder):
     return folder / "imported.duckdb"
 
 
+@pytest.fixture(scope="session")
+def tried(folder):
+    """An agent's loop on a noisy metric that should fall: a keep, a crash and the proof."""
+    (task := folder / "tried").mkdir()
+    (task / "model.sh").write_text("MS=9\n")
+    (task / "bench.sh").write_text('. ./model.sh || exit 1\necho "ms: $MS.0$(($1 % 89))"\n')
+
+    def do(*words):
+        subprocess.run(words, cwd=task, check=True, capture_output=True)
+
+    do("git", "init")
+    do("git", "config", "user.name", "agent")
+    do("git", "config", "user.email", "agent@example.com")
+    do("git", "add", ".")
+    do("git", "commit", "-m", "Start")
+    command = Path(sys.executable).with_name("evstore")
+    do(command, "init", "--fitness", "sh bench.sh {seed}", "--minimize", "ms", "--watch", "model.sh")
+    for idea, text in (("be quick", "MS=4\n"), ("break it", "MS=3; false\n")):
+        (task / "model.sh").write_text(text)
+        do(command, "try", "-m", idea)
+    do(command, "try", "--final")
+    return task / "run.duckdb"
+
+
+@pytest.fixture(scope="session")
+def fronted(folder):
+    return trade_off(folder / "fronted.duckdb")
+
+
+@pytest.fixture(scope="session")
+def released(folder):
+    """A code search, as release 0.2.0 wrote it."""
+    packed = Path(__file__).parents[1] / "stores" / "format-1-engine-2" / "scores.duckdb.xz"
+    (db := folder / "released.duckdb").write_bytes(lzma.decompress(packed.read_bytes()))
+    return db
+
+
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -71,4 +111,9 @@ def browser():
 
 @pytest.fixture(params=["drawing", "games", "scores", "recorded", "imported"])
 def any_kind(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["drawing", "games", "scores", "recorded", "imported", "tried", "fronted", "released"])
+def any_store(request):
     return request.getfixturevalue(request.param)

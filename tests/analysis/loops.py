@@ -29,3 +29,12 @@ def climb(db, seed, step, name="climb", **settings):
 def ending_at(db, loss, seed=None, name="run", settings=None, **options):
     with evstore.record(db, name, seed, settings, **options) as run:
         run.draw(run.draw(measures={"loss": 1000}), "jump", {"loss": loss})
+
+
+def trade_off(db):
+    """Two objectives and a third measure, all named like columns of the views. The front is 2, 3 and 4."""
+    with evstore.record(db, "trade-off", objectives={"seconds": "min", "games": "max"}) as run:
+        parent = None
+        for seconds, games in ((5, 1), (6, 1), (4, 2), (7, 9), (2, 1)):
+            parent = run.draw(parent, "step", {"seconds": seconds, "games": games, "outcome": 1})
+    return db

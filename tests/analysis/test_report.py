@@ -1,7 +1,11 @@
 """The report: what it says, and how it behaves in headless Chromium."""
 
+import os
 import re
+import subprocess
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 from random import Random
 
 import lxml.html
@@ -95,6 +99,25 @@ def test_runs_with_findings_are_shown_in_full_before_newer_ones(tmp_path):
     page = parsed(db, tmp_path)
     assert [words(title) for title in page.find_class("chapter")] == ["Run wasteful", "Run run-6"]
     assert "share one random seed" in words(page)
+
+
+def test_an_excluded_run_is_left_out_unless_it_is_named(tmp_path, cli):
+    for name, loss in (("first", 5), ("second", 6), ("spoilt", 0.125)):
+        ending_at(db := tmp_path / "run.duckdb", loss, 1, name, {"alg": name})
+    cli("label", db, "spoilt", "--exclude")
+    page = parsed(db, tmp_path)
+    assert [words(title) for title in page.find_class("chapter")] == ["Run first", "Run second"]
+    assert "0.125" not in words(page)
+    cli("report", db, "--run", "spoilt", "-o", tmp_path / "named.html")
+    assert "0.125" in (tmp_path / "named.html").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the limit")
+def test_a_first_report_is_written_under_a_limit_on_address_space(recorded, tmp_path):
+    command = [Path(sys.executable).with_name("evstore"), "report", recorded]
+    limited = ["sh", "-c", 'ulimit -c 0; ulimit -v 4000000; exec "$@"', "sh", *command]
+    subprocess.run(limited, cwd=tmp_path, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, check=True)
+    assert "window.vegaEmbed" in (tmp_path / "report.html").read_text()
 
 
 def test_hostile_names_ideas_and_drawings_stay_inert(browser, games, tmp_path):

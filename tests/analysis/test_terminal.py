@@ -1,6 +1,7 @@
 """`evstore runs`, `log` and `show`, and how a run ends."""
 
 import json
+import re
 import shutil
 
 import polars as pl
@@ -18,16 +19,16 @@ def ending(db):
         return gains.ending(store.reader, runs.listed_runs(store.reader)[-1])
 
 
-def test_every_kind_of_run_is_listed_logged_and_shown(any_kind, cli):
-    with evstore.open(any_kind) as store:
+def test_every_kind_of_run_is_listed_logged_and_shown(any_store, cli):
+    with evstore.open(any_store) as store:
         expected = store.runs.select("run", "status", "draws", "best").rows()
-    listed = json.loads(cli("runs", any_kind, "--json").stdout)
+    listed = json.loads(cli("runs", any_store, "--json").stdout)
     assert [(run["run"], run["status"], run["draws"], run["best_id"]) for run in listed] == expected
-    assert len(cli("runs", any_kind).stdout.splitlines()) == 2 + len(expected)
-    logged = json.loads(cli("log", any_kind, "--json").stdout)
-    assert len(cli("log", any_kind).stdout.splitlines()) == 2 + len(logged) < 100
+    assert len(cli("runs", any_store).stdout.splitlines()) == 2 + len(expected)
+    logged = json.loads(cli("log", any_store, "--json").stdout)
+    assert len(cli("log", any_store).stdout.splitlines()) == 2 + len(logged) < 100
     assert expected[-1][3] in [row["id"] for row in logged]
-    assert f"Candidate {expected[-1][3]} " in cli("show", "best", any_kind).stdout
+    assert f"Candidate {expected[-1][3]} " in cli("show", "best", any_store).stdout
 
 
 def test_the_default_store_is_run_duckdb(recorded, tmp_path, monkeypatch, cli):
@@ -96,6 +97,34 @@ def test_an_ending_says_what_was_gained_in_the_objectives_own_direction(tmp_path
     ):
         ending_at(db, loss, higher_is_better=rises)
         assert said in ending(db)[1]
+
+
+def test_a_metric_is_called_by_its_name_and_a_noisy_gain_has_its_interval(tried, cli):
+    _, gained, interval, *_ = said = ending(tried)
+    assert re.fullmatch(r"It gained [45]\.\d+ over its start: ms fell from 9\.\d+ to 4\.\d+\.", gained)
+    assert re.search(r"95% interval of 4\.\d+ to 5\.\d+", interval)
+    assert "1 crashed:" in said
+    header, _, _, kept, crashed = cli("log", tried).stdout.splitlines()
+    assert header.split() == ["id", "outcome", "gain", "ms", "cost", "idea"]
+    assert re.search(r"keep +\+[45]\.\d+ ±0\.\d+ .* be quick$", kept)
+    assert re.search("crash .* break it", crashed)
+    assert "score" not in cli("runs", tried).stdout + cli("show", 1, tried).stdout
+
+
+def test_with_several_objectives_the_log_is_the_front_and_a_trade_off_is_not_better(fronted, cli):
+    assert ending(fronted)[1] == "It found a front of 3 points, on the objectives seconds, games."
+    front = json.loads(cli("log", fronted, "--json").stdout)
+    assert [(row["id"], row["objectives"]) for row in front] == [(2, [4, 2]), (3, [7, 9]), (4, [2, 1])]
+    each = json.loads(cli("log", fronted, "--operator", "step", "--json").stdout)
+    assert [row["outcome"] for row in each[1:]] == ["dominated", "front", "front", "front"]
+
+
+def test_an_infeasible_candidate_is_neither_the_start_nor_the_best(tmp_path, cli):
+    with evstore.record(db := tmp_path / "run.duckdb", constraints={"mass": "<= 10"}) as run:
+        for loss, mass in ((1, 99), (8, 9), (5, 9), (2, 11)):
+            run.draw(measures={"loss": loss, "mass": mass}, operator="sample")
+    assert ending(db)[1] == "It gained 3 over its start: loss fell from 8 to 5."
+    assert json.loads(cli("runs", db, "--json").stdout)[0]["best"] == 5
 
 
 def test_a_result_is_named_after_its_run_and_replaces_nothing(tmp_path, monkeypatch, cli):

@@ -1,6 +1,7 @@
 """`evstore ui`, served in this process on a free loopback port and driven by headless Chromium."""
 
 import html
+import re
 import threading
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -10,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import evstore
+from evstore_analysis.pages.live import screens
 from evstore_analysis.pages.live.server import PageServer
 from tests.analysis.browsing import PATIENCE_MS, draw_all, fits, hostile_store, watched
 from tests.analysis.loops import HOSTILE, ending_at
@@ -56,14 +58,14 @@ def follow(page, link):
         link.press("Enter")
 
 
-def test_every_kind_of_run_can_be_walked_by_keyboard(browser, any_kind):
-    with opened(browser, any_kind) as page:
+def test_every_kind_of_run_can_be_walked_by_keyboard(browser, any_store):
+    with opened(browser, any_store) as page:
         follow(page, page.locator("tbody th a").first)
         draw_all(page)
-        expect(page.locator(".lead")).to_contain_text("gained")
+        expect(page.locator(".lead")).to_contain_text(re.compile("It gained|It found a front"))
         assert page.locator("#points svg, #descent svg").count() >= 2
         assert fits(page, 375)
-        follow(page, page.locator("#points .query"))
+        follow(page, page.locator("#points .query").first)
         assert page.locator("tbody tr").count() > 1
         follow(page, page.locator("tbody a").last)
         title = page.title()
@@ -96,6 +98,29 @@ def test_a_point_leads_to_its_candidate_and_a_drawing_has_its_anatomy(browser, d
         expect(page.get_by_alt_text("Outlines")).to_be_visible()
         page.get_by_label("Zoom", exact=True).press("End")
         assert page.locator(".window").evaluate("view => view.scrollWidth > 30 * view.clientWidth")
+
+
+def test_a_noisy_run_shows_its_proof_and_a_candidate_its_evaluations(browser, tried):
+    with evstore.open(tried) as store:
+        fresh, own = store.measurements.filter(phase="proof").height, store.measurements.filter(id=1).height
+    with opened(browser, tried) as page:
+        follow(page, page.locator("tbody th a"))
+        draw_all(page)
+        expect(page.locator(".facts")).to_contain_text("95% interval")
+        assert page.get_by_label("Chart: The proof").locator(".mark-symbol.role-mark path").count() == fresh
+        follow(page, page.locator("#log").get_by_role("link", name="1", exact=True))
+        draw_all(page)
+        assert page.get_by_role("region", name="Evaluations").locator("tbody tr").count() == own
+
+
+def test_a_long_run_is_audited_when_the_reader_comes_to_its_findings(browser, scores, monkeypatch):
+    monkeypatch.setattr(screens, "_LONG", 10)
+    with opened(browser, scores) as page:
+        follow(page, page.locator("tbody th a"))
+        expect(page.locator("#settings")).to_contain_text("Settings")
+        expect(page.locator("#findings")).to_be_empty()
+        page.locator("#findings").scroll_into_view_if_needed()
+        expect(page.locator("#findings")).to_contain_text("Findings")
 
 
 def test_runs_are_sorted_filtered_and_compared(browser, tmp_path):
@@ -160,10 +185,21 @@ def test_the_sql_box_reads_no_file_and_changes_nothing(site, recorded, tmp_path)
     (own := tmp_path / "own.csv").write_text("word\nprivate")
     queries = [f"from '{own}'", f"from read_text('{own}')", f"from glob('{tmp_path}/*')"]
     queries += [f"select size from read_blob('{recorded}')", f"copy (select 1) to '{tmp_path}/out.csv'"]
-    queries += [f"attach '{tmp_path}/new.duckdb'; select 1", "drop view runs", "delete from log_drawn"]
+    queries += [
+        f"attach '{tmp_path}/new.duckdb'; select 1",
+        "drop view runs; select 1",
+        "delete from log_drawn",
+    ]
+    queries += [f"copy (pivot runs on kind using count(*)) to '{tmp_path}/out.csv'"]
     for query in queries:
         assert 'role="alert"' in get(site, "/sql", q=query)[1], query
     assert [path.name for path in tmp_path.iterdir()] == ["own.csv"]
+    for query in (
+        "select now(), uuid()",
+        "explain from runs",
+        "pivot runs on kind using count(*)",
+    ):
+        assert 'role="alert"' not in get(site, "/sql", q=query)[1], query
     assert "The first 500 rows" in get(site, "/sql", q="from range(1000000000)")[1]
     assert ">200<" in get(site, "/sql", q="select draws from runs")[1]
 
@@ -174,6 +210,7 @@ def test_the_sql_box_reads_no_file_and_changes_nothing(site, recorded, tmp_path)
         ("/run", {"run": "clim"}, "climb"),
         ("/candidate", {"run": "climb", "id": "999"}, "no candidate 999"),
         ("/candidate", {"run": "climb", "id": "x"}, "whole number"),
+        ("/sql", {"q": "select 'infinity'::date"}, "::varchar"),
         ("/", {"sort": "x"}, "cannot be sorted"),
         ("/compare", {"by": "nothing"}, "No run has a setting"),
     ],

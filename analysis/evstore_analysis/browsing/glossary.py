@@ -37,7 +37,7 @@ OUTCOMES = {
     "no-op, admitted": Term(IDLE, "It changed nothing, and yet it lived on."),
     "repeat": Term(IDLE, "The run had seen it before, so it was not evaluated again."),
     "invalid": Term(IDLE, "The operator made nothing that could be measured."),
-    "no-reply": Term(BAD, "The model's server gave no answer."),
+    "no-reply": Term(BAD, "The model gave no answer that could be used."),
     "refused": Term(BAD, "It touched what it may not, so it was not scored."),
     "crash": Term(BAD, "It failed, timed out or gave no result."),
 }

@@ -32,6 +32,11 @@ def is_agents(run: Run) -> bool:
     return run["kind"] == "scores" and settings_of(run).get("proposer") == "agent"
 
 
+def is_going(run: Run) -> bool:
+    """Whether something is writing it. An unfinished imported run changes only with the next import."""
+    return bool(run["status"] == "running" and run["kind"] != "imported")
+
+
 def has_front(run: Run) -> bool:
     return len(run["objectives"] or ()) > 1
 

@@ -12,7 +12,7 @@ from evstore_analysis.browsing.lineage import main_line, spread
 from evstore_analysis.browsing.runs import has_front
 from evstore_analysis.charts import style
 from evstore_analysis.charts.style import Chart
-from evstore_analysis.grouping import runs_named
+from evstore_analysis.grouping import Run, runs_named
 from evstore_analysis.sql import Row
 from evstore_analysis.wording import clipped, counted
 
@@ -75,6 +75,23 @@ def attempt_points(store: Store, run: str | None = None, first: int = 0, last: i
     subtitle += [f"{counted(beyond, 'far worse point')} at the edge"] * bool(beyond)
     title = "Every attempt" if stride == 1 else f"One attempt in {stride:,}, and the best"
     return style.styled(alt.LayerChart(layer=layers), title, [subtitle[0], ". ".join(subtitle[1:])], 360)
+
+
+def front_points(store: Store, run: Run) -> Chart:
+    """The front of a run with several objectives, on the first two."""
+    found = sql.rows(store.reader, "front_points", run=run["run"], most=MOST_POINTS)
+    points = [(row["id"], "front", *row["objectives"][:2]) for row in found]
+    rows = pl.DataFrame(
+        points, {"id": pl.Int64, "outcome": pl.String, "x": pl.Float64, "y": pl.Float64}, orient="row"
+    )
+    rows = rows.filter(pl.col("x").is_finite(), pl.col("y").is_finite())
+    x, y = (
+        {"title": f"{clipped(name, 30)} ({style.direction(rises).lower()})", "scale": alt.Scale(zero=False)}
+        for name, rises in zip(run["objectives"][:2], run["objectives_rise"], strict=False)
+    )
+    dots = alt.Chart(rows).mark_circle(size=40, color=style.GREEN, aria=False)
+    dots = dots.encode(x=alt.X("x:Q", **x), y=alt.Y("y:Q", **y), tooltip=["id:O", "x:Q", "y:Q"])
+    return style.styled(dots, "The front", "No candidate beats one of these on every objective")
 
 
 def lineage_tree(store: Store, run: str | None = None) -> Chart:
@@ -151,10 +168,10 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
     losses = values.to_numpy() * (-1 if rises else 1)
     beyond = 0
     if len(losses) >= 10 and (rises or scale.to_dict(validate=False).get("type") != "log"):
-        best, usual = losses.min(), max(np.quantile(losses, 0.7), losses[0])
+        best, usual = float(losses.min()), float(max(np.quantile(losses, 0.7, method="nearest"), losses[0]))
         edge = usual + (usual - best)
         if usual > best and losses.max() > edge + 3 * (usual - best):
-            beyond, ends = int(np.sum(losses > edge)), [float(best), float(edge)]
+            beyond, ends = int(np.sum(losses > edge)), [best, edge]
             scale = alt.Scale(domain=sorted(-end for end in ends) if rises else ends, clamp=True, zero=False)
             axis = alt.Axis(tickCount=4, format="~g")
     return alt.Y("value:Q", title=None, scale=scale, axis=axis), beyond

@@ -20,7 +20,11 @@ def score_scatter(store: Store, run: Run, names: Mapping[int, str], fresh: bool 
     rows = sql.query(store, "evaluations_of", run=run["run"], ids=list(names), fresh=fresh)
     program = pl.col("id").replace_strict(names, return_dtype=pl.String)
     on_holdout = pl.when(pl.col("phase") == "holdout").then(pl.lit(", holdout")).otherwise(pl.lit(""))
-    rows = rows.drop_nulls("score").tail(_MOST_DOTS).select("phase", "score", program=program + on_holdout)
+    rows = (
+        rows.filter(pl.col("score").is_finite())
+        .tail(_MOST_DOTS)
+        .select("phase", "score", program=program + on_holdout)
+    )
     order = [name + suffix for suffix in ("", ", holdout") for name in names.values()]
     base = alt.Chart().encode(y=alt.Y("program:N", title=None, sort=order))
     scale, axis = alt.Scale(zero=False, padding=12), alt.Axis(tickCount=4, format="~g")

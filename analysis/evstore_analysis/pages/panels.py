@@ -63,17 +63,21 @@ def points(view: RunView) -> Shown:
     proof = view.run["proof"]
     if view.run["kind"] == "scores" and proof and proof["id"] and proof["exact"] is False:
         shown.append(plot(score_scatter, view.store, view.run, {0: "start", proof["id"]: "result"}, True))
-    if runs.has_front(view.run) and not view.run["excluded"]:
-        alone = Comparison(view.store, Choices(runs=(view.name,), with_waste=False))
-        query = sql.text("compare_advances", runs=[view.name])
-        shown += [
-            plot(charts.group_fronts, alone, query=query),
-            plot(charts.group_curves, view.store, alone, query=query),
-        ]
+    if runs.has_front(view.run):
+        shown.append(plot(charts.attempts.front_points, view.store, view.run))
+        shown += [] if view.run["excluded"] else [plot(_hypervolume, view)]
     return (
         {"plots": shown, "is_sampled": view.run["candidates"] > charts.attempts.MOST_POINTS}
         if shown[0]
         else None
+    )
+
+
+def _hypervolume(view: RunView) -> charts.Chart:
+    alone = Comparison(view.store, Choices(runs=(view.name,), with_waste=False))
+    curve = charts.group_curves(view.store, alone)
+    return charts.style.titled(
+        curve, "Hypervolume so far", "The region that the front covers. Higher is better"
     )
 
 

@@ -15,7 +15,8 @@ from evstore_analysis.pages.live.snapshots import Snapshots
 
 MOST_ROWS, _MOST_CELLS = 500, 10_000
 _TIME_LIMIT_S, _MEMORY_LIMIT = 20, "1GB"
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
+"""A PIVOT is a MULTI."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def answer(snapshots: Snapshots, query: str, run: str | None) -> QueryRows:
             columns, rows, most = _rows(reader, query)
         except duckdb.InterruptException:
             raise BadInput(f"The query took over {_TIME_LIMIT_S} s. `evstore sql` has no limit.") from None
+        except OverflowError:
+            raise BadInput("A date or time is too far off to be shown. Cast it with ::varchar.") from None
         except duckdb.Error as error:
             raise BadInput(str(error)) from None
         finally:
@@ -54,9 +57,9 @@ def described_views(reader: Reader) -> list[views.View]:
 
 def _rows(reader: Reader, query: str) -> tuple[list[str], list[tuple[Any, ...]], int]:
     statements = reader.connection.extract_statements(query)
-    if not statements or statements[-1].type not in _READING:
+    reads = statements and all(statement.type in _READING for statement in statements)
+    if (relation := reader.connection.sql(query) if reads else None) is None:
         raise BadInput("This page only reads. Write a query that begins with SELECT, FROM or WITH.")
-    relation = reader.connection.sql(query)
     most = min(MOST_ROWS, _MOST_CELLS // len(relation.columns) + 1)
     table = relation.limit(most + 1).to_arrow_table()
     return relation.columns, list(zip(*(column.to_pylist() for column in table.columns), strict=True)), most

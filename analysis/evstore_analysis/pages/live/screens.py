@@ -68,7 +68,7 @@ class Screens:
         """Work that makes the likeliest screens quick, as a snapshot keeps its answers."""
         with self._snapshots.store() as store:
             every = self._listed(store)
-        if any(run["status"] == "running" for run in every):
+        if any(runs.is_going(run) for run in every):
             return []
         long = [run["run"] for run in reversed(every) if run["candidates"] >= _LONG][:_MOST_PREPARED]
         names = [name for name in panels.PANELS if name != "findings"]
@@ -144,7 +144,7 @@ class Screens:
 
     def _listed(self, store: Store) -> list[Run]:
         found = runs.listed_runs(store.reader) if store.reader.runs() else []
-        if any(run["status"] == "running" for run in found):
+        if any(runs.is_going(run) for run in found):
             self._snapshots.expect_change(store)
         return [run | {"place": place} for place, run in enumerate(found)]
 
@@ -175,7 +175,7 @@ class Screens:
             "words": asked.get("words"),
         }
         differing = [n for n in varying(found) if all(settings_of(r).get(n) is not None for r in found)][:4]
-        going = [run for run in every if run["status"] == "running"]
+        going = [run for run in every if runs.is_going(run)]
         shown = ordered[skip : skip + _RUNS_A_PAGE]
         return render(
             "panels/runs",
