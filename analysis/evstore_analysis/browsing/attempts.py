@@ -77,7 +77,9 @@ def outcomes_of(run: Run) -> list[str]:
     if run["kind"] == "games":
         by_games = [word for word in OUTCOMES if word.startswith(("fitness", "regression"))]
         return [*by_games, "stack-conflict", *unjudged]
-    compared = ["front", "dominated"] if has_front(run) else ["better", "same", "worse", "measured"]
+    compared = (
+        ["front", "dominated"] if has_front(run) else ["better", "same", "worse", "measured", "unmeasured"]
+    )
     if run["kind"] == "scores" and run["evaluations"]:
         return ["keep", "discard", "repeat", "stack-conflict", *unjudged]
     if is_code(run):

@@ -42,6 +42,10 @@ class Dossier:
         return f"Diff from {'its parent, ' * (self.against == self.attempt['parent'])}{self.against}"
 
     @property
+    def details_title(self) -> str:
+        return "Stderr" if self.attempt["cause"] and self.attempt["outcome"] != "refused" else "Remarks"
+
+    @property
     def edit(self) -> str:
         """What the log says that it changed. An edit of several lines is a diff, which is shown by itself."""
         element, edit = self.attempt["element"], self.attempt["edit"] or ""
@@ -99,7 +103,7 @@ class Dossier:
         sections = [
             (self.diff_title, "\n".join(self._diff_lines()) or "Nothing differs." * (self.other is not None))
         ]
-        sections += [("Stderr" if attempt["cause"] else "Remarks", detail) for detail in self.details]
+        sections += [(self.details_title, detail) for detail in self.details]
         for place, call in enumerate(self.calls, 1):
             which = f" {place} of {len(self.calls)}" * (len(self.calls) > 1)
             sections.append((f"Prompt{which} ({call_summary(call)})", call["prompt"]))

@@ -22,10 +22,11 @@ OUTCOMES = {
     "merge": Term(NOTED, "It joins the work of two candidates."),
     "copy": Term(NOTED, "It is a copy of another candidate, moved to another island."),
     "measured": Term(PLAIN, "It has no measured parent to be compared with."),
+    "unmeasured": Term(PLAIN, "It has no value for the objective."),
     "same": Term(PLAIN, "It changed, but measured the same as its parent."),
     "discard": Term(PLAIN, "It was judged no better than its parent."),
     "worse": Term(PLAIN, "It measured worse than its parent."),
-    "dominated": Term(PLAIN, "An earlier candidate was as good on every objective."),
+    "dominated": Term(PLAIN, "An earlier candidate was as good on every objective, or it lacks one."),
     "fitness-close": Term(PLAIN, "It was one win short, so its idea may be tried again."),
     "fitness-fail": Term(PLAIN, "It lost its games against its parent."),
     "regression-rollback": Term(

@@ -173,7 +173,7 @@ def _height(values: pl.Series, rises: bool) -> tuple[alt.Y, int]:
         if usual > best and losses.max() > edge + 3 * (usual - best):
             beyond, ends = int(np.sum(losses > edge)), [best, edge]
             scale = alt.Scale(domain=sorted(-end for end in ends) if rises else ends, clamp=True, zero=False)
-            axis = alt.Axis(tickCount=4, format="~g")
+            axis = alt.Axis(tickCount=4, format=style.PLAIN)
     return alt.Y("value:Q", title=None, scale=scale, axis=axis), beyond
 
 

@@ -27,7 +27,7 @@ def score_scatter(store: Store, run: Run, names: Mapping[int, str], fresh: bool 
     )
     order = [name + suffix for suffix in ("", ", holdout") for name in names.values()]
     base = alt.Chart().encode(y=alt.Y("program:N", title=None, sort=order))
-    scale, axis = alt.Scale(zero=False, padding=12), alt.Axis(tickCount=4, format="~g")
+    scale, axis = alt.Scale(zero=False, padding=12), alt.Axis(tickCount=4, format=style.PLAIN)
     dots = base.mark_circle(size=50, opacity=0.55, color=style.BLUE, aria=False).encode(
         x=alt.X("score:Q", title=None, scale=scale, axis=axis), tooltip=["phase:N", "score:Q"]
     )

@@ -13,6 +13,8 @@ Chart = alt.Chart | alt.LayerChart | alt.ConcatChart
 
 _WIDTH, HEIGHT = 380, 270
 MOST_ROWS = 4000
+PLAIN = ",.9~g"
+"""A format for ticks. Without a precision, Vega writes 60 as 6e+1."""
 INK, MUTED, _LINE = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, GREEN, RED = "#2f6fde", "#23966b", "#d1453b"
 COLOURS = (
@@ -29,7 +31,7 @@ _SHADES = {
 }
 _SHADE_OF = {
     "regression-pass": 1, "merge": 1, "copy": 2, "same": 1, "fitness-close": 1, "regression-rollback": 2,
-    "measured": 1, "stack-conflict": 3, "infeasible": 4, "repeat": 1, "invalid": 2, "no-op, admitted": 3,
+    "measured": 1, "unmeasured": 3, "stack-conflict": 3, "infeasible": 4, "repeat": 1, "invalid": 2, "no-op, admitted": 3,
     "refused": 1, "no-reply": 2,
 }  # fmt: skip
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
@@ -64,7 +66,7 @@ def fitted(values: pl.Series) -> tuple[alt.Scale, alt.Axis]:
         low, high = float(positive.min()) / (1.5 if known.min() else 10), float(positive.max()) * 1.5
         return alt.Scale(type="log", domain=[low, high], clamp=True, nice=False), decades(low, high)
     return alt.Scale(zero=False), alt.Axis(
-        tickCount=4, format="~s" if len(known) and known.min() >= 1e4 else "~g"
+        tickCount=4, format="~s" if len(known) and known.min() >= 1e4 else PLAIN
     )
 
 

@@ -186,9 +186,9 @@ PANELS: dict[str, Callable[[RunView], Shown]] = {
 
 
 def order(run: Run) -> list[str]:
-    """The panels of a page. A code search leads with its attempts, and any other with its result."""
+    """The panels of a page. A drawing leads with its result."""
     names = list(PANELS)
-    if not runs.is_code(run):
+    if run["kind"] == "svg":
         names.insert(names.index("points"), names.pop(names.index("result")))
     return names
 

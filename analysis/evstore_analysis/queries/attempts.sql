@@ -4,7 +4,8 @@ with judged as (
     select
         id,
         list(if(outcome = 'screen-null-diff', 'no-op', outcome) order by round, phase = 'regression', phase = 'stack') as outcomes,
-        max(idea) as idea, max(gain) as gain, max(low) as low, max(high) as high,
+        max(idea) as idea, max(split_part(detail, chr(10), 1)) filter (outcome = 'refused') as refusal,
+        max(gain) as gain, max(low) as low, max(high) as high,
         sum(evaluations) as evaluations, sum(seconds) as seconds,
         arg_min(struct_pack(games, wins, losses), phase != 'fitness') filter (games > 0) as played
     from results where run = $run
@@ -33,6 +34,7 @@ select
         when origin != 'draw' then origin
         when by_front and front.id is not null then 'front'
         when by_front then 'dominated'
+        when loss is null then 'unmeasured'
         when abs(c.gain) <= 1e-12 * coalesce(abs(loss), 0) then 'same'
         when c.gain > 0 then 'better'
         when c.gain < 0 then 'worse'
@@ -44,7 +46,7 @@ select
     if(by_games, played.wins / played.games, sign * loss + 0) as value,
     loss,
     if(by_games or by_front or origin != 'draw' and outcomes is null, null, coalesce(judged.gain, c.gain)) as gain,
-    low, high, evaluations, played.games as games, played.wins as wins, seconds, cause
+    low, high, evaluations, played.games as games, played.wins as wins, seconds, coalesce(cause, refusal) as cause
 from own as c
 cross join way
 left join judged using (id)

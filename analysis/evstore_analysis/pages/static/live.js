@@ -50,7 +50,8 @@ async function refresh(panel) {
 }
 
 // While no processor is free, refreshing may take only `share` of the machine, after a first `burstMs`.
-async function follow(panels, pulse, share, burstMs) {
+// `chosen` gives the panels, and is told whether to spare the run.
+async function follow(chosen, pulse, share, burstMs) {
   let [seen, refreshedAt, creditAt, creditMs] = [document.body.dataset.stamp, Date.now(), Date.now(), burstMs];
   let wasGoing = false;
   for (;;) {
@@ -64,6 +65,7 @@ async function follow(panels, pulse, share, burstMs) {
     if (!isDue || (busy && creditMs < 0 && (rate || !wasGoing))) continue;
     [seen, wasGoing] = [stamp, Boolean(rate)];
     const began = Date.now();
+    const panels = chosen(busy || isBulk);
     const wanted = panels.filter((panel) => !("dear" in panel.dataset) || isNear(panel));
     for (const panel of panels) panel.isStale = !wanted.includes(panel);
     const ends = await Promise.allSettled(wanted.map(refresh));
@@ -151,11 +153,13 @@ addEventListener("DOMContentLoaded", async () => {
   const panels = [...document.querySelectorAll("[data-panel]")];
   if (!panels.length) return;
   const pulse = pulses();
-  follow(panels.filter((panel) => "quick" in panel.dataset), pulse, 0.03, 3000);
+  const quick = panels.filter((panel) => "quick" in panel.dataset);
+  const points = panels.filter((panel) => panel.id === "points");
+  follow((isSparing) => (isSparing ? quick : [...quick, ...points]), pulse, 0.03, 3000);
   const late = panels.filter((panel) => panel.ariaBusy);
   for (const panel of late.filter((panel) => panel.id !== "findings")) await load(panel);
   for (const panel of late.filter((panel) => panel.id === "findings")) {
     "dear" in panel.dataset ? loadWhenNear(panel) : await load(panel);
   }
-  follow(panels.filter((panel) => !("quick" in panel.dataset)), pulse, 0.01, 0);
+  follow(() => panels.filter((panel) => !quick.includes(panel)), pulse, 0.01, 0);
 });

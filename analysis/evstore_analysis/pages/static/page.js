@@ -11,7 +11,8 @@ async function drawChart(holder, width = holder.clientWidth) {
     key === "legend" && value?.columns ? { ...value, columns: Math.max(1, Math.floor((value.columns * width) / 340)) } : value;
   const spec = { ...JSON.parse(holder.spec, widened), background: null };
   if (spec.concat) {
-    spec.columns = Math.max(1, Math.min(spec.concat.length, Math.floor(width / PANEL_PX)));
+    const rows = Math.ceil(spec.concat.length / Math.max(1, Math.floor(width / PANEL_PX)));
+    spec.columns = Math.ceil(spec.concat.length / rows);
     for (const panel of spec.concat) panel.width = Math.min(width / spec.columns, 480) - 100;
   } else {
     spec.width = width;
