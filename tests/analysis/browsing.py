@@ -20,7 +20,7 @@ def watched(browser, home, **options):
             page.on(event, lambda what: trouble.append(str(what)))
         yield page
         assert page.evaluate("[...document.images].filter(i => !i.naturalWidth).map(i => i.alt)") == []
-        assert trouble == []
+        assert trouble == [], trouble
 
 
 def draw_all(page):

@@ -42,7 +42,11 @@ def visit(browser, db, run):
         page.locator("[aria-busy]").first.wait_for(state="detached")
         yield "its findings, once scrolled to", time.perf_counter() - began
         yield "a candidate", load_s(page, address("candidate", f"run={run}"))
-        yield "compare all", load_s(page, address("compare"))
+        began = time.perf_counter()
+        assert page.goto(address("compare")).ok
+        yield "compare all, its verdicts and tables", time.perf_counter() - began
+        page.locator(".chart svg").first.wait_for()
+        yield "compare all, with its first chart", time.perf_counter() - began
         yield "SQL over all candidates", load_s(page, address("sql", query))
 
 

@@ -115,6 +115,8 @@ def idea_text(attempt: Row) -> str:
     maker, edit = attempt["operator"] or "", attempt["edit"] or ""
     if attempt.get("origin") == "merge" and attempt["donor"] is not None and maker in _MERGES:
         maker = f"{_MERGES[maker]} {attempt['donor']}"
+        if attempt["joint"]:
+            return f"{maker}, and others"
     # An edit of several lines is a diff, which `show` prints.
     return str(attempt["idea"] or ": ".join(filter(None, [maker, "" if "\n" in edit else edit])))
 

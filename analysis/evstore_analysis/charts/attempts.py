@@ -105,10 +105,10 @@ def lineage_tree(store: Store, run: str | None = None) -> Chart:
     """
     one = runs_named(store, run)[-1]
     line = main_line(store.reader, one)
-    is_whole = one["candidates"] <= _MOST_NODES
+    is_whole = one["draws" if one["kind"] == "scores" else "candidates"] <= _MOST_NODES
     trunk = [ancestor["id"] for ancestor in (line if is_whole else (line[at] for at in spread(line, _STEPS)))]
     if is_whole:
-        found = sql.rows(store.reader, "tree_whole", run=one["run"])
+        found = sql.rows(store.reader, "tree_whole", run=one["run"], ids=trunk)
     else:
         found = sql.rows(store.reader, "tree", run=one["run"], ids=trunk, children=_CHILDREN) if trunk else []
     parents = {row["id"]: row["parent"] for row in found} | dict(zip(trunk[1:], trunk, strict=False))

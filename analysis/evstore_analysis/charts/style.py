@@ -31,9 +31,11 @@ _SHADES = {
 }
 _SHADE_OF = {
     "regression-pass": 1, "merge": 1, "copy": 2, "same": 1, "fitness-close": 1, "regression-rollback": 2,
-    "measured": 1, "unmeasured": 3, "stack-conflict": 3, "infeasible": 4, "repeat": 1, "invalid": 2, "no-op, admitted": 3,
-    "refused": 1, "no-reply": 2,
+    "measured": 1, "unmeasured": 3, "stack-conflict": 3, "infeasible": 4, "repeat": 1, "invalid": 2,
+    "no-op, admitted": 3, "refused": 1, "no-reply": 2,
 }  # fmt: skip
+_INHERITED = r"^(__\w+__|constructor|to\w*String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable)$"
+"""Vega groups rows in a plain object, which has these keys already. A space after one makes it harmless."""
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _CONFIG: dict[str, Any] = {
     "font": _FONT,
@@ -80,7 +82,8 @@ def decades(low: float, high: float) -> alt.Axis:
 
 
 def labelled(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    return rows.with_columns(pl.Series(column, [clipped(name, 40) for name in rows[column]], pl.String))
+    names = pl.Series(column, [clipped(name, 40) for name in rows[column]], pl.String)
+    return rows.with_columns(names.str.replace(_INHERITED, "${0} "))
 
 
 def outcome_colours(words: pl.Series) -> dict[str, str]:

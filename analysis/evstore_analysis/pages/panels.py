@@ -201,6 +201,12 @@ def panel(name: str, view: RunView) -> Markup:
 
 
 def comparison_panel(store: Store, comparison: Comparison, link: Links) -> Markup:
+    """Its charts take longest, so the live page asks for them afterwards."""
+    drawn = None if link.token else comparison_charts(store, comparison, link)
+    return render("panels/comparison", link, comparison=comparison, charts=drawn)
+
+
+def comparison_charts(store: Store, comparison: Comparison, link: Links) -> Markup:
     plots: Sequence[Any] = ()
     groups, problems = comparison.groups, comparison.problems[:_MOST_PROBLEMS]
     if 0 < len(groups) <= _MOST_GROUPS and len(problems) == len(comparison.problems):
@@ -215,4 +221,4 @@ def comparison_panel(store: Store, comparison: Comparison, link: Links) -> Marku
                 plot(charts.group_ranks, comparison, query=figures),
                 plot(charts.targets_reached, store, comparison),
             ]
-    return render("panels/comparison", link, comparison=comparison, plots=plots)
+    return render("panels/charts", link, plots=plots)

@@ -1,10 +1,11 @@
 -- The newest $most attempts of a run that pass the filters, after $skipped newer ones, with what they cost.
--- A proof's tries at taking an edit out are listed only if one was kept, or if the operator `prune` is asked for.
+-- A proof's own candidates, whose ids start at a billion, are listed only if they were kept or are asked for.
 
 with chosen as (
     from /* attempts.sql */
-    where ($outcomes is null or list_contains($outcomes, outcome) or list_contains($outcomes, 'no-op') and no_op)
-        and if($operator is null, not (origin = 'merge' and operator = 'prune' and outcome in ('discard', 'merge')), operator = $operator)
+    where (id < 1e9 or outcome = 'keep' or $operator is not null or list_contains($outcomes, 'crash'))
+        and ($outcomes is null or list_contains($outcomes, outcome) or list_contains($outcomes, 'no-op') and no_op)
+        and ($operator is null or operator = $operator)
         and ($words is null or contains(lower(concat_ws(' ', idea, operator, cause, edit)), lower($words)))
     order by round desc, id desc
     limit $most offset $skipped
@@ -24,6 +25,8 @@ spent as (
 )
 select
     chosen.* exclude (loss, seconds), cost, tokens,
+    -- A proof may change several edits in steps, of which only the last is judged.
+    coalesce(parent >= 1e9 and parent not in (select id from log_judged where run = $run), false) as joint,
     list_sum([coalesce(seconds, test_seconds), call_seconds]) as seconds
 from chosen left join paid using (id) left join spent using (id)
 order by round, id

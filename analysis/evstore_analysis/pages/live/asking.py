@@ -1,4 +1,4 @@
-"""The SQL box. Each query gets a reader of its own, so that it can change nothing for the other screens."""
+"""The SQL box. Each query gets a reader of its own, which can open no file and spoils nothing."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ import duckdb
 
 from evstore import BadInput
 from evstore.store import views
-from evstore.store.opening import open_reader
+from evstore.store.opening import expand_paths
 from evstore.store.reader import Reader
 from evstore_analysis.pages.live.snapshots import Snapshots
 
@@ -31,7 +31,7 @@ class QueryRows:
 
 
 def answer(snapshots: Snapshots, query: str, run: str | None) -> QueryRows:
-    with open_reader(snapshots.dbs, snapshots.warn, memory_limit=_MEMORY_LIMIT) as reader:
+    with Reader(expand_paths(snapshots.dbs), _MEMORY_LIMIT, snapshots.warn, spills=False) as reader:
         runs = reader.runs()
         timer = threading.Timer(_TIME_LIMIT_S, reader.connection.interrupt)
         began = time.monotonic()

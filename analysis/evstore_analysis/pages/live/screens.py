@@ -59,6 +59,11 @@ class Screens:
     def panel(self, asked: QueryParams) -> Markup:
         if (name := _needed(asked, "panel")) == "runs":
             return self._runs_table(asked)
+        if name == "charts":
+            with self._snapshots.store() as store:
+                return panels.comparison_charts(
+                    store, Comparison(store, self._choices(store, asked)), self._link
+                )
         if name not in panels.PANELS:
             raise BadInput(f"There is no panel {name!r}.")
         with self._snapshots.store(_needed(asked, "run"), apart=name == "findings") as store:
@@ -101,23 +106,10 @@ class Screens:
         return self.page("candidate", asked, run=run, whole=whole, anatomy=anatomy, scatter=scatter, **shown)
 
     def compare(self, asked: QueryParams) -> Markup:
-        by, across = (tuple(filter(None, asked.getlist(name))) for name in ("by", "across"))
         with self._snapshots.store() as store:
-            every = self._listed(store)
-            names = asked.getlist("run") or [run["run"] for run in _matching(every, asked)]
-            is_short = sum(run["candidates"] for run in every) < _LONG
-            if not names:
-                raise BadInput("No run matches, so there is nothing to compare.")
-            shown: dict[str, Any] = {"settings": varying(runs_named(store, names)), "count": len(names)}
+            choices = self._choices(store, asked)
+            shown = {"settings": varying(runs_named(store, choices.runs)), "count": len(choices.runs)}
             try:
-                choices = Choices(
-                    by,
-                    across,
-                    asked.get("baseline") or None,
-                    budget=_count(asked, "budget") or None,
-                    runs=tuple(names),
-                    with_waste=is_short and any(run["rules"] for run in every),
-                )
                 comparison = Comparison(store, choices)
             except BadInput as error:
                 return self.page("compare", asked, error=str(error), groups=[], body="", **shown)
@@ -154,6 +146,22 @@ class Screens:
         first, last = _count(asked, "first") or 0, _count(asked, "last")
         return panels.RunView(
             store, self._listed(store)[0], self._link, wanted=wanted, first=first, last=last
+        )
+
+    def _choices(self, store: Store, asked: QueryParams) -> Choices:
+        by, across = (tuple(filter(None, asked.getlist(name))) for name in ("by", "across"))
+        every = self._listed(store)
+        names = asked.getlist("run") or [run["run"] for run in _matching(every, asked) if not run["excluded"]]
+        if not names:
+            raise BadInput("No run matches, so there is nothing to compare.")
+        is_short = sum(run["candidates"] for run in every) < _LONG
+        return Choices(
+            by,
+            across,
+            asked.get("baseline") or None,
+            budget=_count(asked, "budget") or None,
+            runs=tuple(names),
+            with_waste=is_short and any(run["rules"] for run in every),
         )
 
     def _runs_table(self, asked: QueryParams) -> Markup:

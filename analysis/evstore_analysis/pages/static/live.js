@@ -151,7 +151,7 @@ addEventListener("pageshow", countPicked);
 
 addEventListener("DOMContentLoaded", async () => {
   const panels = [...document.querySelectorAll("[data-panel]")];
-  if (!panels.length) return;
+  if (!document.body.dataset.stamp) return panels.forEach(load);
   const pulse = pulses();
   const quick = panels.filter((panel) => "quick" in panel.dataset);
   const points = panels.filter((panel) => panel.id === "points");
