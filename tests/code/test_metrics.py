@@ -2,9 +2,11 @@
 
 import pytest
 
+import evstore
+from evstore.errors import BadInput
 from evstore.problems.code.running.metrics import held_against, read_report, scored
 from evstore.problems.code.task.definition import Settings
-from tests.code.tasks import one, repository, rig_for, run, score_task, step
+from tests.code.tasks import one, repository, rig_for, rows, run, score_task, step
 
 
 def read(stdout, stderr="", metric="loss", minimizes=False):
@@ -147,3 +149,17 @@ def test_a_failed_program_does_not_beat_negative_scores(tmp_path):
 )
 def test_no_key_is_accepted_and_ignored(tmp_path, cli, keys, said):
     assert said in cli("run", repository(tmp_path, **keys), "--check", status=2).stderr
+
+
+@pytest.mark.parametrize("option", [{"pool_size": 4}, {"goal": "win"}, {"max_cost": 1}])
+def test_no_option_is_accepted_and_ignored(tmp_path, option):
+    with pytest.raises(BadInput, match="would do nothing"):
+        run(repository(tmp_path, fitness="true {parent}"), **option)
+
+
+def test_a_fork_takes_on_its_pool_size_and_lanes(tmp_path):
+    db = run(task := score_task(tmp_path, "X = 1.5\nY = 2.5\nZ = 3.5"), draws=1, lanes=1)
+    evstore.fork(db, task, name="new", draws=7, lanes=3, pool_size=1, warn=lambda _: None).close()
+    query = "select count(*) from draws where run = 'new' group by round order by round"
+    assert rows(db, query) == [(1,), (3,), (3,)]
+    assert one(db, "select count(*) from pool where run = 'new'") == 1

@@ -14,7 +14,8 @@ import pytest
 import evstore
 from evstore.errors import BadInput
 from evstore.problems.code.task import commands
-from evstore.problems.code.tries import suggesting
+from evstore.problems.code.tries import suggesting, trying
+from evstore.store.disk.locks import Lock
 from tests.code.agent import opened, play, simulate
 from tests.code.tasks import committed, git, one, repository, rows, snapshot, write
 from tests.loops.world import World, effects_of
@@ -266,6 +267,19 @@ def test_worktrees_share_a_store_and_no_other_branch_is_committed_to(begin, atte
     assert rows(task / "run.duckdb", "select run, best_score from runs") == [("task", 2), ("other", 5)]
     git(task, "switch", "-q", "main")
     assert "git switch evstore/task" in cli("try", "-m", "x", status=2).stderr
+
+
+def test_worktrees_take_turns_to_measure_a_time(begin):
+    task = begin(validate=None, minimize="time", files={"bench.py": "import pkg.core\nprint('time: 1')"})
+    other, said = Lock(task / ".git/evstore-timing-lock"), []
+    assert other.acquire()
+
+    def warn(text):
+        said.append(text)
+        other.release()
+
+    trying.try_edit(write(task, {"pkg/core.py": "A = 1"}), "an idea", said.append, warn)
+    assert ("waits for another worktree" in said[0], said[1].outcome) == (True, "discard")
 
 
 def test_init_proposes_the_rest_and_a_failure_leaves_nothing(tmp_path, cli, monkeypatch):

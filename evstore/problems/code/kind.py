@@ -92,6 +92,7 @@ def taken_from_the_task(ours: Settings, theirs: Settings) -> dict[str, Any]:
 def rejudged(spec: Spec, options: CodeOptions, log: Log, run: str, forking: bool) -> Spec:
     settings, source = stored(spec)
     task = _task_again(spec, options)
+    _refuse_idle(spec.kind, settings, options)
     for name in ("watch", "games"):
         if getattr(task.settings, name) != getattr(settings, name):
             options.warn(f"`{name}` is fixed once a run has started, so this run keeps its own.")
@@ -194,10 +195,8 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
     calls_model = settings.proposer == "model" or settings.ideas_from == "model"
     if options.models and not calls_model:
         options.warn("--model is not used: the task has its own `ideas` and `propose`.")
-    pays = calls_model or settings.proposer == "command" or settings.ideas_from == "command"
-    if options.max_cost is not None and not pays:
-        raise BadInput("--max-cost would do nothing: the run calls no model or agent. Leave it out.")
-    if pays and cap is None:
+    _refuse_idle(task.kind, settings, options)
+    if _pays(settings) and cap is None:
         # Twice, because a draw may be tried again.
         cap = 2 * lanes * math.ceil(task.default_draws / lanes) if task.default_draws else DEFAULT_MODEL_CALLS
         cap = max(cap, len(settings.ideas) * settings.attempts)
@@ -214,6 +213,22 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
         goal=options.goal,
         screen_languages=True,
     )
+
+
+def _pays(settings: Settings) -> bool:
+    return settings.proposer != "mutation" or settings.ideas_from in ("model", "command")
+
+
+def _refuse_idle(kind: str, settings: Settings, options: CodeOptions) -> None:
+    unpaid = "the run calls no model or agent"
+    idle = (
+        ("--max-cost", options.max_cost is not None and not _pays(settings), unpaid),
+        ("--goal", options.goal is not None and settings.proposer == "mutation", unpaid),
+        ("--pool-size", options.pool_size is not None and kind == "games", "a search by games has no pool"),
+    )
+    for flag, is_idle, why in idle:
+        if is_idle:
+            raise BadInput(f"{flag} would do nothing: {why}. Leave it out.")
 
 
 def _operators(task: Task, settings: Settings) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """One call of `evstore try`: the branch's run, the task, and a rig that sees only what counts."""
 
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
 from evstore.problems.code.running.listing import looks_built
 from evstore.problems.code.running.live import LiveTask
-from evstore.problems.code.task.definition import Task
+from evstore.problems.code.task.definition import Settings, Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.memo import memo_of, replace_file
@@ -146,6 +147,7 @@ class Sitting:
 
     def start(self, pinned: Changes) -> LiveTask:
         """A copy is kept from call to call, unless it is small and nothing was built in it."""
+        self.closing.enter_context(turn_to_time(self.worktree, self.book.settings, self.warn))
         live = live_task(self.book, replace(self.task, pinned=pinned), self.warn)
         self.closing.callback(live.close)
         folder = self.scratch
@@ -195,6 +197,19 @@ def alone_in(worktree: Worktree) -> Iterator[None]:
         raise BadInput(
             f"{error.filename or worktree.folder}: {error.strerror}. Mend that and call again."
         ) from None
+    finally:
+        lock.release()
+
+
+@contextmanager
+def turn_to_time(worktree: Worktree, settings: Settings, warn: Warn) -> Iterator[None]:
+    """If the metric is a time, the worktrees of one repository measure one after another."""
+    lock = Lock(worktree.common_dir / "evstore-timing-lock")
+    if settings.timed and not lock.acquire():
+        warn(f"{settings.metric} is a time, so this call waits for another worktree's to end.")
+        lock.acquire(math.inf)
+    try:
+        yield
     finally:
         lock.release()
 

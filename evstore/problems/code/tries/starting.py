@@ -35,7 +35,7 @@ from evstore.problems.code.tries import suggesting, surroundings, wording
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.loop import TRY, Handed
 from evstore.problems.code.tries.memo import Memo, replace_file
-from evstore.problems.code.tries.sitting import Warn, alone_in, live_task, read_task
+from evstore.problems.code.tries.sitting import Warn, alone_in, live_task, read_task, turn_to_time
 from evstore.problems.code.tries.suggesting import TaskText
 from evstore.problems.code.tries.worktree import Worktree
 from evstore.problems.code.watching import Watch
@@ -78,7 +78,8 @@ def start_loop(
         text = _new_text(worktree, given, show)
         task = _committed_task(worktree, text)
         book = RunBook(store, run, _spec(task, warn), warn)
-        took_s = _measure(book, task, show, warn)
+        with turn_to_time(worktree, book.settings, warn):
+            took_s = _measure(book, task, show, warn)
         assert book.live is not None
         memo = Memo(branch=branch, run=run, store=os.path.relpath(store, worktree.common_dir), commit="")
         memo.first = book.live.rig.firsts.get("fitness")
