@@ -160,6 +160,9 @@ def test_no_option_is_accepted_and_ignored(tmp_path, option):
 def test_a_fork_takes_on_its_pool_size_and_lanes(tmp_path):
     db = run(task := score_task(tmp_path, "X = 1.5\nY = 2.5\nZ = 3.5"), draws=1, lanes=1)
     evstore.fork(db, task, name="new", draws=7, lanes=3, pool_size=1, warn=lambda _: None).close()
-    query = "select count(*) from draws where run = 'new' group by round order by round"
+    query = (
+        "select count(*) from candidates where run = 'new' and origin = 'draw' group by round order by round"
+    )
     assert rows(db, query) == [(1,), (3,), (3,)]
-    assert one(db, "select count(*) from pool where run = 'new'") == 1
+    alive = "select count(*) from log_admitted anti join log_evicted using (run, id) where run = 'new'"
+    assert one(db, alive) == 1
