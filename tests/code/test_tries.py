@@ -221,10 +221,11 @@ def test_what_changes_during_an_evaluation_or_is_only_staged_is_not_lost(begin, 
     assert git(task, "show", ":pkg/__init__.py") == "STAGED = 1"
 
 
-def test_a_kill_at_any_step_loses_nothing_and_nothing_is_paid_twice(begin, tmp_path):
+def test_a_kill_at_any_step_loses_nothing_and_nothing_is_paid_twice(begin, cli, tmp_path):
     bench = f"from pkg.core import *\nprint(file=open('{tmp_path}/calls', 'a'))\nprint('score:', SPEED)"
     task = begin({"bench.py": bench}, validate=None)
     git(write(task, {"staged.txt": "mine", "loose.txt": "mine", "data/x": "mine"}), "add", "staged.txt")
+    cli("try", "-m", "nothing but new data")
     (tmp_path / "calls").unlink()
     tries = {}
     for sign, outcome in (("1", "keep"), ("-1", "discard")):
@@ -236,7 +237,7 @@ def test_a_kill_at_any_step_loses_nothing_and_nothing_is_paid_twice(begin, tmp_p
         tries[outcome] = len(said.splitlines())
     db = task / "run.duckdb"
     assert min(tries.values()) > 8
-    assert dict(rows(db, "select outcome, count(*) from results where id > 0 group by 1")) == tries
+    assert dict(rows(db, "select outcome, count(*) from results where id > 1 group by 1")) == tries
     assert len((tmp_path / "calls").read_text()) == sum(tries.values())
     assert git(task, "rev-list", "--count", "main..") == str(tries["keep"])
     assert {(task / name).read_text() for name in ("staged.txt", "loose.txt", "data/x")} == {"mine"}

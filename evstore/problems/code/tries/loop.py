@@ -31,7 +31,8 @@ _EDITS_FOLLOWED = 900
 class Handed(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a call brings to its round. It is saved before anything is evaluated."""
 
-    what: Literal["edit", "parent", "noise"]
+    what: Literal["edit", "parent", "data", "noise"]
+    """With `data` the parent's files are the same, but something else that it may read is not."""
     proposal: Proposal = Proposal()
     evaluations: int = 0
     """Of a parent, or for the noise."""
@@ -72,7 +73,7 @@ class TryLoop:
         handed = outside.ask(ARRIVALS, call, TRY, call, Handed, lambda: self._handed or Handed("noise")).value
         if handed.what == "edit":
             return self._judged(state, handed, Asker(self._search, outside, state.next_id))
-        if handed.what == "parent":
+        if handed.what in ("parent", "data"):
             # With a lane of its own, a call does not take the failures of the last one for its answers.
             return self._adopted(state, handed, Asker(self._search, outside, call))
         asker, ids = Asker(self._search, outside, CHECKS), [state.parent] * handed.evaluations
@@ -124,6 +125,13 @@ class TryLoop:
                 f"The last commit cannot be scored, so no edit can be held against it: {failed.detail}\n"
                 "Nothing was changed. Mend it and commit, or go back to a commit that works."
             )
+        gate, (first, *_) = self.gate(state), measured
+        if (
+            handed.what == "data"
+            and gate.noise is None
+            and gate.latest(state.parent) == 0.0 - (first.loss or 0.0)
+        ):
+            return Batch(replace(first, id=state.parent, phase=trials.CHECK))
         events, loss = Batch(*measured), mean([one.loss or 0.0 for one in measured])
         measures = trials.measures_of(search, loss, measured[0], state.names, events)
         fields = {"origin": "seed", "operator": COMMIT, "parent": state.parent}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from evstore.errors import BadInput
+from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.git import ask
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.listing import NOT_COPIED, Tree
@@ -57,9 +58,20 @@ def begin(sitting: Sitting) -> OtherChanges:
     known, memo.commit = memo.commit, worktree.head
     others = surroundings.marks_of(sitting.task, tree, memo.uncommitted, unwatched)
     moved = committed is None or any(watch(path) or not is_record(path) for path in committed)
-    if moved or changed or memo.parent != book.state.parent or others != memo.others:
-        memo.others = others
-        _adopt(sitting, uncommitted, _EVALUATIONS_OF_A_NEW_JUDGE if changed else 1, moved)
+    is_new = moved or bool(changed) or memo.parent != book.state.parent
+    if is_new or others != memo.others:
+        memo.others, evaluations = others, _EVALUATIONS_OF_A_NEW_JUDGE if changed else 1
+        proposal = _head(sitting, uncommitted)
+        if moved:
+            sitting.warn(
+                f"The commit {proposal.summary} was not judged. It is the new parent, and is measured now."
+            )
+        elif not is_new:
+            sitting.warn(
+                "Files that are in no commit have changed, such as data, so the parent is measured again."
+            )
+            proposal = replace(proposal, summary="The same commit, after files that are in none had changed")
+        _adopt(sitting, Handed("parent" if is_new else "data", proposal, evaluations))
     elif known != memo.commit:
         memo.save(worktree)
     live.rig.firsts["fitness"] = memo.first or Outcome(error="")
@@ -84,8 +96,7 @@ def _committed_since(sitting: Sitting) -> list[str] | None:
     return worktree.differing(known, worktree.head) if worktree.commit_of(known) else None
 
 
-def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, moved: bool) -> None:
-    """Make the head the parent of the next edit."""
+def _head(sitting: Sitting, uncommitted: dict[str, bool]) -> Proposal:
     worktree, memo, book = sitting.worktree, sitting.memo, sitting.book
     assert book.live is not None
     program = sitting.program(sitting.committed_files(uncommitted))
@@ -93,22 +104,18 @@ def _adopt(sitting: Sitting, uncommitted: dict[str, bool], evaluations: int, mov
     proposal = book.live.proposer.from_agent(book.parent, Outcome(text=title, program=program))
     if proposal.error is not None:
         raise BadInput(f"The last commit cannot be the next parent. {proposal.error}")
-    if moved:
-        sitting.warn(
-            f"The commit {proposal.summary} was not judged. It is the new parent, and is measured now."
-        )
-    elif memo.parent == book.state.parent:
-        sitting.warn(
-            "Files that are in no commit have changed, such as data, so the parent is measured again."
-        )
-        proposal = replace(
-            proposal, summary=f"{title[:7]} again, after a change to files that are in no commit"
-        )
+    return proposal
+
+
+def _adopt(sitting: Sitting, handed: Handed) -> None:
+    """Measure the head, and make it the parent of the next edit."""
+    worktree, memo, book = sitting.worktree, sitting.memo, sitting.book
+    assert book.live is not None
     # It may print its metric as often as it likes, but a time stays in the run's unit.
     unit = memo.first.form.unit if memo.first else None
     book.live.rig.firsts["fitness"] = Outcome(score=0.0, form=Form(prints=0, unit=unit))
     sitting.let_go()
-    book.play(Handed("parent", proposal, evaluations))
+    book.play(handed)
     last, memo.parent = book.last_score(), book.state.parent
     memo.first = Outcome(score=last.score, form=replace(last.form, unit=unit or last.form.unit))
     memo.bookmark = book.write()

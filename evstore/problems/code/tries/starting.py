@@ -206,7 +206,10 @@ def _completed(worktree: Worktree, given: TaskText, show: Callable[[str], None])
 
 
 def _committed_task(worktree: Worktree, text: TaskText | None) -> Task:
-    task, uncommitted = read_task(worktree.folder, text and text.text()), worktree.uncommitted()
+    task, uncommitted = (
+        read_task(worktree.folder, None if text is None else text.text()),
+        worktree.uncommitted(),
+    )
     if edited := {*filter(task.settings.watched, uncommitted), *surroundings.within(task.files, uncommitted)}:
         raise BadInput(
             f"Watched files have uncommitted changes: {wording.listed(sorted(edited))}. The first try would "

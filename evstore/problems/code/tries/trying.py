@@ -42,8 +42,9 @@ def try_edit(
 
 def _judged(sitting: Sitting, idea: str, again: bool) -> Verdict:
     book, worktree = sitting.book, sitting.worktree
-    proposal = _proposal(sitting, idea)
+    before, proposal = book.position.round, _proposal(sitting, idea)
     round, parent, id = book.position.round, book.state.parent, book.state.next_id
+    again |= round > before  # something has changed, and with it perhaps the answer
     rows = (
         []
         if again
