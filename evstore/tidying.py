@@ -19,7 +19,7 @@ from evstore.store.disk.site import Site
 from evstore.store.header import check_header, identity_of
 from evstore.store.opening import Where
 from evstore.store.publishing import labelling
-from evstore.store.reader import Reader
+from evstore.store.reader import Reader, in_least_memory
 from evstore.store.recorded.segments import live_tokens
 from evstore.store.waiting.gathering import MISFIT
 from evstore.store.writer import Writer
@@ -119,11 +119,7 @@ def remove(db: Where, *runs: str, warn: Warn = warnings.warn) -> None:
             raise StoreBusy(f"A recorder is writing to {path}. Remove the run once it has closed.")
         if others.superseded(site) or is_open_for_writing(site.path):
             raise StoreBusy(f"{path} is open for writing in another DuckDB connection. Close that one first.")
-        with Reader([path], waiting=False) as source:
-            check_strays(source)
-            removed = set(map(source.run_named, runs))
-            marks = [str(source.spec(run).about.get("token", run)).encode() for run in removed]
-            writer.rewrite(source, [run for run in source.runs() if run not in removed])
+        marks = in_least_memory(partial(_rewrite_without, runs, writer))
         for misfit in files.in_folder(site.folder, MISFIT):
             if any(mark in misfit.read_bytes() for mark in marks):
                 misfit.unlink()
@@ -154,8 +150,21 @@ def extract(db: Where, output: Where, *, run: str | None = None, warn: Warn = wa
     Example:
         evstore.extract("run.duckdb", "one.duckdb", run="hill")
     """
-    path, new = Path(db).expanduser(), Path(output).expanduser()
-    with Reader([path], warn=warn) as source:
+    return in_least_memory(partial(_extract, Path(db).expanduser(), Path(output).expanduser(), run, warn))
+
+
+def _rewrite_without(runs: Sequence[str], writer: Writer, memory_limit: str | None) -> list[bytes]:
+    """It returns what marks each of the runs in the files beside the store."""
+    with Reader([writer.site.shown], memory_limit, waiting=False) as source:
+        check_strays(source)
+        removed = set(map(source.run_named, runs))
+        marks = [str(source.spec(run).about.get("token", run)).encode() for run in removed]
+        writer.rewrite(source, [run for run in source.runs() if run not in removed])
+    return marks
+
+
+def _extract(path: Path, new: Path, run: str | None, warn: Warn, memory_limit: str | None) -> str:
+    with Reader([path], memory_limit, warn) as source:
         run = source.run_named(run)
         check_seals(source, run)
         try:

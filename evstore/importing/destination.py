@@ -20,6 +20,7 @@ from evstore.importing.source import SourceRun
 from evstore.store.appender import Appender
 from evstore.store.hashes import NOTE, RECORDED
 from evstore.store.opening import Where, open_reader
+from evstore.store.reader import in_least_memory
 from evstore.store.writer import Writer
 
 _BATCH_ROWS, _BATCH_BYTES = 200_000, 2**25
@@ -87,18 +88,22 @@ class Destination:
         from evstore.importing.copying import copy_runs
 
         held = set(self._writer.log.runs())
-        with open_reader([store], self._warn, memory_limit="500MB", live=False) as reader:
-            return [
-                Imported(
-                    run=name,
-                    format="evstore",
-                    outcome="added" if name not in held else "extended" if new else "unchanged",
-                    new=new,
-                    unit="event",
-                    notes=[f"It is called {run!r} in {store}."] * (run != name),
-                )
-                for run, name, new in copy_runs(reader, self._writer, self._births)
-            ]
+
+        def copied(memory_limit: str | None) -> list[Imported]:
+            with open_reader([store], self._warn, memory_limit=memory_limit, live=False) as reader:
+                return [
+                    Imported(
+                        run=name,
+                        format="evstore",
+                        outcome="added" if name not in held else "extended" if new else "unchanged",
+                        new=new,
+                        unit="event",
+                        notes=[f"It is called {run!r} in {store}."] * (run != name),
+                    )
+                    for run, name, new in copy_runs(reader, self._writer, self._births)
+                ]
+
+        return in_least_memory(copied)
 
     def _exclude(self, run: str) -> None:
         """Or `compare` would count one search twice."""

@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache
 from itertools import groupby
 
-import duckdb
-
-from evstore.errors import Halted
 from evstore.replay.choices import Shown
 from evstore.replay.levels import Setting, Verified, verify_run
 from evstore.replay.seals import check_strays
@@ -16,9 +13,7 @@ from evstore.search.kind import Kinds
 from evstore.search.workers import Workers
 from evstore.store.log import Log
 from evstore.store.opening import Where, open_reader
-
-_MEMORY_LIMITS = ("400MB", "2GB", None)
-"""DuckDB keeps what it has read up to its limit. It needs more only where many large rows lie together."""
+from evstore.store.reader import in_least_memory
 
 
 def verify_stores(
@@ -26,11 +21,13 @@ def verify_stores(
 ) -> list[Verified]:
     """Raises `Difference` or `Damaged` at the first fault."""
     warn = cache(warn)
-    for limit in _MEMORY_LIMITS:
-        with suppress(duckdb.OutOfMemoryException, MemoryError), ExitStack() as stack:
-            log = stack.enter_context(open_reader(paths, warn, memory_limit=limit))
+
+    def verify(memory_limit: str | None) -> list[Verified]:
+        with ExitStack() as stack:
+            log = stack.enter_context(open_reader(paths, warn, memory_limit=memory_limit))
             return list(_verified(log, kinds, stack.enter_context(Workers()) if execute else None))
-    raise Halted("Replay ran out of memory, so nothing is known of the store. Try it on a machine with more.")
+
+    return in_least_memory(verify)
 
 
 def _verified(log: Log, kinds: Kinds, workers: Workers | None) -> Iterator[Verified]:

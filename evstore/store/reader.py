@@ -1,16 +1,16 @@
 """One or many stores, read as one set of runs through the package's own views."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from weakref import finalize
 
 import duckdb
 import pyarrow as pa
 
-from evstore.errors import BadInput
+from evstore.errors import BadInput, Halted
 from evstore.events.spec import UNDRIVEN
 from evstore.store import views
 from evstore.store.database.attach import connect, reading
@@ -19,7 +19,9 @@ from evstore.store.database.union import Cut, shown
 from evstore.store.disk.scratch import ScratchFolder
 from evstore.store.log import Log
 
+T = TypeVar("T")
 Parameters = Sequence[Any] | Mapping[str, Any] | None
+_MEMORY_LIMITS = ("400MB", "2GB", None)
 _STORE_ERRORS = (
     duckdb.IOException,
     duckdb.SerializationException,
@@ -118,6 +120,17 @@ class Reader(Log):
                 raise BadInput(f"The query needs more memory than there is. Ask for less. ({said})") from None
             except duckdb.Error as error:
                 raise BadInput(f"{error}\nThe views are: {', '.join(views.NAMES)}.") from None
+
+
+def in_least_memory(work: Callable[[str | None], T]) -> T:
+    """For work that reads a whole store. It is given a reader's `memory_limit`, and a higher one if it fails.
+
+    DuckDB keeps what it has read up to its limit. It needs more only where many large rows lie together.
+    """
+    for limit in _MEMORY_LIMITS:
+        with suppress(duckdb.OutOfMemoryException, MemoryError):
+            return work(limit)
+    raise Halted("evstore ran out of memory, which says nothing about the store. Try a machine with more.")
 
 
 def distinct_names(names: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from threading import Lock
+from warnings import catch_warnings
 
 import click
 import psutil
@@ -105,7 +106,11 @@ def stop_runs(kind, folder, unbroken, signals, seed):
 
 
 def stop_jobs(kind, stops):
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as pool:
+    with (
+        catch_warnings(action="ignore"),
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(AT_ONCE) as pool,
+    ):
         unbroken = kind(Path(folder, "unbroken.duckdb"))
         if kind.repeats:
             start(unbroken, False).join()

@@ -108,6 +108,19 @@ def test_a_read_only_store_is_not_replaced(bits_copy, cli, monkeypatch):
     assert bits_copy.read_bytes() == before
 
 
+def test_a_content_above_the_first_memory_limit_is_kept_and_given_away(tmp_path, monkeypatch, cli):
+    record(db := tmp_path / "run.duckdb", "large", content=(content := "text " * 2**22))
+    record(db, "small")
+    monkeypatch.setattr("evstore.store.reader._MEMORY_LIMITS", ("16MB",))
+    with pytest.raises(evstore.Halted, match="out of memory"):
+        evstore.remove(db, "small")
+    monkeypatch.setattr("evstore.store.reader._MEMORY_LIMITS", ("16MB", None))
+    evstore.remove(db, "small")
+    evstore.extract(db, one := tmp_path / "one.duckdb")
+    cli("import", one, "--db", both := tmp_path / "all.duckdb")
+    assert evstore.open(both).content(0) == content
+
+
 def test_rm_clears_a_killed_run_from_the_files_beside_the_store(killed):
     evstore.remove(killed, "job")
     assert seen(killed) == [] and names_in(killed.parent) == [killed.name]

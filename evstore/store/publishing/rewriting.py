@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+import duckdb
+
 from evstore.events.base import table_name
 from evstore.store import views
 from evstore.store.appender import Rows, size_of
@@ -20,15 +22,20 @@ from evstore.store.schema import TABLES
 def rewrite(site: Site, file: WorkingFile, source: Log, kept: Collection[str]) -> None:
     """Make the private copy a store of these runs and the user's own tables, under the same identity."""
     file.replace_with(blank_store(site.identity))
+    # First, so that the copy which that takes is gone before the new store has grown.
+    _carry_over(site, file.path)
     gathered: Rows = []
     gathered_bytes = 0
-    for rows in rows_of(source, {run: run for run in kept}):
-        gathered += rows
-        if (gathered_bytes := gathered_bytes + size_of(rows)) > FLUSH_BYTES:
-            file.write(gathered, (), in_place=False)
-            gathered, gathered_bytes = [], 0
+    try:
+        for rows in rows_of(source, {run: run for run in kept}):
+            gathered += rows
+            if (gathered_bytes := gathered_bytes + size_of(rows)) > FLUSH_BYTES:
+                file.write(gathered, (), in_place=False)
+                gathered, gathered_bytes = [], 0
+    except duckdb.OutOfMemoryException as error:
+        # Not a fault of the disk, as a writer takes DuckDB's errors to be.
+        raise MemoryError from error
     file.write(gathered, (), in_place=False)
-    _carry_over(site, file.path)
 
 
 def _carry_over(site: Site, new: Path) -> None:
@@ -47,3 +54,4 @@ def _carry_over(site: Site, new: Path) -> None:
         drops += [f"drop view old.main.{name}" for name in held & {"evstore_live", *views.NAMES}]
         connection.execute(";".join(drops))
         connection.execute("set max_vacuum_tasks = 0; copy from database old to new; checkpoint new")
+    old.unlink()
