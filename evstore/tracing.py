@@ -42,7 +42,10 @@ def trace(
         colors: Another spelling of `colours`.
 
     Example:
-        >>> evstore.trace("signature.jpg", "signature.svg", colours=2, background="none")
+        >>> from PIL import Image
+        >>> Image.new("RGB", (8, 8), "navy").save("square.png")
+        >>> '<rect fill="#000080"' in evstore.trace("square.png", "square.svg", colours=2)
+        True
     """
     if colours is not None and colors is not None:
         raise BadInput("colours and colors are one option. Give only one of them.")

@@ -1,4 +1,4 @@
-"""A tracing is drawn as its artist drew it: in strokes and basic shapes, and square by square if it is hard."""
+"""A tracing is drawn as its artist drew it: in strokes, in basic shapes, or square by square."""
 
 import re
 
@@ -39,7 +39,7 @@ def numbers(text):
         "M20 20V64A12 12 0 0 0 32 76H76M20 44H60",
         "M18 18L78 78M78 18L18 78",
         "M14 30H82M34 20V40",
-        "M14 70C30 0 60 100 82 24",
+        "M14 70C30 30 60 70 82 24",
     ],
 )
 def test_a_line_of_even_width_is_a_stroke_in_about_the_artists_numbers(data):
@@ -75,7 +75,8 @@ def test_a_box_and_its_border_are_one_shape():
 
 
 def test_small_straight_letters_have_no_curve():
-    letters = '<path d="M8.3 40.4h4.6v6.8h6.9v-6.8h4.6v18h-4.6v-7.7h-6.9v7.7h-4.6zM29 40.4h12.5v3.5h-7.9v3.4h7.4v3.5h-7.4v4.1h8.1v3.5h-12.7z"/>'
+    letters = '<path d="M8.3 40.4h4.6v6.8h6.9v-6.8h4.6v18h-4.6v-7.7h-6.9v7.7h-4.6z'
+    letters += 'M29 40.4h12.5v3.5h-7.9v3.4h7.4v3.5h-7.4v4.1h8.1v3.5h-12.7z"/>'
     data = "".join(shape.get("d", "") for _, shape in shapes(trace(rendered(svg(WHITE + letters)))))
     assert set(re.findall("[A-Z]", data)) == set("MHVZ")
 

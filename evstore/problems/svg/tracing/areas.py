@@ -79,9 +79,9 @@ def smooth_areas(colours: Pixels) -> tuple[Labels, Labels]:
 def _hold_a_square(areas: Labels, count: int) -> Mask:
     height, width = areas.shape
     holds = np.zeros(count, np.bool_)
-    for y in range(height):
+    for y in range(max(height - 1, 1)):
         row, below = areas[y], areas[min(y + 1, height - 1)]
-        for x in range(width):
+        for x in range(max(width - 1, 1)):
             if not holds[row[x]]:
                 u = min(x + 1, width - 1)
                 holds[row[x]] = row[x] == row[u] == below[x] == below[u]

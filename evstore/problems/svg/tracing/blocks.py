@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.tracing.arrays import Ints, Mask
+from evstore.problems.svg.tracing.enlargements import repetition
 from evstore.problems.svg.tracing.paints import flat, premultiplied
 from evstore.problems.svg.tracing.writing import Document
 
@@ -26,7 +27,7 @@ def is_blocky(pixels: Pixels) -> bool:
     if codes.size > MOST_SQUARES or len(np.unique(codes)) > MOST_COLOURS:
         return False
     if min(np.diff(lines[1:-1]).min(initial=2) for lines in (columns, rows)) >= 2:
-        return True
+        return not (repetition(pixels) > 1 and len(np.unique(codes)) > 16 and _is_anti_aliased(codes))
     if _is_anti_aliased(codes):
         return False
     padded = np.pad(codes, 1, mode="edge")

@@ -15,6 +15,7 @@ from evstore.problems.svg.tracing.spans import Spans
 
 PRICES = np.array([1.0, 1.3, 1.75])
 """Of a line, an arc and a cubic curve."""
+HOOK_FINE = 3.0
 MOST_SIDES = 48
 """Of the polygon, in one segment. It keeps the time linear in the length of the outline."""
 _BATCH_POINTS = 60_000
@@ -100,17 +101,20 @@ def _costs(spans: Spans, bounds: Ints, closed: Mask, price: float) -> Floats:
         floors = np.maximum(errors[:-1], errors[1:])
         floors[(np.arange(count) + sides > lasts) | (sides > longest)] = np.inf
         errors[:] = np.inf
+        fines = np.zeros((count, 3))
         for kind in range(3):
             starts = np.flatnonzero(floors[:, kind] < 2.5 * price)
             simpler = errors[starts, :kind].min(axis=1, initial=np.inf)
             errors[starts, kind] = simpler
             starts = starts[simpler > 0.3 * price]
             if len(starts):
-                found = spans.errors(starts, starts + sides, kind)
+                found, fines[starts, kind] = spans.errors(starts, starts + sides, kind)
                 errors[starts, kind] = np.maximum(found, 0.8 * floors[starts, kind])
         if np.isinf(errors).all():
             break
-        costs[sides:, sides - 1] = errors[: count - sides] + price * PRICES
+        costs[sides:, sides - 1] = errors[: count - sides] + price * (
+            PRICES + HOOK_FINE * fines[: count - sides]
+        )
     return costs
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from evstore.problems.svg.tracing import sketches as at
 from evstore.problems.svg.tracing.arrays import Floats
-from evstore.problems.svg.tracing.sketches import Contour, course, point
+from evstore.problems.svg.tracing.rects import Rect
+from evstore.problems.svg.tracing.sketches import Contour, course, flat_points, point
 
 EXACT_PX = 0.012
 """What was tied while fitting is equal to within this."""
@@ -27,7 +28,7 @@ def primitive(chain: Contour, decimals: int) -> str | None:
         if chain.kinds[0] == at.CIRCLE or rx == ry:
             return f'circle cx="{x}" cy="{y}" r="{rx}"'
         return f'ellipse cx="{x}" cy="{y}" rx="{rx}" ry="{ry}"'
-    if (box := _rect(chain)) is None:
+    if (box := rect_of(chain)) is None:
         return None
     left, top, right, bottom, radius = (round(value, decimals) for value in box)
     values = {"x": left, "y": top, "width": right - left, "height": bottom - top, "rx": radius}
@@ -36,20 +37,21 @@ def primitive(chain: Contour, decimals: int) -> str | None:
     )
 
 
-def _rect(chain: Contour) -> tuple[float, ...] | None:
-    """Its sides and its corners' radius."""
+def is_basic(chain: Contour) -> bool:
+    return chain.kinds[0] in (at.CIRCLE, at.ELLIPSE) or rect_of(chain) is not None
+
+
+def rect_of(chain: Contour) -> Rect | None:
     kinds, ends = chain.kinds, chain.ends()
     if not 4 <= len(kinds) <= 9 or kinds.max() > at.ARC:
         return None
     t = np.tile(np.arange(8) / 8, len(kinds))
-    places = course(kinds.repeat(8), ends.repeat(8, axis=0), t)[0][:, None].view(float)
-    low, high, arcs = places.min(axis=0), places.max(axis=0), ends[kinds == at.ARC]
+    places = course(kinds.repeat(8), ends.repeat(8, axis=0), t)[0]
+    low, high, arcs = flat_points(places).min(axis=0), flat_points(places).max(axis=0), ends[kinds == at.ARC]
     radii = np.abs(point(arcs, at.NEXT_X) - point(arcs)) / (2 * np.abs(np.sin(arcs[:, at.BEND])) + 1e-9)
     radius = min(float(radii.mean()) if len(radii) else 0.0, (high - low).min() / 2)
-    beyond = np.abs(places - (low + high) / 2) - (high - low) / 2 + radius
-    away = np.hypot(*np.maximum(beyond, 0).T) + np.minimum(beyond.max(axis=1), 0) - radius
-    fits = np.abs(away).max() < 3 * EXACT_PX and (high - low).min() > 0.1
-    return (*low.tolist(), *high.tolist(), radius) if fits else None
+    rect = Rect(low[0], low[1], high[0], high[1], radius)
+    return rect if np.abs(rect.beyond(places)).max() < 3 * EXACT_PX and (high - low).min() > 0.1 else None
 
 
 def path_data(chain: Contour, decimals: int) -> str:

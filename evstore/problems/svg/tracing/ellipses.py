@@ -38,8 +38,6 @@ def ellipse(points: Floats, weights: Floats, hidden: Mask, price: float) -> Floa
         if misses.mean() * length < price * (5 - terms + length / 20) and misses.max() < 0.05 + price:
             small_enough = 0 < radii.max() < np.ptp(points, axis=0).max()
             return np.array([*(origin + np.array([centre_x, centre_y])), *radii]) if small_enough else None
-        if misses.mean() > 0.02 * radii.max() ** 2:
-            break
     return None
 
 

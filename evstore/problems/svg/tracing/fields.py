@@ -8,16 +8,20 @@ from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.tracing.areas import members
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
-from evstore.problems.svg.tracing.gradients import GRADIENT_WORTH, best_paint, prevailing_paint
+from evstore.problems.svg.tracing.gradients import best_paint, prevailing_paint
 from evstore.problems.svg.tracing.paints import Paint, flat
 from evstore.problems.svg.tracing.regions import merge, number_regions
 
 SAMPLE = 1000
 _PLACES = np.arange(SAMPLE) * 0.6180339887 % 1
 """Steps of the golden ratio fall in with no pattern of rows."""
+_PURE = np.array([[0.0, 0, 0, 255], [255, 255, 255, 255]])
+"""Noise can only lighten black and darken white, so a noisy colour near either is taken for it."""
 BAND_MISS = 4.0
 """The error that bands would leave, for each pixel."""
 PEEL_MISS = 7.0
+GRADIENT_WORTH, GRADIENT_SHARE = 5000.0, 0.015
+"""The summed error that a gradient must save: the first, or the second for each pixel of a small picture."""
 SHADING_WORTH = 12_000.0
 """The summed error above which a field is cut into bands."""
 
@@ -92,12 +96,13 @@ class Painter:
         self._colours, self._noise = colours, noise
         self._flats, self._flat_labels = np.zeros((0, 4)), list[int]()
         self._gradients_left, self._palette = gradients, palette
+        self._worth = min(GRADIENT_WORTH, GRADIENT_SHARE * colours[..., 0].size * (1 + 20 * noise))
 
     def paint(self, areas: Labels, band_price: float) -> None:
         """An area that no one paint fits is cut into bands, unless `band_price` is 0."""
         shaded = np.full(areas.shape, -1, np.int32)
         for number, indices in enumerate(members(areas)):
-            if band_price and (flats := self._flats_in(indices)):
+            if band_price and self._noise < 0.5 and (flats := self._flats_in(indices)):
                 for part, colour in flats:
                     self.fill(part, flat(colour))
                 continue
@@ -161,6 +166,8 @@ class Painter:
     def _label(self, paint: Paint, slack: float) -> int:
         if self._palette is not None:
             paint, slack = flat(self._palette[_nearest(self._palette, paint.stops[0], 255.0)]), 0.0
+        elif paint.flat and self._noise >= 0.5 and (row := _nearest(_PURE, paint.stops[0], 2 * slack)) >= 0:
+            paint = flat(_PURE[row])
         if paint.flat:
             if (row := _nearest(self._flats, paint.stops[0], slack)) >= 0:
                 return self._flat_labels[row]
@@ -171,10 +178,10 @@ class Painter:
 
     def _choose(self, indices: Ints) -> tuple[Paint, float]:
         middle, error = _median(self._colours.reshape(-1, 4), _spread(indices))
-        if error * len(indices) < GRADIENT_WORTH or not self._gradients_left:
+        if error * len(indices) < self._worth or not self._gradients_left:
             return flat(middle), error
         self._gradients_left -= 1
-        return best_paint(*self._sample(indices), len(indices), self._noise)
+        return best_paint(*self._sample(indices), len(indices), self._noise, self._worth)
 
     def _sample(self, indices: Ints) -> tuple[Floats, Floats]:
         """The centres and colours of some of these pixels."""

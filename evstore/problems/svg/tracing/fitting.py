@@ -5,20 +5,21 @@ a pixel in a clean render. An edge that another figure hides is only kept from c
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Points
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, Points
 from evstore.problems.svg.tracing.cutting import Run
 from evstore.problems.svg.tracing.edges import edges_of, stations_of
 from evstore.problems.svg.tracing.paints import Paint
 from evstore.problems.svg.tracing.rendering import render
-from evstore.problems.svg.tracing.sketches import BEND, CUBIC, END, OUT_X, Linework, levers, point
+from evstore.problems.svg.tracing.sketches import BEND, CUBIC, END, IN_X, OUT_X, Linework, X, levers, point
 
+ICON_PX, ICON_PRICE = 128, 0.02
 CELLS = 1_000_000
 """About how many cells a sketch is drawn on."""
 CHANNELS = np.array([3**-0.5] * 3 + [1.0]) / 255
@@ -38,9 +39,35 @@ class Aim:
     colours: Pixels
     """Premultiplied."""
     backing: Paint | None
-    price: float
-    """The squared distance, summed along an edge of black on white, that one more line must save."""
+    coarseness: float
+    noise_price: float = 0.0
     blur_px: float = 0.0
+
+    @property
+    def price(self) -> float:
+        """The squared distance, summed along an edge of black on white, that one more line must save."""
+        return self._price_at(max(self.colours.shape[:2]))
+
+    def price_within(self, points: Points) -> float:
+        """In a small shape, such as a letter, a small miss shows. So its segments cost what an icon's do."""
+        extent_px = max(np.ptp(points.real), np.ptp(points.imag))
+        return min(self.price, self._price_at(max(ICON_PX / 2, 6 * extent_px)))
+
+    def _price_at(self, size_px: float) -> float:
+        return float(ICON_PRICE * self.coarseness * (size_px / ICON_PX) ** 0.75 + self.noise_price)
+
+    def errors(self, picture: Pixels) -> Floats:
+        """The miss at each pixel, as fitting weighs it."""
+        misses = (self.colours.astype(np.float32) - self.blurred(picture)) * CHANNELS.astype(np.float32)
+        squares = np.einsum("yxc,yxc->yx", misses, misses)
+        return np.asarray(squares / np.sqrt(self._contrasts + 4 * squares))
+
+    @cached_property
+    def _contrasts(self) -> Floats:
+        """Squared, round each pixel."""
+        window = (3 + 2 * round(self.blur_px),) * 2 + (1,)
+        spans = ndimage.maximum_filter(self.colours, window) - ndimage.minimum_filter(self.colours, window)
+        return np.asarray(np.square(spans * CHANNELS.astype(np.float32)).sum(axis=2) + 0.01)
 
     @property
     def zoom(self) -> int:
@@ -87,10 +114,37 @@ class Overlay:
         self._shares = Matrix((shares, cells), (4 * len(pixels), len(edges.places)))
         self._misses = (misses * trust[:, None]).ravel()
 
+    @cached_property
     def errors(self) -> Floats:
-        """The squared miss at each pixel."""
-        misses = (self.aim.colours.astype(np.float32) - self.aim.blurred(self.picture)) * CHANNELS
-        return np.asarray(np.square(misses).sum(axis=2))
+        return self.aim.errors(self.picture)
+
+    def areas(self) -> Floats:
+        """How many pixels of each figure show."""
+        return np.bincount(self._tops.ravel(), minlength=len(self.sketch.widths) + 1)[1:] / self.aim.zoom**2
+
+    def blames(self, old: "Overlay") -> Floats:
+        """The error that each figure has added. Where two meet, it is the upper one that has moved."""
+        suspects = np.maximum(self._tops, old._tops) | (self._tops != old._tops) << 16
+        return self._summed(self.errors - old.errors, self._highest(suspects) & 0xFFFF)
+
+    def worths(self, missing: Mask, others: Linework) -> Floats:
+        """The error that each `missing` figure saves. `others` are the rest."""
+        picture = render(others, self.aim.backing, self.aim.colours.shape[1::-1], self.aim.zoom)[0]
+        owners = self._highest(self._tops * np.r_[False, missing][self._tops])
+        return self._summed(self.aim.errors(picture) - self.errors, owners)
+
+    def _highest(self, cells: Ints) -> Ints:
+        """In each pixel."""
+        zoom = self.aim.zoom
+        rows = reduce(np.maximum, (cells[start::zoom] for start in range(zoom)))
+        return reduce(np.maximum, (rows[:, start::zoom] for start in range(zoom)))
+
+    def _summed(self, errors: Floats, owners: Ints) -> Floats:
+        return np.bincount(owners.ravel(), errors.ravel(), len(self.sketch.widths) + 1)[1:]
+
+    def outlines(self) -> list[Points]:
+        """The points of each chain."""
+        return np.split(self._at.places, np.searchsorted(self._at.segments, self.sketch.starts[1:]))
 
     @cached_property
     def equations(self) -> tuple[Matrix, Floats]:
@@ -118,11 +172,9 @@ class Overlay:
             normal, pull = normal + ties[0].T @ ties[0], pull + ties[0].T @ ties[1]
         step = splu(normal.tocsc()).solve(pull)
         values = step[: sketch.values.size].reshape(sketch.values.shape)
-        if ties is None:
-            for column, most in ((0, 1), (2, 4), (4, 4)):
-                values[:, column : column + 2] /= np.maximum(
-                    np.abs(point(values, column)) / (most * LONGEST_STEP_PX), 1
-                )[:, None]
+        for column, most in ((X, 1), (OUT_X, 4), (IN_X, 4)):
+            excess = np.abs(point(values, column)) / (most * LONGEST_STEP_PX)
+            values[:, column : column + 2] /= np.maximum(excess, 1)[:, None]
         values[:, BEND] = values[:, BEND].clip(-0.3, 0.3)
         stroked, oval = sketch.widths > 0, (sketch.kinds > CUBIC) & (sketch.kinds != END)
         sketch.numbers += step

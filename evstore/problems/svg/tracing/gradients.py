@@ -10,19 +10,24 @@ KNOTS = 13
 NEARLY_ROUND = 0.04
 STIFFNESS = 0.0025
 """How hard neighbouring knots pull on each other's colour, where a pixel pulls with 1."""
-GRADIENT_WORTH = 5000.0
-"""The summed error, over pixels and channels, that a gradient must save."""
+RIM_PX = 1.5
+"""How far a region reaches beyond the pixels that are wholly its own."""
 
 
-def best_paint(points: Floats, colours: Floats, area: float, noise: float) -> tuple[Paint, float]:
-    """The paint for a sample of a region, and its error. `noise` is an error that no paint removes."""
+def best_paint(
+    points: Floats, colours: Floats, area: float, noise: float, worth: float
+) -> tuple[Paint, float]:
+    """The paint for a sample of a region, and its error.
+
+    `noise` is an error that no paint removes. A gradient must save `worth`, summed over pixels and channels.
+    """
     best = flat(np.median(colours, axis=0).round())
     error = float(best.misses(points, colours).mean())
-    to_beat = min(0.7 * error, error - noise - GRADIENT_WORTH / area)
+    to_beat = min(0.7 * error, error - noise - worth / area)
     for radial in (False, True):
-        if to_beat <= 0 or len(points) < 4 * KNOTS:
+        if to_beat <= 0 or len(points) < 2 * KNOTS:
             break
-        gradient = _gradient(points, colours, radial, slack=max(0.8, 500 / area))
+        gradient = _gradient(points, colours, radial, slack=max(0.8, 0.1 * worth / area))
         if gradient is not None and (missed := float(gradient.misses(points, colours).mean())) < to_beat:
             best, error, to_beat = gradient, missed, 0.8 * missed - 0.3
     return best, error
@@ -69,7 +74,10 @@ def _gradient(points: Floats, colours: Floats, radial: bool, slack: float) -> Pa
             pose[2:] = np.clip(pose[2:], -1.5, 1.5)
     knots = np.linspace(low, high, 2 * KNOTS - 1) if len(points) > 30 * KNOTS else knots
     knots = _fewer(knots, _profile(along, colours, knots), slack)
+    low, high = max(low - RIM_PX, 0) if radial else low - RIM_PX, high + RIM_PX
+    knots[[0, -1]] = low, high
     stops = np.rint(np.clip(_profile(along, colours, knots), 0, 255))
+    stops[:, :3] = np.minimum(stops[:, :3], stops[:, 3:])
     if radial:
         return Paint(
             stops, knots / high, np.array([*(middle + pose[:2]), high, high / np.exp(pose[2])]), True

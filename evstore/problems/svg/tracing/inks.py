@@ -9,6 +9,8 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial import KDTree
 
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
@@ -29,6 +31,7 @@ DISTINCT = 32.0
 """In a thin line, colours closer than this are taken for one."""
 BLEND_PRICE = 12
 """How many times more a colour must save if it is a mix of known ones, as in a tapering tip."""
+PLATEAU_PIXELS = 5
 INK_WORTH = 500.0
 """The summed error that a new colour must save."""
 
@@ -54,10 +57,43 @@ def add_inks(
     rows.ravel()[strays] = np.arange(len(strays))
     lines = _lines(colours, fields.labels, fields.tones, strays, rows)
     fit = partial(_misses, hue_weight=noise.hue_weight, thinnest_px=OUTLINE_CELLS / scale**2)
-    inks = _discover(fields.main_colours(), lines, fit, noise) if palette is None else palette
+    known = fields.main_colours()
+    if not noise.ringing:
+        known = np.vstack([known, _plateaus(colours, strays, lines)])
+    inks = _discover(known, lines, fit, noise) if palette is None else palette
     choices = _agree(fit(inks, lines), strays, rows)
     for choice in np.unique(choices):
         painter.fill(strays[choices == choice], flat(inks[choice]), exactly=True)
+
+
+def _plateaus(colours: Pixels, strays: Ints, lines: Floats) -> Floats:
+    """The colours of lines over a pixel wide. Along its middle such a line repeats its ink exactly."""
+    y, x = np.divmod(strays, colours.shape[1])
+    padded = np.pad(colours, ((1, 1), (1, 1), (0, 0)), mode="edge").astype(np.int16)
+    own, beside = padded[y + 1, x + 1], padded[[y, y + 1, y + 1, y + 2], [x + 1, x, x + 2, x + 1]]
+    papers = lines[:, [PAPER, OTHER_PAPER]].astype(np.int16)
+    buried = (np.abs(beside[:, :, None] - papers).max(axis=3) > 2).all(axis=(0, 2))
+    peaked = buried & (np.abs(own - lines[:, PEAK]).max(axis=1) < 2)
+    peaks, places = own[peaked], np.column_stack([y, x])[peaked]
+    found, counts = np.unique(peaks, axis=0, return_counts=True)
+    plateaus = []
+    for row in np.argsort(-counts, kind="stable")[
+        : min(MAX_INKS, np.count_nonzero(counts >= PLATEAU_PIXELS))
+    ]:
+        apart, same = np.abs(peaks - found[row]).max(axis=1), (own == found[row]).all(axis=1)
+        # Along a sliver the mixture changes.
+        rivals = KDTree(places[apart == 0]).query(places[apart < 2 * DISTINCT])[0] < 12
+        if counts[row] > 0.45 * rivals.sum() and _winds(y[same], x[same]):
+            plateaus.append(found[row])
+    return np.reshape(plateaus, (-1, 4))
+
+
+def _winds(y: Ints, x: Ints) -> bool:
+    """Whether some of these pixels form a line that is not a row, a column or a diagonal, as mixtures do."""
+    marks = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), bool)
+    marks[y - y.min(), x - x.min()] = True
+    boxes = (marks[box] for box in ndimage.find_objects(ndimage.label(marks, np.ones((3, 3)))[0]))
+    return any(2 < min(box.shape) < box.sum() for box in boxes)
 
 
 @compiled

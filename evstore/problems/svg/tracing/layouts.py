@@ -8,22 +8,34 @@ from evstore.problems.svg.tracing.ellipses import ellipse, stands_for
 from evstore.problems.svg.tracing.fitting import Overlay
 from evstore.problems.svg.tracing.guides import guide
 from evstore.problems.svg.tracing.outlines import loops_of, stack
-from evstore.problems.svg.tracing.regions import despeckle
+from evstore.problems.svg.tracing.regions import despeckle, number_regions, renumber
 from evstore.problems.svg.tracing.segments import Segments
 from evstore.problems.svg.tracing.sketches import CUBIC, Contour, Figure, point
-from evstore.problems.svg.tracing.strokes import Patch, stroke_of
+from evstore.problems.svg.tracing.strokes import Patch, is_line, stroke_of
+from evstore.problems.svg.tracing.tints import inked_alike
 
 MAX_SHAPES = 6000
 ROUGH_PRICE, PHOTO_PRICE = 0.08, 0.14
 """Of a segment in a first outline: the squared distance, summed along black on white, that it must save."""
 SPECK_WORTH = 150.0
+NOISE_SLACK = 0.3
+"""The share of the noise's price that each pixel of outline may add to a stroke's error."""
+DEAREST = 0.15
+"""A stroke saves segments, but at a higher price than this it would be let off for looking wrong."""
 
 
 class Layout:
     def __init__(self, found: Segments, tolerance: float) -> None:
         self._found, self._price = found, (PHOTO_PRICE if found.photo else ROUGH_PRICE) * tolerance
         regions, palette = found.labels, found.fields.palette()
-        firsts, labels = despeckle(regions, palette, found.scale, SPECK_WORTH * tolerance, MAX_SHAPES)
+        firsts, labels = despeckle(
+            regions, palette, found.scale, SPECK_WORTH * tolerance, MAX_SHAPES, found.grain
+        )
+        if not found.photo:
+            flats = np.where([[paint.flat] for paint in found.fields.paints], palette, np.nan)
+            if ((alike := inked_alike(regions, labels, flats, found.scale)) != labels).any():
+                renumber(regions, alike.astype(np.int32))
+                firsts, _, labels = number_regions(regions)
         self._loops = loops_of(regions, firsts)
         self._paints, self._colours = [found.fields.paints[label] for label in labels], palette[labels]
         self._opaque = np.array([paint.opaque for paint in self._paints])
@@ -88,11 +100,17 @@ class Layout:
                 stroke := stroke_of(patch, self._price, widths[id(patch.paint)])
             ):
                 found[region] = stroke
-        return found
+        lines: dict[int, Figure] = {}
+        for region in sorted(found, key=lambda region: found[region].width):
+            # Two strokes side by side would leave a seam. The wider stays a fill, which can reach under.
+            beside = np.isin(np.concatenate(self._loops[region])[:, 3], list(lines)).mean()
+            if beside < 0.2 and is_line(found[region], list(found.values())):
+                lines[region] = found[region]
+        return lines
 
-    def costs(self, drawn: list[int], overlay: Overlay, regions: list[int]) -> list[float]:
-        """For each of `regions`, the error along its outline and the price of its segments."""
-        errors, figures = overlay.errors(), dict(zip(drawn, overlay.sketch.figures(), strict=True))
+    def costs(self, drawn: list[int], overlay: Overlay, regions: list[int]) -> list[tuple[float, int]]:
+        """For each of `regions`: the error along its outline plus its price, and its segments."""
+        errors, figures = overlay.errors, dict(zip(drawn, overlay.sketch.figures(), strict=True))
         costs = []
         for region in regions:
             cells = np.concatenate(self._loops[region])[:, :2] // self._found.scale
@@ -101,5 +119,6 @@ class Layout:
             rows, columns = np.nonzero(ndimage.binary_dilation(near)) + cells.min(axis=0)[:, None] - 1
             error = errors[rows.clip(0, len(errors) - 1), columns.clip(0, errors.shape[1] - 1)].sum()
             count = sum(max(len(chain.kinds), 3 * chain.closed) for chain in figures[region].chains)
-            costs.append(float(error) + 3 * overlay.aim.price * count)
+            noise = len(rows) / 3 * overlay.aim.noise_price * NOISE_SLACK
+            costs.append((float(error) + 3 * min(overlay.aim.price, DEAREST) * count + noise, count))
         return costs

@@ -6,15 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from evstore.problems.svg.tracing.arrays import Floats, Mask, Points
-from evstore.problems.svg.tracing.sketches import unit
+from evstore.problems.svg.tracing.sketches import flat_points, unit
 
 STEP_PX = 0.4
 REACH = 3.5
 """In widths, the longest stretch of a line that others can hide."""
-
-
-def flat_points(points: Points) -> Floats:
-    return np.column_stack([points.real, points.imag])
 
 
 @dataclass(frozen=True)

@@ -187,10 +187,13 @@ def _join(
     return parents
 
 
-def despeckle(regions: Labels, palette: Floats, scale: int, worth: float, most: int) -> tuple[Ints, Ints]:
+def despeckle(
+    regions: Labels, palette: Floats, scale: int, worth: float, most: int, grain: float
+) -> tuple[Ints, Ints]:
     """Like `number_regions`, but each speck joins a neighbour. Returns first flat indices and labels.
 
     A speck is a region whose area times its contrast is under `worth`, or outside the `most` largest such.
+    Where there is `grain`, some of that contrast is noise.
     """
     firsts, areas, label = number_regions(regions)
     one, other, lengths = borders(regions)
@@ -204,7 +207,9 @@ def despeckle(regions: Labels, palette: Floats, scale: int, worth: float, most: 
         best = order[np.unique(small[order], return_index=True)[1]]
         perimeters = np.bincount(one, lengths, len(areas)) + np.bincount(other, lengths, len(areas))
         thin = (2 * areas < SLIVER_PX * scale * perimeters)[small[best]]
-        seen = np.where(thin, contrast[best] - SLIVER_CONTRAST, contrast[best] + 10)
+        seen = np.where(
+            thin, contrast[best] - SLIVER_CONTRAST, (contrast[best] + 10 - 24 * min(grain, 1)).clip(3)
+        )
         losses = np.where(alike[best], 0, areas[small[best]] * seen / scale**2)
         doomed = losses < worth
         doomed[np.argsort(losses, kind="stable")[:-most]] = True

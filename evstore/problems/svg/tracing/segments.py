@@ -30,6 +30,17 @@ MAX_PHOTO_SHAPES = 1500
 
 
 @dataclass(frozen=True)
+class Artwork:
+    """A drawing at a size that can be traced, and as it was before it was enlarged or compressed."""
+
+    colours: Pixels
+    evidence: Pixels
+    """What outlines are fitted to."""
+    grain: float = 0.0
+    """How far its colours may be out, however smooth they look."""
+
+
+@dataclass(frozen=True)
 class Segments:
     labels: Labels
     """An index into the paints of `fields`, for each of `scale` x `scale` cells a pixel."""
@@ -42,6 +53,7 @@ class Segments:
     mixed: tuple[Ints, Labels, Floats]
     """The flat indices of the pixels between fields, and for each up to three labels and their shares."""
     photo: bool = False
+    grain: float = 0.0
 
     def picture(self, palette: Floats) -> Floats:
         """The picture with its paints in these colours. A gradient whose colour stays keeps its shading."""
@@ -75,11 +87,12 @@ def texture(colours: Pixels) -> tuple[float, float]:
     return float(far.sum() / (len(between) + 0.02 * thick.size)), 1 - len(between) / thick.size
 
 
-def of_drawing(colours: Pixels, coarseness: float, graded: bool, palette: Floats | None = None) -> Segments:
+def of_drawing(art: Artwork, coarseness: float, graded: bool, palette: Floats | None = None) -> Segments:
     """Without `graded` every paint is flat, and with a `palette` it is one of those colours."""
-    painter, thin, grain = _paint_fields(colours, coarseness, graded, palette)
+    colours = art.colours
+    painter, thin, grain = _paint_fields(art, coarseness, graded, palette)
     fields, (judging, mixing) = painter.fields, _noises(grain)
-    if palette is None:
+    if palette is None and not art.grain:
         painter.paint(solid_strips(colours, _foreign(colours, fields, judging), fields.main_colours()), 0)
     solid, between = fields.labels.copy(), np.flatnonzero(fields.labels < 0)
 
@@ -100,16 +113,20 @@ def of_drawing(colours: Pixels, coarseness: float, graded: bool, palette: Floats
     if inked.any():
         bridge(cells, fields.labels, between[inked], scale)
     comb(cells, between[exact], scale)
-    return Segments(cells, scale, fields, 1 if sharp else 2.5, colours, (between, mixes, shares))
+    doubt = 1.4 if art.grain else 1 if sharp else 2.5
+    return Segments(cells, scale, fields, doubt, art.evidence, (between, mixes, shares), grain=art.grain)
 
 
 def _paint_fields(
-    colours: Pixels, coarseness: float, graded: bool, palette: Floats | None
+    art: Artwork, coarseness: float, graded: bool, palette: Floats | None
 ) -> tuple[Painter, Labels, float]:
     """A painter that has done the thick areas, the thin areas, and how noisy the picture is."""
+    colours = art.colours
     thick, thin = smooth_areas(colours)
     grain = max(0.0, roughness(colours, thick) - 0.6)
-    if grain > 0.3:
+    if art.grain:
+        grain = max(grain, art.grain)
+    elif grain > 0.3:
         colours, noisy = denoised(colours, thick), thick
         thick, thin = smooth_areas(colours)
         part_again(thick, noisy, colours)

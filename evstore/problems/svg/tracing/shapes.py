@@ -13,12 +13,10 @@ from evstore.problems.svg.tracing.segments import Segments
 from evstore.problems.svg.tracing.sketches import Figure
 from evstore.problems.svg.tracing.writing import Document
 
-FINE_PRICE = 0.02
-"""Of a segment that is fitted to the clean pixels of an icon."""
 BUSY_SEGMENTS, MOST_FITTED = 2500, 12_000
-"""A drawing with more segments than the first is fitted only once, and one with more than the second never."""
-STROKE_FAVOUR = 1.25
-"""A stroke may cost this many times what its outline does."""
+"""A drawing with more segments than the first is fitted once, and one with more than the second never."""
+STROKE_LIMITS = 1.25, 0.76
+"""The most that a stroke may have of its outline's cost, and of its segments."""
 
 
 def draw(found: Segments, width: int, height: int, coarseness: float) -> Document:
@@ -26,12 +24,12 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> Documen
     size = np.array(found.colours.shape[1::-1])
     # In an icon, each pixel is a larger part of the whole.
     layout = Layout(found, coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256)))
-    aim = Aim(found.colours, layout.backing, FINE_PRICE * coarseness * (size.max() / 128) ** 0.75)
+    aim = Aim(found.colours, layout.backing, coarseness)
     filled = layout.figures({})
     figures = list(filled.values())
-    count = sum(len(chain.kinds) for figure in figures for chain in figure.chains)
+    count = sum(figure.segments for figure in figures)
     if not found.photo and 0 < count <= BUSY_SEGMENTS:
-        figures = outlined(_refined(layout, filled, aim, found.doubt > 1))
+        figures = outlined(_refined(layout, filled, aim, found.doubt))
     elif not found.photo and 0 < count <= MOST_FITTED:
         figures = refining.squared_up(refining.fitted(figures, aim, 1))
 
@@ -45,13 +43,13 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> Documen
     return document
 
 
-def _refined(layout: Layout, filled: dict[int, Figure], aim: Aim, blurred: bool) -> list[Figure]:
+def _refined(layout: Layout, filled: dict[int, Figure], aim: Aim, doubt: float) -> list[Figure]:
     """Regions that may be strokes are fitted both ways, and those that are no worse so become strokes."""
     overlay = refining.fitted(list(filled.values()), aim, 2)
-    if blurred:
+    if doubt > 1:
         aim = replace(aim, blur_px=refining.blur_of(overlay))
         overlay = refining.fitted(overlay.sketch.figures(), aim, 1)
-    overlay = refining.recut(overlay, noisy := refining.noisier(aim, overlay))
+    overlay = refining.recut(overlay, noisy := refining.noisier(aim, overlay, doubt))
     if strokes := layout.strokes(filled):
         figures = layout.figures(strokes)
         other = refining.recut(refining.fitted(list(figures.values()), noisy, 3), noisy)
@@ -60,10 +58,11 @@ def _refined(layout: Layout, filled: dict[int, Figure], aim: Aim, blurred: bool)
         kept = {
             region: fits[region]
             for region, as_fill, as_stroke in zip(strokes, *costs, strict=True)
-            if as_stroke < STROKE_FAVOUR * as_fill
+            if np.less(as_stroke, np.multiply(STROKE_LIMITS, as_fill)).all()
         }
         if len(kept) == len(strokes):
             overlay = other
         elif kept:
             overlay = refining.recut(refining.fitted(list(layout.figures(kept).values()), noisy, 2), noisy)
-    return refining.squared_up(refining.recut(overlay, refining.noisier(aim, overlay)))
+    overlay = refining.recut(refining.tidied(overlay), refining.noisier(aim, overlay, doubt), 2)
+    return refining.squared_up(refining.with_corners(overlay))

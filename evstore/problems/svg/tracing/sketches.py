@@ -52,6 +52,10 @@ class Figure:
     filling: Paint | None = None
     """Inside a stroke. It is given one only after the fitting."""
 
+    @property
+    def segments(self) -> int:
+        return sum(len(chain.kinds) for chain in self.chains)
+
 
 class Linework:
     """Figures from the bottom up, with all their segments in one table."""
@@ -90,6 +94,15 @@ class Linework:
 
 def point(values: Floats, column: int = X) -> Points:
     return values[..., column] + 1j * values[..., column + 1]
+
+
+def flat_points(points: Points) -> Floats:
+    return np.column_stack([points.real, points.imag])
+
+
+def enclosed(points: Points) -> float:
+    """The area of a polygon. It is negative round a hole."""
+    return float((points.conj() * np.roll(points, -1)).imag.sum() / 2)
 
 
 def along_arc(bend: Floats, t: Floats) -> Points:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Points
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, Points
 from evstore.problems.svg.tracing.sketches import ARC, CUBIC, along_arc, unit
 
 SAMPLES = 18
@@ -25,9 +25,15 @@ class Spans:
         # Samples are closer where the corners are.
         self._marks = np.r_[0, np.cumsum(1 + np.sqrt(np.diff(self._corners)))]
 
-    def errors(self, firsts: Ints, lasts: Ints, kind: int) -> Floats:
+    def errors(self, firsts: Ints, lasts: Ints, kind: int) -> tuple[Floats, Mask]:
+        """For each: its error, and whether it is hooked."""
         batches = (slice(start, start + _BATCH) for start in range(0, len(firsts), _BATCH))
-        return np.concatenate([self._fit(firsts[batch], lasts[batch], kind)[0] for batch in batches])
+        fits = [self._fit(firsts[batch], lasts[batch], kind) for batch in batches]
+        errors, table = (np.concatenate(parts) for parts in zip(*fits, strict=True))
+        if kind != CUBIC:
+            return errors, errors < 0
+        ends = np.interp(self._corners[[firsts, lasts]], self._lengths, self._points)
+        return errors, _hooked(ends[1] - ends[0] + table[:, 1] - table[:, 0], table[:, 2], table[:, 3])
 
     def fitted(self, firsts: Ints, lasts: Ints, kinds: Ints) -> Points:
         """For each: how far its first and its last node move, its two handles, and its bend."""
@@ -107,9 +113,14 @@ def _cubic(away: Points, t: Floats, masses: Floats) -> tuple[Floats, Points]:
         start, end = start + step[:, :1] * normal[:, :1], end + step[:, 1:2] * normal[:, -1:]
         first, second = first + step[:, 2:3] + 1j * step[:, 3:4], second + step[:, 4:5] + 1j * step[:, 5:]
     errors = (masses * np.abs(misses - (t - was) * speed) ** 2).sum(axis=1)
-    # Handles that pass each other, or point backwards, make a hook or a loop.
-    out, into = first - start, second - end
-    leaving, arriving = away[:, 2] - away[:, 0], away[:, -3] - away[:, -1]
-    hooked = ((out[:, 0] * leaving.conj()).real < 0) | ((into[:, 0] * arriving.conj()).real < 0)
-    hooked |= (((out - into) * chord.conj()).real > 1.5 * np.abs(chord) ** 2)[:, 0]
-    return errors + hooked * 0.002 * masses.sum(axis=1), np.hstack([start, end - chord, out, into, 0 * out])
+    return errors, np.hstack([start, end - chord, first - start, second - end, 0 * chord])
+
+
+def _hooked(chord: Points, out: Points, into: Points) -> Mask:
+    """Whether a curve's handles double back, which makes a hook, a cusp or a loop."""
+    middle = chord + into - out
+    legs = np.abs([out, middle, into])
+    turns = np.angle([middle * out.conj(), -into * middle.conj()])
+    # A wave has a long middle leg. With a short one, the curve overshoots a corner and comes back.
+    sharpest = np.where(turns[0] * turns[1] > 0, 2.0, np.where(legs.argmax(axis=0) == 1, 2.7, 1.7))
+    return np.asarray((np.abs(turns) > sharpest).any(axis=0) & (legs[1] > 0.1 * legs.sum(axis=0)))

@@ -12,10 +12,11 @@ from scipy.spatial import KDTree
 
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Mask, Points
 from evstore.problems.svg.tracing.cutting import Run, cut
-from evstore.problems.svg.tracing.linking import Banks, flat_points, link
+from evstore.problems.svg.tracing.edges import stations_of
+from evstore.problems.svg.tracing.linking import Banks, link
 from evstore.problems.svg.tracing.paints import Paint
 from evstore.problems.svg.tracing.rendering import covered
-from evstore.problems.svg.tracing.sketches import Figure, Linework, unit
+from evstore.problems.svg.tracing.sketches import Figure, Linework, flat_points, unit
 
 PENS = (("round", "round"), ("butt", "miter"), ("butt", "round"))
 """The caps and joins to try."""
@@ -23,6 +24,8 @@ LEAST_EVEN, LEAST_SOUND = 0.25, 0.75
 """The shares of the outline that have the other side one width away, and that the pen can touch."""
 SLENDER = 7
 """A bar with square ends is a line if it is this many times as long as it is wide."""
+LETTER_PX, LETTER_STEM_PX = 24, 1.7
+"""A shape that is smaller and thinner has too few pixels to show how a pen went."""
 _RAY = np.linspace(0.15, 2.5, 32)
 
 
@@ -43,6 +46,8 @@ def stroke_of(patch: Patch, price: float, width: float | None = None) -> Figure 
     steps = np.concatenate([np.abs(np.roll(loop, -1) - loop) for loop in loops])
     guess = 2 * np.count_nonzero(patch.inside) / patch.scale**2 / steps.sum()
     if steps.sum() < max(6.2 * guess, 6) or (width and not 0.5 < guess / width < 1.2):
+        return None
+    if guess < LETTER_STEM_PX and max(patch.inside.shape) / patch.scale < LETTER_PX:
         return None
     reach = max(2, round((width or guess) / 8 / steps.mean()))
     headings = np.concatenate([unit(np.roll(loop, -reach) - np.roll(loop, reach)) for loop in loops])
@@ -72,12 +77,22 @@ def stroke_of(patch: Patch, price: float, width: float | None = None) -> Figure 
     drawn = np.concatenate([[np.inf], *(line for line, _ in lines)])
     if stubs := [stub for stub in stubs if len(stub) and np.abs(drawn - stub[0]).min() > 1.5 * slack]:
         lines = link(pieces + stubs, banks)
-    if not lines:
+    # A ring that is no wider than its pen is a dot, and renderers disagree about its middle.
+    if not lines or any(
+        closed and np.abs(line - line.mean()).max() < 0.55 * banks.width for line, closed in lines
+    ):
         return None
     chains = cut([Run(line, np.ones(len(line)), closed) for line, closed in lines], price)
     length = sum(np.abs(np.diff(line)).sum() for line, _ in lines)
     pens = PENS if length > SLENDER * banks.width else PENS[:1]
     return _best_pen([Figure(chains, patch.paint, banks.width, *pen) for pen in pens], patch, slack)
+
+
+def is_line(stroke: Figure, strokes: list[Figure]) -> bool:
+    """Whether it is long, or another of the picture's `strokes` is as wide. If not, it is a rounded shape."""
+    alike = sum(abs(other.width / stroke.width - 1) < 0.1 for other in strokes)
+    length = stations_of(Linework([stroke])).lengths.sum() / stroke.width
+    return bool(length > 3 or (alike > 1 and (stroke.segments == 2 or length > 1.5)))
 
 
 def _commonest(values: Floats) -> float:

@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.options import Colouring
-from evstore.problems.svg.tracing import blocks, scans, segments
+from evstore.problems.svg.tracing import blocks, enlargements, jpegs, scans, segments
 from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
 from evstore.problems.svg.tracing.paints import premultiplied
 from evstore.problems.svg.tracing.palettes import repainted
-from evstore.problems.svg.tracing.segments import Segments
+from evstore.problems.svg.tracing.segments import Artwork, Segments
 from evstore.problems.svg.tracing.shapes import draw
 
 DRAWING_PIXELS = 3_800_000
@@ -20,8 +21,11 @@ PHOTO_PIXELS = 300_000
 """A larger picture is averaged down to these before it is traced."""
 FINEST_PHOTO = 0.85
 PHOTO_TEXTURE = 0.4
+LEAST_FLAT = 0.25
+"""Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's."""
 DOUBTFUL_TEXTURE = 0.2, 0.7
-SCAN_COARSENESS = 12.0
+RESTORED_GRAIN = 1.0
+SCAN_COARSENESS = 6.0
 """The edges of ink wobble with the paper, and that is not worth drawing."""
 
 
@@ -43,6 +47,15 @@ class Subject:
     def target(self) -> Pixels:
         """At the size of the drawing."""
         return np.array(Image.fromarray(self.pixels).resize(self.size, Image.Resampling.BILINEAR))
+
+    @cached_property
+    def artwork(self) -> Artwork:
+        colours = _reduced(self.pixels, DRAWING_PIXELS)
+        if (small := enlargements.original(colours)) is not None:
+            colours = small
+        if (restored := jpegs.restored(colours)) is None:
+            return Artwork(colours, colours)
+        return Artwork(restored, jpegs.with_brightness(restored, colours), RESTORED_GRAIN)
 
 
 def subject_of(pixels: Pixels, colouring: Colouring) -> Subject:
@@ -78,7 +91,7 @@ def trace(subject: Subject, variant: int = 0, names_shapes: bool = False) -> byt
 
 
 def is_photo(subject: Subject) -> bool:
-    return not subject.blocky and subject.palette is None and _kind(subject.pixels)[0]
+    return not subject.blocky and subject.palette is None and _kind(subject)[0]
 
 
 def warm_for_photos() -> None:
@@ -88,26 +101,28 @@ def warm_for_photos() -> None:
     draw(segments.of_photo(sample, 1.0, True), 48, 48, 1.0)
 
 
-def _kind(pixels: Pixels) -> tuple[bool, bool]:
-    """Whether it is a photograph, and whether that is in doubt."""
-    colours = _reduced(pixels, DRAWING_PIXELS)
-    # Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's.
+def _flat_share(colours: Pixels) -> float:
     codes = colours.view(np.uint32)
-    flat_share = np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) / codes[::4].size
-    texture, smooth_share = segments.texture(colours if flat_share > 0.7 else _reduced(pixels, PHOTO_PIXELS))
-    photo = texture > (PHOTO_TEXTURE if flat_share > 0.25 else PHOTO_TEXTURE / 3)
+    return np.count_nonzero(codes[::4, 2:] == codes[::4, :-2]) / codes[::4].size
+
+
+def _kind(subject: Subject) -> tuple[bool, bool]:
+    """Whether it is a photograph, and whether that is in doubt."""
+    colours, flat_share = subject.artwork.colours, _flat_share(subject.artwork.colours)
+    if flat_share <= 0.7 and colours[..., 0].size > PHOTO_PIXELS:
+        colours = _reduced(subject.pixels, PHOTO_PIXELS)
+    texture, smooth_share = segments.texture(colours)
+    photo = texture > (PHOTO_TEXTURE if flat_share > LEAST_FLAT else PHOTO_TEXTURE / 3)
     return photo, smooth_share > 0.7 and DOUBTFUL_TEXTURE[0] < texture < DOUBTFUL_TEXTURE[1]
 
 
 def _segmented(subject: Subject, variant: int, graded: bool) -> tuple[Segments, float]:
     pixels, coarseness = subject.pixels, (1.0, 2.5, 0.6)[variant]
-    photo, doubtful = _kind(pixels) if subject.palette is None else (False, False)
+    photo, doubtful = _kind(subject) if subject.palette is None else (False, False)
     if variant == 1 and doubtful:
         photo, coarseness = not photo, 1.0
     if not photo:
-        return segments.of_drawing(
-            _reduced(pixels, DRAWING_PIXELS), coarseness, graded, subject.palette
-        ), coarseness
+        return segments.of_drawing(subject.artwork, coarseness, graded, subject.palette), coarseness
     # A photograph has no end of detail, so the finest variant sets the size of the result.
     coarseness, most = max(coarseness, FINEST_PHOTO), PHOTO_PIXELS
     if coarseness > 2:
