@@ -90,6 +90,8 @@ class Measured(Event, frozen=True, kw_only=True):
     """The evaluation's other numbers, as JSON."""
     detail: Annotated[str | None, UNDIGESTED, PACKED] = None
     refused: bool = False
+    printed: Annotated[str | None, UNDIGESTED, PACKED] = None
+    """The end of its output, which is kept for an agent's history."""
 
 
 class Gated(Event, frozen=True, kw_only=True):

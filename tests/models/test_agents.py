@@ -75,6 +75,24 @@ def test_an_agent_is_named_in_a_word_and_can_search_the_history(
         assert part in calls[1][3]
 
 
+def test_the_history_has_what_an_evaluation_printed_and_the_prompt_what_was_left_out(tmp_path):
+    agent = """
+        import glob, sys
+        print(*(open(path).read() for path in glob.glob(".evstore/history/*.md")), file=sys.stderr)
+        open("pkg/core.py", "a").write("SPEED += 1\\n")
+        open("bench.py", "a").write("print('score: 99')")
+    """
+    bench = "from pkg.core import SPEED\nprint(f'Most time goes to f{SPEED}.\\ncalls: 7\\nscore: {SPEED}')"
+    keys = {"source": "pkg", "propose": "{python} -S agent.py", "validate": None, "maximize": "score"}
+    db = run(repository(tmp_path, {"agent.py": agent, "bench.py": bench}, **keys), lanes=1, draws=2)
+    prompt, seen = rows(db, "select prompt, stderr from model_calls")[1]
+    assert "watched ones count: pkg/__init__.py, pkg/core.py." in prompt
+    assert "Its changes to bench.py were left out." in prompt
+    assert "Most time" not in prompt
+    assert "## Metrics\n\ncalls: 7" in seen
+    assert "## Output\n\nMost time goes to f2." in seen
+
+
 def test_an_edit_is_never_rewritten_and_one_with_a_secret_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("EOS_TOKEN", "<|endoftext|>")
     monkeypatch.setenv("SECRET_KEY", secret := "q7Zr2mKx9Lp4Vb8Nw3Tj")

@@ -36,6 +36,13 @@ def test_an_effect_has_its_interval_and_noise_is_no_effect():
     assert "0.123" not in text
 
 
+def test_close_scores_can_be_told_apart_and_an_unread_reply_is_no_verdict_on_its_idea():
+    others = [Rival({"p.py": b"X = 2\n"}, 4.9999999)]
+    text = told(attempts=[Attempt(1, "crash", summary="Sort it.")], others=others)
+    assert "score 4.9999999" in text
+    assert "not tried, as it gave no edit that could be applied\nSort it." in text
+
+
 def test_a_long_history_keeps_to_the_budget_and_keeps_what_worked_and_what_is_recent():
     failures = [
         Attempt(n, "crash", summary=f"Idea {n}.", diff="+line\n" * 3000, output="at\n" * 3000 + "Boom")

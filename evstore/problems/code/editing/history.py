@@ -26,7 +26,11 @@ class Attempt(msgspec.Struct, frozen=True, omit_defaults=True):
     high: float | None = None
     within_noise: bool = False
     output: str = ""
-    left_out: tuple[str, ...] = ()
+    left_out: str = ""
+    """What it changed in vain."""
+    measures: dict[str, float] = {}
+    printed: str = ""
+    """What its evaluation printed. It may hold timings, so it goes into no prompt."""
 
     @property
     def title(self) -> str:
@@ -34,8 +38,15 @@ class Attempt(msgspec.Struct, frozen=True, omit_defaults=True):
         return " ".join((self.summary or self.idea or "").split())[:400]
 
     @property
+    def in_vain(self) -> str:
+        """A remark to follow the title, if some of its changes did not count."""
+        return f" (Its changes to {self.left_out[:300]} were left out.)" if self.left_out else ""
+
+    @property
     def effect(self) -> str:
         """The outcome in words. Noise is never given as a figure."""
+        if self.outcome == "crash" and not self.diff:
+            return "not tried, as it gave no edit that could be applied"
         if self.gain is None:
             return self.outcome
         if self.within_noise:
@@ -68,6 +79,7 @@ def as_files(attempts: Sequence[Attempt]) -> Files:
     """An index with a line for each attempt, and a file for each, by their paths in an agent's copy."""
     rows = (f"{a.id}\t{'' if a.parent is None else a.parent}\t{a.effect}\t{a.title}\n" for a in attempts)
     texts = {"index.tsv": "id\tparent\toutcome\twhat was tried\n" + "".join(rows)}
+    texts[".ignore"] = "!*\n"  # agents search with ripgrep, which would skip files that git ignores
     texts |= {f"{attempt.id:05}.md": _page(attempt) for attempt in attempts}
     return {f"{FOLDER}/{name}": text.encode(errors="replace") for name, text in texts.items()}
 
@@ -77,9 +89,10 @@ def _page(attempt: Attempt) -> str:
         "Outcome": attempt.effect,
         "Idea": attempt.idea,
         "Summary": attempt.summary,
-        "Left out": "\n".join(attempt.left_out),
+        "Left out": attempt.left_out,
         "Diff": attempt.diff,
-        "Output": attempt.output,
+        "Metrics": "\n".join(f"{name}: {value:.10g}" for name, value in attempt.measures.items()),
+        "Output": "\n".join(filter(None, (attempt.output, attempt.printed))),
     }
     parent = "" if attempt.parent is None else f", an edit of {attempt.parent}"
     body = "".join(f"\n## {name}\n\n{text.rstrip()}\n" for name, text in sections.items() if text)

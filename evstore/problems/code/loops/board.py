@@ -183,7 +183,7 @@ class ScoreBoard:
                 state.winners[row.id] = False
         news = judged.outcome != NO_REPLY and (row.operator not in MUTATIONS or judged.outcome == KEEP)
         if news and self._settings.proposer != "mutation":
-            state.history.append(attempt_of(row, judged, trial))
+            state.history.append(attempt_of(row, judged, trial, work and work.telling))
 
     def _stacked(self, drawn: dict[int, Drawn], row: Drawn, judged: Judged, admitted: bool) -> list[int]:
         """The edits of a stack. One that fails on its own is given up, and those of a larger one go alone."""

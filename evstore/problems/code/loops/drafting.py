@@ -24,6 +24,8 @@ from evstore.search.outside import Answer
 AGENT, USER = "propose", "user"
 """The operators of an agent's draw, and of a candidate that the user handed in."""
 NULL, NO_REPLY, REPEAT, REFUSED, SCORED = "screen-null-diff", "no-reply", "repeat", "refused", "scored"
+LEFT_OUT = "left out: "
+"""How the last line of a detail begins, if some changes did not count."""
 _IDEA_CHARS = 2000
 _VERDICTS: dict[str | None, str] = {NULL: NO_OP, CRASH: INVALID, NO_REPLY: INVALID, REFUSED: INVALID}
 
@@ -49,7 +51,7 @@ class Draft:
 
     def told(self, detail: str | None) -> str | None:
         """The detail of its outcome, with all that was refused on the way."""
-        left_out = f"left out: {', '.join(self.left_out)}" if self.left_out else None
+        left_out = f"{LEFT_OUT}{', '.join(self.left_out)}" if self.left_out else None
         return "\n".join(filter(None, (*self.refusals, detail, left_out))) or None
 
 
@@ -158,7 +160,8 @@ def _propose(asker: Asker, parent: Program, brief: Brief, feedback: str, seed: i
         )
     if operator == AGENT:
         told = brief if search.own.briefed else replace(brief, attempts=())
-        text = prompts.for_agent(search.settings, told, feedback)
+        paths = list(search.source.watched(parent)) if search.own.briefed else []
+        text = prompts.for_agent(search.settings, told, paths, feedback)
         return asker.call(
             request | {"model": AGENT, "prompt": text},
             lambda _: None,

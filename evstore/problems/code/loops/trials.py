@@ -37,6 +37,7 @@ def measured(asker: Asker, id: int, phase: str, seed: int, outcome: Outcome) -> 
         metrics=msgspec.json.encode(outcome.measures).decode() if outcome.measures else None,
         detail=outcome.error or outcome.text or None,
         refused=outcome.refused,
+        printed=outcome.printed or None,
     )
 
 

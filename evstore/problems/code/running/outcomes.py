@@ -47,6 +47,8 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     placeholder: float | None = None
     """The number that came beside an error text."""
     form: Form = Form()
+    printed: str = ""
+    """The end of what an evaluation that worked printed, if an agent may want to read it."""
 
     @property
     def prints(self) -> int:

@@ -176,13 +176,19 @@ class Rig:
             measures={self._clean(name)[:100]: value for name, value in measures},
             text=self._clean(outcome.text, -DETAIL_CHARS),
             seconds=ran.seconds,
+            printed=self._said(ran, DETAIL_CHARS // 4) if settings.proposer == "command" else "",
         )
 
     def _failure(self, step: str, ran: Ran) -> Outcome | None:
         if ran.fault is None:
             return None
-        said = (self._clean(stream, DETAIL_CHARS // 2) for stream in (ran.stdout, ran.stderr))
-        return Outcome(error="\n".join(filter(None, (f"{step} {ran.fault}", *said))))
+        return Outcome(
+            error="\n".join(filter(None, (f"{step} {ran.fault}", self._said(ran, DETAIL_CHARS // 2))))
+        )
+
+    def _said(self, ran: Ran, last: int) -> str:
+        """The `last` characters of its stdout, and those of its stderr."""
+        return "\n".join(filter(None, (self._clean(stream, last) for stream in (ran.stdout, ran.stderr))))
 
     def _hidden(self, output: str | bytearray) -> str:
         return self.secrets.hide(

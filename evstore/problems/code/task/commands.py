@@ -15,6 +15,8 @@ Command = tuple[str, ...]
 
 PLACES = ("task", "candidate", "parent", "seed", "python")
 _PLACE = re.compile(r"\{(\w+)\}")
+_ARGUMENT = re.compile(r"(?:-[\w-]+=)?\{([A-Za-z_]\w*)\}(?:[/.]\S*)?")
+_EXPECTED = re.compile(r"\{(idea|prompt|goal|feedback)\}")
 _SHELL_WORD = re.compile(r"\|\|?|&&?|;|<|\d?>>?(&\d|/dev/null)?")
 _NEEDS_A_SHELL = re.compile(r"^\s*\w+=|[|&;<>$*]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"$]*\"")
@@ -34,9 +36,21 @@ def split(text: str | Sequence[str], where: str, python: str | None) -> Command:
         for name in _PLACE.findall(word):
             if name not in PLACES and (near := nearest(name, PLACES, 0.75)) and not re.search(r"\s", word):
                 raise BadInput(f"{where} has {{{name}}}, which is not filled in. Did you mean {{{near}}}?")
+        place = _ARGUMENT.fullmatch(word)
+        if place and place[1] not in PLACES and not _is_literal(word, text):
+            raise BadInput(
+                f"{where} has {{{place[1]}}}, which is not filled in. These are: "
+                f"{', '.join(f'{{{name}}}' for name in PLACES)}. `propose` gets its idea on stdin. "
+                "To pass the braces on, write the command as one string with that word in single quotes."
+            )
     if words[0] in ("python", "python3") and (python or not shutil.which(words[0])):
         words[0] = "{python}"
     return tuple(words)
+
+
+def _is_literal(word: str, text: str | Sequence[str]) -> bool:
+    """A list has no quotes to tell by, so there only the names that people expect of us are not text."""
+    return f"'{word}'" in text if isinstance(text, str) else not _EXPECTED.search(word)
 
 
 def as_typed(text: str) -> str:

@@ -42,13 +42,17 @@ the lines to replace
 the new lines
 >>>>>>> REPLACE"""
 _AS_WHOLE = "Then answer with the whole new file in one fenced code block{named}."
-_AGENT_ATTEMPTS = 10
+_AGENT_ATTEMPTS, _AGENT_PATHS = 10, 30
 
 
-def for_agent(settings: Settings, brief: Brief, feedback: str) -> str:
-    """The idea comes first and alone, so that a script can read it as a line."""
+def for_agent(settings: Settings, brief: Brief, paths: Sequence[str], feedback: str) -> str:
+    """The idea comes first and alone, so that a script can read it as a line.
+
+    `paths` are the watched files. A script that is not briefed gets none, and is given no instructions.
+    """
+    watched = ", ".join(paths[:_AGENT_PATHS]) + ", and more like them" * (len(paths) > _AGENT_PATHS)
     recent = "\n".join(
-        f"- {attempt.id} ({attempt.effect}) {attempt.title}".rstrip()
+        f"- {attempt.id} ({attempt.effect}) {attempt.title}{attempt.in_vain}".rstrip()
         for attempt in brief.attempts[-_AGENT_ATTEMPTS:]
     )
     parts = (
@@ -61,8 +65,9 @@ def for_agent(settings: Settings, brief: Brief, feedback: str) -> str:
         if recent
         else "",
         _tactic(brief),
-        "Edit the files in this folder, and end by saying in a sentence or two what you changed."
-        if settings.ideas_from == "nowhere"
+        f"Edit the files in this folder. Only changes to the watched ones count: {watched}. End by saying in "
+        "a sentence or two what you changed."
+        if paths
         else "",
         feedback,
     )
@@ -73,7 +78,7 @@ def for_model(settings: Settings, brief: Brief, files: Files, feedback: str) -> 
     model, _, kind = brief.operator.rpartition(":")
     as_blocks = kind != EXPLORE if settings.diffs is None else settings.diffs
     other = {path: data for path, data in (brief.donor or {}).items() if files.get(path) != data}
-    scores = "" if brief.donor_score is None else f", which scores {brief.donor_score:.6g}"
+    scores = "" if brief.donor_score is None else f", which scores {brief.donor_score:.10g}"
     donor = f"# Another program{scores}\n\n{shown(other)}" if other else ""
     past = templates.history(settings, brief if other else replace(brief, donor=None), files, donor)
     ask = _ASKS[kind if other or kind == EXPLORE else IMPROVE]

@@ -49,7 +49,7 @@ def metrics(brief: Brief) -> str:
     if brief.score is None:
         return ""
     scores = "It scores" if brief.metric == "score" else f"Its {brief.metric} is"
-    first = f"{scores} {brief.score:.6g}, and {'higher' if brief.higher_is_better else 'lower'} is better."
+    first = f"{scores} {brief.score:.10g}, and {'higher' if brief.higher_is_better else 'lower'} is better."
     others = "\n".join(f"- {line}" for line in measure_lines(brief, brief.measures))
     return (
         f"{first} Its other metrics:\n{clipped(others, METRICS_TOKENS * CHARS_PER_TOKEN)}"
@@ -74,6 +74,7 @@ def recounted(attempts: Sequence[Attempt], *, outputs: bool) -> list[tuple[Attem
     texts: dict[int, str] = {}
     for _, (place, attempt) in sorted((turn for group in groups for turn in enumerate(group)), key=_turn):
         line = attempt.title or _changed_lines(attempt.diff) or "No edit was made."
+        line += attempt.in_vain
         if (left := left - len(line) - len(attempt.effect) - _HEADING_CHARS) < 0:
             break
         texts[place] = line
@@ -92,8 +93,6 @@ def _turn(turn: tuple[int, tuple[int, Attempt]]) -> int:
 def _details(attempt: Attempt, outputs: bool) -> Iterator[str]:
     if attempt.diff:
         yield "\n" + fenced(clipped(attempt.diff, _DETAIL_CHARS), "diff")
-    if attempt.left_out:
-        yield f"\nIts changes to these files were left out: {', '.join(attempt.left_out[:20])}."
     if attempt.output and (outputs or attempt.outcome == "refused") and attempt.outcome != "kept":
         output = clipped(attempt.output, _DETAIL_CHARS, keep_end=attempt.gain is None)
         yield "\nIts output:\n" + fenced(output, "text")

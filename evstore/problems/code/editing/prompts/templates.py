@@ -47,11 +47,11 @@ def history(settings: ModelSettings, brief: Brief, files: Files, donor: str) -> 
     for number, (rival, text) in enumerate(briefs.rivals(brief, files), 1):
         features = ", ".join(briefs.measure_lines(brief, rival.measures)[:20])
         if "top_program" in own:
-            values = {"program_number": number, "score": f"{rival.score:.6g}", "key_features": features}
+            values = {"program_number": number, "score": f"{rival.score:.10g}", "key_features": features}
             values |= {"language": _language(files), "program_snippet": _program(rival.files)}
             others.append(filled(own["top_program"], values))
         else:
-            others.append(f"## One with {brief.metric} {rival.score:.6g}\n\n{joined(features, text)}")
+            others.append(f"## One with {brief.metric} {rival.score:.10g}\n\n{joined(features, text)}")
     if "evolution_history" not in own:
         return joined(attempts, _section("Other good programs", others), donor)
     parts = {"previous_attempts": attempts, "top_programs": joined(*others), "inspirations_section": donor}
@@ -60,12 +60,12 @@ def history(settings: ModelSettings, brief: Brief, files: Files, donor: str) -> 
 
 def user_message(settings: ModelSettings, name: str, brief: Brief, files: Files, ask: str, past: str) -> str:
     """The template `name`, filled in. What the draw asks for is added if the template has no place for it."""
-    score = [] if brief.score is None else [f"{brief.metric}: {brief.score:.6g}"]
+    score = [] if brief.score is None else [f"{brief.metric}: {brief.score:.10g}"]
     turn = len(brief.attempts) and brief.attempts[-1].id
     values = {place: words[turn % len(words)] for place, words in settings.variations.items() if words}
     values |= {
         "metrics": "\n".join(f"- {line}" for line in (*score, *briefs.measure_lines(brief, brief.measures))),
-        "fitness_score": "" if brief.score is None else f"{brief.score:.6g}",
+        "fitness_score": "" if brief.score is None else f"{brief.score:.10g}",
         "feature_dimensions": "None",
         "improvement_areas": ask,
         "evolution_history": past,
@@ -89,7 +89,9 @@ def _section(title: str, parts: Sequence[str]) -> str:
 
 
 def _program(files: Files) -> str:
-    return "\n\n".join(map(briefs.text_of, files.values()))
+    """Several files each follow their path, as a reply must name the one that it changes."""
+    heading = "{}\n" if len(files) > 1 else ""
+    return "\n\n".join(heading.format(path) + briefs.text_of(data) for path, data in files.items())
 
 
 def _language(files: Files) -> str:
