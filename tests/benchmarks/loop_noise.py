@@ -38,10 +38,10 @@ def tangled(seed):
     return clashes | {tuple(dice.sample(idle, 2)): 3.0 for _ in range(5)}
 
 
-def outcome(seed, effect=1, repeats=None, pairs=None, **keys):
+def outcome(loop, seed, effect=1, repeats=None, pairs=None, **keys):
     """With `repeats`, keep-if-better gets further ideas until it has had as many evaluations."""
     keys |= {"pairs": pairs(seed)} if pairs else {}
-    run, plain = search(World(effects_of(seed, effect), seed=seed, **keys), repeats=repeats), []
+    run, plain = loop(World(effects_of(seed, effect), seed=seed, **keys), repeats=repeats), []
     for name in (f"{seed} {number}" for number in range(_PLAIN_RUNS)):
         further = effects_of(name, effect, run.evaluations - 101) if repeats else []
         world = World(effects_of(seed, effect) + further, seed=name, **keys)
@@ -70,11 +70,16 @@ CASES = {
 """The task, its number of seeds, and the least and the most for the ratios of gains and of false keeps."""
 
 
-def measure(quick):
-    workers, covered = get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1"}), []
-    for name, (keys, count, least_gain, most_false) in CASES.items():
+def _workers():
+    return get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1"})
+
+
+def compared(loop, cases, quick):
+    """`loop` is `search`, or another that is called as it is."""
+    covered = []
+    for name, (keys, count, least_gain, most_false) in cases.items():
         seeds = range(_FIRST_SEED, _FIRST_SEED + (count // 5 if quick else count))
-        runs = list(workers.map(partial(outcome, **keys), seeds))
+        runs = list(_workers().map(partial(outcome, loop, **keys), seeds))
         usual = Outcome(*map(mean, zip(*map(astuple, runs), strict=True)))
         yield Figure(f"{name}: true gain", [usual.gain])
         yield Figure(f"{name}: keep-if-better's", [usual.plain_gain])
@@ -87,5 +92,9 @@ def measure(quick):
     yield Figure(
         f"intervals that cover the truth, of {len(covered)}", [100 * mean(covered)], "%", at_least=90
     )
-    missed = workers.map(missed_without_noise, range(_FIRST_SEED, _FIRST_SEED + (4 if quick else 20)))
+
+
+def measure(quick):
+    yield from compared(search, CASES, quick)
+    missed = _workers().map(missed_without_noise, range(_FIRST_SEED, _FIRST_SEED + (4 if quick else 20)))
     yield Figure("no noise: good edits missing from the result", [sum(missed)], at_most=0)

@@ -178,6 +178,16 @@ def test_the_proof_is_of_the_branch_as_a_person_has_left_it(begin, attempt, cli)
     assert evstore.replay(task / "run.duckdb")[0].levels["strategy"] == "checked"
 
 
+def test_any_idea_is_kept_as_text_and_the_whole_program_cannot_be_deleted(begin, attempt, cli):
+    task = begin(watch="core.py", validate=None)
+    for speed, idea in enumerate(('{"result": "x", "type": "result", "is_error": true}', "caf\udce9"), 2):
+        write(task, {"pkg/core.py": CORE(speed, True, 0)})
+        assert cli("try", "-m", idea).stdout.startswith("keep")
+        assert git(task, "log", "-1", "--format=%s") == idea.replace("\udce9", "\ufffd")
+    (task / "pkg/core.py").unlink()
+    assert attempt({})["detail"].startswith("The task cannot do without pkg/core.py.")
+
+
 def test_a_time_stays_in_the_unit_that_the_loop_began_with(begin, attempt):
     bench = "from pkg.core import TOOK\nprint('time:', TOOK)"
     task = begin({"bench.py": bench, "pkg/core.py": "TOOK = '2 s'"}, validate=None, minimize="time")

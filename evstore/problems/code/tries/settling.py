@@ -1,5 +1,6 @@
 """Bringing the working tree and the run into step: before a try, and after its decision."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from evstore.problems.code.running.listing import NOT_COPIED, Tree
 from evstore.problems.code.running.outcomes import Form, Outcome
 from evstore.problems.code.task import judges
 from evstore.problems.code.task.taskfile import NAME
-from evstore.problems.code.tries import surroundings
+from evstore.problems.code.tries import surroundings, wording
 from evstore.problems.code.tries.loop import Handed
 from evstore.problems.code.tries.memo import Pending, Verdict, path_of
 from evstore.problems.code.tries.sitting import Sitting
@@ -23,10 +24,10 @@ _EVALUATIONS_OF_A_NEW_JUDGE = 3
 
 @dataclass(frozen=True)
 class OtherChanges:
-    """The uncommitted changes to files that are not watched."""
+    """What the working tree holds beside an edit."""
 
-    protected: list[str] = field(default_factory=list)
-    """With any of these, nothing can be judged."""
+    objection: str | None = None
+    """Why nothing can be judged, if so."""
     left_out: list[str] = field(default_factory=list)
 
 
@@ -36,13 +37,15 @@ def begin(sitting: Sitting) -> OtherChanges:
     assert worktree.head is not None
     uncommitted, committed = worktree.uncommitted(), _committed_since(sitting)
     if NAME in uncommitted:
-        return OtherChanges(protected=[NAME])
+        return OtherChanges(wording.protected([NAME]))
     if (committed is None or NAME in committed) and (changes := sitting.changed_settings()):
         book.retune(changes)
     watch, unwatched = book.source.watch, sitting.unwatched_changes(uncommitted)
     tracked = [path for path, is_tracked in unwatched.items() if is_tracked]
     if protected := sorted(filter(watch.protects, tracked)):
-        return OtherChanges(protected=protected)
+        return OtherChanges(wording.protected(protected))
+    if needed := _deleted_but_needed(sitting, uncommitted):
+        return OtherChanges(f"The task cannot do without {wording.listed(needed)}. Undo the deletion.")
 
     live = sitting.start({**dict.fromkeys(unwatched), **worktree.read(worktree.head, tracked)})
     tree = live.rig.launcher.copies.tree
@@ -51,7 +54,7 @@ def begin(sitting: Sitting) -> OtherChanges:
     changed = {NAME if name == judges.COMMAND else name for name in changed}
     by_commits = changed if committed is None else set(committed)
     if protected := sorted(path for path in changed if path in uncommitted or path not in by_commits):
-        return OtherChanges(protected=protected)
+        return OtherChanges(wording.protected(protected))
     if changed:
         book.retune({"judge": judges.judge_of(marks), "judges": marks})
 
@@ -78,9 +81,19 @@ def begin(sitting: Sitting) -> OtherChanges:
     return OtherChanges(left_out=_worth_naming(sitting, tree, list(unwatched)))
 
 
+def _deleted_but_needed(sitting: Sitting, uncommitted: dict[str, bool]) -> list[str]:
+    """The watched files that are gone, if that leaves no task: a command's script, or the whole program."""
+    watched = filter(sitting.book.source.watch, uncommitted)
+    gone = [path for path in watched if not (sitting.worktree.folder / path).exists()]
+    with suppress(BadInput):
+        if gone and sitting.files():
+            return []
+    return gone
+
+
 def _worth_naming(sitting: Sitting, tree: Tree, unwatched: list[str]) -> list[str]:
     """The files among these paths, but for notes, logs and caches."""
-    paths = within(tree.files, unwatched) | set(unwatched).difference(tree.folders)
+    paths = filter(str.isprintable, within(tree.files, unwatched) | set(unwatched).difference(tree.folders))
     return [
         path
         for path in sorted(paths)
@@ -97,11 +110,8 @@ def _committed_since(sitting: Sitting) -> list[str] | None:
 
 
 def _head(sitting: Sitting, uncommitted: dict[str, bool]) -> Proposal:
-    worktree, memo, book = sitting.worktree, sitting.memo, sitting.book
-    assert book.live is not None
-    program = sitting.program(sitting.committed_files(uncommitted))
-    title = ask(worktree.folder, "log", "-1", "--no-show-signature", "--format=%h %s", memo.commit)
-    proposal = book.live.proposer.from_agent(book.parent, Outcome(text=title, program=program))
+    title = ask(sitting.worktree.folder, "log", "-1", "--no-show-signature", "--format=%h %s", "HEAD")
+    proposal = sitting.proposal(title, sitting.program(sitting.committed_files(uncommitted)))
     if proposal.error is not None:
         raise BadInput(f"The last commit cannot be the next parent. {proposal.error}")
     return proposal

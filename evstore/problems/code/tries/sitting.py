@@ -1,9 +1,10 @@
 """One call of `evstore try`: the branch's run, the task, and a rig that sees only what counts."""
 
+import json
 import math
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,6 +16,7 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.problems.code import kind
+from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.git import ask
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Changes, Files, Program
@@ -22,12 +24,14 @@ from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
 from evstore.problems.code.running.listing import looks_built
 from evstore.problems.code.running.live import LiveTask
+from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.memo import memo_of, replace_file
 from evstore.problems.code.tries.surroundings import within
 from evstore.problems.code.tries.worktree import Worktree
+from evstore.secrets import Secrets
 from evstore.store.disk.locks import Lock
 from evstore.store.disk.scratch import scratch_prefix
 from evstore.store.log import Log
@@ -37,6 +41,11 @@ from evstore.store.reader import Reader
 Warn = Callable[[str], None]
 
 _WORTH_KEEPING_FILES, _WORTH_KEEPING_BYTES = 300, 32 << 20
+
+
+def _legible(text: str) -> str:
+    """A shell or git may hand over bytes that are not UTF-8."""
+    return os.fsencode(text).decode(errors="replace")
 
 
 def task_folder(start: Path) -> Path:
@@ -123,6 +132,18 @@ class Sitting:
     def program(self, files: Files) -> Program:
         source = self.book.source
         return source.edited(Program(), {**dict.fromkeys(source.first), **files})
+
+    def proposal(self, idea: str, program: Program, left_out: Sequence[str] = ()) -> Proposal:
+        """The program, through the screen that any agent's goes through."""
+        assert self.book.live is not None
+        done = Outcome(
+            text=json.dumps({"summary": _legible(idea)}), program=program, left_out=tuple(left_out)
+        )
+        return self.book.live.proposer.from_agent(self.book.parent, done)
+
+    def refusal(self, idea: str, why: str) -> Proposal:
+        hide = Secrets(folder=self.worktree.folder, warn=self.warn).hide
+        return Proposal(summary=hide(_legible(idea)), error=_legible(why), refused=True)
 
     def changed_settings(self) -> dict[str, Any]:
         """What a commit has changed in the task's file, if the run can take that on."""

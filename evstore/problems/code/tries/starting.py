@@ -83,7 +83,8 @@ def start_loop(
         assert book.live is not None
         memo = Memo(branch=branch, run=run, store=os.path.relpath(store, worktree.common_dir), commit="")
         memo.first = book.live.rig.firsts.get("fitness")
-        memo.uncommitted = {path: mark(str(folder / path)) for path in worktree.uncommitted() if path != NAME}
+        own = filter(str.isprintable, worktree.uncommitted().keys() - {NAME})
+        memo.uncommitted = {path: mark(str(folder / path)) for path in sorted(own)}
         memo.others = surroundings.marks_of(task, judges.tree_of(task), memo.uncommitted)
 
         _keep_out_of_git(worktree, store)

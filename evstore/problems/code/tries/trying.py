@@ -14,13 +14,11 @@ from evstore.problems.code.editing.merging import Conflict, stack
 from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.loops.asking import SOURCE
 from evstore.problems.code.loops.drafting import NULL, REFUSED, REPEAT
-from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.tries import settling, wording
 from evstore.problems.code.tries.loop import Handed, TryState
 from evstore.problems.code.tries.memo import Pending, Verdict
 from evstore.problems.code.tries.sitting import Sitting, Warn, sitting_in
 from evstore.rules.gate import KEEP, PRUNE, STACK
-from evstore.secrets import Secrets
 
 _MOST_NAMED = 20
 
@@ -76,19 +74,14 @@ def _judged(sitting: Sitting, idea: str, again: bool) -> Verdict:
 
 
 def _proposal(sitting: Sitting, idea: str) -> Proposal:
-    """The working tree's edit, through the screen that any proposer's goes through."""
-    book = sitting.book
-    others = settling.begin(sitting)
-    if others.protected:
-        summary = Secrets(folder=sitting.worktree.folder, warn=sitting.warn).hide(idea)
-        return Proposal(summary=summary, error=wording.protected(others.protected), refused=True)
-    assert book.live is not None
+    book, others = sitting.book, settling.begin(sitting)
+    if others.objection is not None:
+        return sitting.refusal(idea, others.objection)
     program = sitting.program(sitting.files())
-    done = Outcome(text=idea, program=program, left_out=tuple(others.left_out[:_MOST_NAMED]))
     if strangers := sitting.worktree.cannot_commit(book.source.between(book.parent, program)):
-        error = f"{', '.join(strangers)} is behind a link or in a submodule, so no commit here can hold it."
-        done = Outcome(text=idea, error=error, refused=True)
-    return book.live.proposer.from_agent(book.parent, done)
+        why = f"{', '.join(strangers)} is behind a link or in a submodule, so no commit here can hold it."
+        return sitting.refusal(idea, why)
+    return sitting.proposal(idea, program, others.left_out[:_MOST_NAMED])
 
 
 def _verdict(events: Batch, earlier: Verdict | None) -> Verdict:
@@ -115,8 +108,8 @@ def prove_branch(folder: Path, answer: Callable[[dict[str, object], list[str]], 
             raise BadInput("The watched files have an edit. Have it judged first: evstore try -m IDEA")
         proof = next(reversed(sitting.log.events(Proved, book.run)), None)
         is_proved = proof and proof.round == book.position.round and sitting.worktree.head == memo.commit
-        if not is_proved and (protected := settling.begin(sitting).protected):
-            raise BadInput(wording.protected(protected))
+        if not is_proved and (objection := settling.begin(sitting).objection):
+            raise BadInput(objection)
         proof, notes = (proof, []) if proof and proof.round == book.position.round else _proved(sitting)
         lines = [*wording.of_proof(proof, book.settings, sitting.store, book.run), *notes]
         figures = {name: value for name, value in msgspec.structs.asdict(proof).items() if name != "round"}
