@@ -156,7 +156,7 @@ class Journal:
         self.tally.truncate(count)
         self.round_ends = 0
 
-    def _layout_for(self, width: int, *operators: str | None) -> columns.Layout:
+    def _layout_for(self, width: int, *operators: str | None) -> columns.RowLayout:
         return columns.layout(width, max(self._layout.name_bytes, columns.room_for(*operators)))
 
 

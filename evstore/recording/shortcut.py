@@ -16,7 +16,7 @@ import numpy as np
 from evstore.recording.arguments import Candidate
 from evstore.rules.history import NO_PARENT
 from evstore.rules.screen import CHANGED
-from evstore.store.recorded.columns import Layout
+from evstore.store.recorded.columns import RowLayout
 from evstore.store.recorded.segments import STRIP_END
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def no_shortcut(*_: Any) -> None:
 
 
 def shortcut(
-    journal: "Journal", names: tuple[str, ...], layout: Layout, tails: Mapping[str, bytes]
+    journal: "Journal", names: tuple[str, ...], layout: RowLayout, tails: Mapping[str, bytes]
 ) -> Shortcut:
     """For draws with exactly these measures. `tails` has the end of a row for each operator."""
     spool, sign, operators = journal.outbox.spool, journal.history.sign, journal.tally.operators

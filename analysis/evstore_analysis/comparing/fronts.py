@@ -43,7 +43,7 @@ class Fronts:
         return np.asarray(losses[(ids < count) & (until >= count)])
 
     def hypervolume(self, run: str, count: int) -> float:
-        import moocore
+        import moocore  # type: ignore[import-untyped]
 
         points = self.front(run, count)
         return float(moocore.hypervolume(points, ref=self._corner)) if len(points) else 0.0

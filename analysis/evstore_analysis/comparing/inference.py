@@ -229,5 +229,5 @@ def _sum_depth(ours: int, theirs: int) -> int:
     return _depth(ours * theirs, p_value)
 
 
-def _method(size: int) -> Literal["exact", "asymptotic"]:
-    return "exact" if size <= _MOST_EXACT else "asymptotic"
+def _method(size: int) -> Literal["exact", "auto"]:
+    return "exact" if size <= _MOST_EXACT else "auto"

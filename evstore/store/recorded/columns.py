@@ -20,7 +20,7 @@ _TAIL = {"donor": "q", "verdict": "b"}
 _tail = Struct("=" + "".join(_TAIL.values()))
 
 
-class Layout:
+class RowLayout:
     """That of rows with `width` measures, and `name_bytes` of room for the operator."""
 
     def __init__(self, width: int, name_bytes: int) -> None:
@@ -56,7 +56,7 @@ class Layout:
         return pa.table(columns | judged(verdicts, losses, gains))
 
 
-layout = cache(Layout)
+layout = cache(RowLayout)
 
 
 def tail(donor: int, verdict: int, operator: str | None) -> bytes:

@@ -73,7 +73,7 @@ class Details(Part):
 
 
 class Draws(Part, tag=12):
-    """Rows of one `columns.Layout`."""
+    """Rows of one `columns.RowLayout`."""
 
     width: int
     name_bytes: int
@@ -182,8 +182,8 @@ def _add_draws(batch: Batch, draws: Sequence[Draws]) -> None:
         batch.add_columns(events.Kept, id=drawn["id"].to_numpy()[kept], data=[data[row] for row in kept])
     batch.add_columns(events.Drawn, **drawn)
     for label, kind in _BESIDE_DRAWS.items():
-        if parts := [d.beside[label] for d in draws if label in d.beside]:
-            batch.add_columns(kind, **{name: _joined(part[name] for part in parts) for name in parts[0]})
+        if beside := [d.beside[label] for d in draws if label in d.beside]:
+            batch.add_columns(kind, **{name: _joined(part[name] for part in beside) for name in beside[0]})
 
 
 def _ids(records: Sequence[Admissions | Evictions]) -> dict[str, list[int]]:

@@ -12,7 +12,7 @@ import msgspec
 from evstore.errors import BadInput, EvstoreError
 from evstore.store.disk.site import Site, cannot_write
 from evstore.store.recorded import segments
-from evstore.store.recorded.columns import Layout
+from evstore.store.recorded.columns import RowLayout
 from evstore.store.recorded.records import AnyRecord, Preamble
 from evstore.store.recorded.segments import HEAD, ONE_RECORD, file_name, segment_files
 
@@ -68,7 +68,7 @@ class RecordSpool:
         self.words[segments.MARK] += ONE_RECORD + end - self.end
         self.end = self._whole_end = end
 
-    def open_strip(self, layout: Layout) -> None:
+    def open_strip(self, layout: RowLayout) -> None:
         """With room for at least one row."""
         self._close_strip()
         head = segments.strip_head(layout.width, layout.name_bytes)
