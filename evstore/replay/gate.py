@@ -15,7 +15,8 @@ from evstore.replay.difference import Difference, compare
 from evstore.replay.facts import NEVER, Facts, Rounds
 from evstore.replay.programs import MajorityRule
 from evstore.rules import dice, gate_games
-from evstore.rules.gate import BASELINE, CRASH, FINAL, FITNESS, STACK, Gate, mean
+from evstore.rules.gate import BASELINE, CRASH, FINAL, FITNESS, PROOF, STACK, Gate, mean
+from evstore.rules.gate_intervals import fresh_gain
 from evstore.rules.gate_rewards import earned
 from evstore.rules.rewards import charged
 from evstore.rules.screen import CHANGED, INVALID, NO_OP
@@ -61,6 +62,7 @@ class GateRule:
                 batch.expect(
                     judged, row, "outcome", rulings[judged.id].verdict if judged.id in rulings else None
                 )
+            _check_proof(batch)
             results = [proved.id for proved in logged.batch.events(Proved)]
             for row, chosen in enumerate(logged.batch.events(Chosen)):
                 is_known = chosen.id in made or 0 <= chosen.id < self._facts.count
@@ -148,6 +150,20 @@ class GateRule:
         verdict = NO_OP if is_screened else CHANGED if passed else INVALID
         batch.expect(draw, row, "verdict", verdict)
         batch.expect(draw, row, "charged", bool(charged(rules, verdict == CHANGED)))
+
+
+def _check_proof(batch: "_Checked") -> None:
+    """The gain that is reported must be that of the last fresh measurements."""
+    fresh = [one for one in batch.events.events(Measured) if one.phase == PROOF]
+    for row, proved in enumerate(batch.events.events(Proved)):
+        gain: float | None = 0.0
+        if proved.id:
+            last = fresh[-proved.evaluations :]
+            source, result = (
+                [one.loss and -one.loss for one in last if one.id == id] for id in (0, proved.id)
+            )
+            gain = fresh_gain(source, result, exact=True).gain if 0 < len(source) == len(result) else None
+        batch.expect(proved, row, "gain", gain)
 
 
 class GateGamesRule(MajorityRule):

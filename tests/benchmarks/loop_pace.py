@@ -3,6 +3,7 @@
 EVSTORE_OPENEVOLVE_PYTHON names an interpreter that has `openevolve`. Without it only evstore is measured.
 Both get one task and one scripted model, whose edits have known effects. An iteration is a model's edit that
 was evaluated. Rates leave out each tool's start, and are taken while both still have edits to ask for.
+On a machine that is busy with other work, EVSTORE_PACE_SLOWER=5 makes every wait five times as long.
 """
 
 import json
@@ -34,7 +35,8 @@ evaluator:
   cascade_evaluation: false
   parallel_evaluations: {slots}
 """
-_WARM_UP_S = 6
+_SLOWER = float(os.environ.get("EVSTORE_PACE_SLOWER", "1"))
+_WARM_UP_S = 6 * _SLOWER
 
 
 @contextmanager
@@ -82,9 +84,9 @@ class Paced:
     def __init__(self, stack, peer, slots, hang=None):
         self.slots, self.first_call = slots, None
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = stack.enter_context(ModelServer(switching(self._choose, 2.0)))
+        server = stack.enter_context(ModelServer(switching(self._choose, 2 * _SLOWER)))
         effects = effects_of(0, ideas=50 + 100 * slots)
-        keys = {"peer": peer, "slots": slots, "iterations": 10_000, "median_s": 1.0, "hang": hang}
+        keys = {"peer": peer, "slots": slots, "iterations": 10_000, "median_s": _SLOWER, "hang": hang}
         stack.enter_context(running(self.folder, server, effects, **keys))
 
     def _choose(self, request, off):
@@ -103,7 +105,7 @@ class Paced:
             busy_s += max(min(ended, until) - max(line["began"], since), 0)
             iterations += not known.issuperset(line["on"]) and since < ended <= until
             known.update(line["on"])
-        return 60 * iterations / span_s, busy_s / span_s / self.slots
+        return 60 * _SLOWER * iterations / span_s, busy_s / span_s / self.slots
 
 
 def side_by_side(cases, span_s):
@@ -119,7 +121,7 @@ def side_by_side(cases, span_s):
 
 def measure(quick):
     cases = [(peer, slots) for slots in (1, 4, 8) for peer in (False, True)[: 1 + bool(PEER)]]
-    found = side_by_side([*cases, (False, 4, 5)], 40 if quick else 100)
+    found = side_by_side([*cases, (False, 4, 5)], (40 if quick else 100) * _SLOWER)
     for slots in (1, 4, 8):
         rate, busy = found[False, slots]
         yield Figure(f"{slots} at once: evstore's iterations", [rate], "/min")

@@ -32,8 +32,8 @@ from evstore.search.flight import Flight
 from evstore.search.outside import Outside
 
 _MEASUREMENTS_BETWEEN_STACKS = 6
-_UNEARNED_MUTATIONS = 12
-"""Until some operator has earned a reward, only one draw in this many may be a built-in mutation."""
+_MUTATIONS_APART = 6
+"""Beside a model, only one draw in this many may be a built-in mutation."""
 
 Offer = tuple[Flight, Callable[[Any], None]]
 
@@ -258,7 +258,7 @@ class ScoreRound:
     def _ticket(self, id: int) -> tuple[int, str]:
         """The next lane whose operator suits. A mutation is instant, and would crowd out the model."""
         competes = self._settings.proposer == "model" and not self._search.own.lockstep
-        spurned = competes and len(set(self._weights)) == 1 and id % _UNEARNED_MUTATIONS > 0
+        spurned = competes and id % _MUTATIONS_APART > 0
         while True:
             lane, self._lanes = self._lanes, self._lanes + 1
             operator = self._search.operator(self._weights, self._round, lane)
