@@ -43,7 +43,7 @@ _FRESH_TO_KEEP, _FRESH_TO_DISCARD = 16, 32
 """A verdict needs a measurement of the parent among this many of the latest."""
 _SLUMP = 4.0
 """Two scores in a row that are this many times the noise below the parent's may be the machine's doing."""
-_LEAST_PRICE_AGAIN = 0.005
+_LEAST_PRICES = {STACK: 0.005, PRUNE: 0.005, MIX: 0.05}
 """In usual gains, the least that an evaluation must be worth for edits that have been judged before."""
 _SPENDING = 0.19
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
@@ -51,6 +51,8 @@ _REPEATS_TO_LEARN = 12
 """Until there are so many repeats, each also teaches the noise, and so is cheaper."""
 _MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.15, 0.8, 240
 """Caps on a proof's mixes: a trial's for each further repeat, a trial's beyond its spending, and in all."""
+_HEAD_START, _LEAST_ROOM = 5, 24
+"""Evaluations that even the shortest run may use: in its trials beyond their share, and for mixes."""
 _OWN_SHARE, _FORESEEN = 0.8, 1.12
 """The candidate's share of the luck in a first gap; how much a repeat narrows when that luck is taken out."""
 _PARENT_SHARE = 0.7
@@ -114,8 +116,8 @@ class Gate:
         """How many evaluations a proof may spend on mixes of doubtful edits."""
         if not self._known.noisy:
             return 0
-        room = self._allowed(self.trials) + _MIXES_BEYOND * self.trials - self.count
-        return max(int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES)), 0)
+        room = max(self._allowed + _MIXES_BEYOND * self.trials - self.count, _LEAST_ROOM)
+        return int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES))
 
     def odds(self, unit: float) -> Odds:
         """What the edits so far have taught, where the noise is `unit`."""
@@ -250,13 +252,14 @@ class Gate:
         }
         return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
 
-    def _allowed(self, trials: int) -> float:
-        return (1 + _SPENDING * (self.repeats - 1)) * trials
+    @property
+    def _allowed(self) -> float:
+        return (1 + _SPENDING * (self.repeats - 1)) * self.trials
 
     def _price(self, trial: Gated, odds: Odds) -> float:
         if trial.phase != FITNESS:
-            return max(odds.price, _LEAST_PRICE_AGAIN * odds.stake)
-        excess = min(max(self.count - self._allowed(self.trials + 4), 0) / 6, 5)
+            return max(odds.price, _LEAST_PRICES[trial.phase] * odds.stake)
+        excess = min(max(self.count - self._allowed - _HEAD_START, 0) / 6, 5)
         return odds.price * math.exp(excess) * min(self._known.repeats_seen / _REPEATS_TO_LEARN, 1) ** 2
 
     def _weighed(

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from evstore.events.code import Proved
 from evstore.rules.gate import finite, mean, rounded
 
-_LENT_PAIRS = 3
+_LENT_PAIRS, _LIKELY = 3, 1.5
 _OUTLYING = 8.0
 """A pair is left out if it is this many median distances from the median pair. Few of a normal noise are."""
 
@@ -37,8 +37,8 @@ class Fresh:
 
     @property
     def is_likely(self) -> bool:
-        """Whether the gain is above its standard error, and so a better bet than the source."""
-        return self.gain is not None and self.gain > (self.error or 0.0)
+        """Whether the gain is clear enough of its standard error to be a better bet than the source."""
+        return self.gain is not None and self.gain > _LIKELY * (self.error or 0.0)
 
     def as_proof(self, round: int, id: int, holdout: "Fresh | None", sign: int = 1) -> Proved:
         """`sign` is -1 if the task's own number is one to minimise."""

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evstore.rules.gate_noise import FAR
 from evstore.rules.gate_odds import Belief, Floats, Odds
@@ -20,11 +19,9 @@ Mix = tuple[bool, ...]
 BATCH = 12
 """The mixes that are planned together, and so may be measured side by side."""
 _VARIANCE_OF_A_BATCH = 5 / BATCH
-_SETTLED = 0.02
-"""An edit is no longer varied once a batch says less of it than this share of an evaluation's price."""
 _STRICTER = 2
 """An idle edit costs more here than in a trial, as nothing can take it out later."""
-_LEAST_DRIFT = 0.002
+_LEAST_DRIFT = 0.005
 _FREEDOM = 6.0
 """Of the Student's t that takes a far measurement for an outlier, and a far step of the level for a jump."""
 
@@ -52,15 +49,11 @@ class Blend:
 
     def planned(self, most: int) -> list[Mix]:
         """The next mixes to measure, or none if they would not be worth their price."""
-        doubts = [doubt(belief, self._odds) for belief in self.beliefs]
-        varied = [place for place, each in enumerate(doubts) if each > _SETTLED * self._odds.price]
-        if not varied or sum(doubts) <= BATCH * self._odds.price:
+        if sum(doubt(belief, self._odds) for belief in self.beliefs) <= BATCH * self._odds.price:
             return []
-        wanted, mixes = self.wanted(), list[Mix]()
+        mixes: list[Mix] = []
         for _ in range(min(most, BATCH)):
-            signs = 2 * np.array([*self._mixes, *mixes], int).reshape(-1, len(wanted))[:, varied] - 1
-            chosen = dict(zip(varied, self._unlike(signs), strict=True))
-            mixes.append(tuple(chosen.get(place, is_in) for place, is_in in enumerate(wanted)))
+            mixes.append(self._unlike([*self._mixes, *mixes]))
         return mixes
 
     def record(self, mixes: Sequence[Mix], scores: Sequence[float]) -> None:
@@ -79,14 +72,15 @@ class Blend:
             for belief, size, precision in zip(self._before, told, precisions, strict=True)
         ]
 
-    def _unlike(self, signs: NDArray[np.int64]) -> list[bool]:
-        """A row that is as near to orthogonal to these as single flips can make it. It is all in integers."""
+    def _unlike(self, mixes: Sequence[Mix]) -> Mix:
+        """One that is as near to orthogonal to these as single flips can make it. It is all in integers."""
+        signs = 2 * np.array(mixes, int).reshape(-1, len(self.beliefs)) - 1
         row = np.array([1 if self._dice.random() < 0.5 else -1 for _ in signs.T])
         overlaps, pull = signs.T @ signs, signs.sum(0)
         np.fill_diagonal(overlaps, 0)
         while (gains := row * (overlaps @ row + pull)).max() > 0:
             row[gains.argmax()] *= -1
-        return [bool(sign > 0) for sign in row]
+        return tuple(bool(sign > 0) for sign in row)
 
 
 def doubt(belief: Belief, odds: Odds) -> float:

@@ -59,7 +59,7 @@ def next_draw(
         id=state.next_id,
         lane=lane,
         parent=parent.id,
-        donor=donor and donor.id,
+        donor=donor.id if donor else None,
         operator=operator,
         idea=idea,
         attempts=attempts,

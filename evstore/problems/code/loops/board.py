@@ -141,7 +141,7 @@ class ScoreBoard:
     def _conclude(self, drawn: dict[int, Drawn], judged: Judged, admitted: bool) -> None:
         state, row = self.state, drawn[judged.id]
         work = state.open.pop(row.id, None)
-        trial = work and work.trial
+        trial = work.trial if work else None
         if row.fingerprint is not None and row.verdict in (None, CHANGED):
             state.seen.setdefault(row.fingerprint, (row.round, row.loss))
         if judged.phase == STACK:
@@ -162,13 +162,13 @@ class ScoreBoard:
         edits = (*(parent.edits if parent else ()), *added)
         for settled in edits[:-_EDITS_FOLLOWED]:
             state.winners.pop(settled, None)
-        telling = work and work.telling
+        telling = work.telling if work else None
         notes = (telling.detail if telling else judged.detail) or ""
         state.members[row.id] = Pooled(row.id, score, edits[-_EDITS_FOLLOWED:], notes, metrics_of(telling))
         state.pool = [member.id for member in ranked(state.members[id] for id in (*state.pool, row.id))]
 
     def _drawn(self, row: Drawn, judged: Judged, work: Work | None, admitted: bool) -> None:
-        state, trial = self.state, work and work.trial
+        state, trial = self.state, work.trial if work else None
         if row.parent is None:
             return
         state.draws_without_gain += 1
@@ -179,11 +179,13 @@ class ScoreBoard:
             gain, error = (trial.measured, trial.error) if trial else (row.gain, 0.0)
             state.edits[row.id] = Edit(row.id, row.parent, gain or 0.0, error or 0.0)
             # An idea is tried once. If it does no harm it is kept for now, as a later one may need it.
-            if trial and (trial.verdict == KEEP or (admitted and gain == 0 and judged.improvement)):
+            # An earlier release had no trials, and left an idea that gained unmerged.
+            is_harmless_idea = admitted and judged.improvement and (gain or 0.0) >= 0
+            if is_harmless_idea or (trial and trial.verdict == KEEP):
                 state.winners[row.id] = False
         news = judged.outcome != NO_REPLY and (row.operator not in MUTATIONS or judged.outcome == KEEP)
         if news and self._settings.proposer != "mutation":
-            state.history.append(attempt_of(row, judged, trial, work and work.telling))
+            state.history.append(attempt_of(row, judged, trial, work.telling if work else None))
 
     def _stacked(self, drawn: dict[int, Drawn], row: Drawn, judged: Judged, admitted: bool) -> list[int]:
         """The edits of a stack. One that fails on its own is given up, and those of a larger one go alone."""

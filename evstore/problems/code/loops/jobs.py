@@ -68,8 +68,8 @@ def _brief(search: Search, state: ScoreState, assigned: Assigned, programs: Mapp
         score=shown(parent.score),
         measures=parent.metrics,
         notes=parent.notes,
-        donor=donor and search.source.watched(programs[donor.id]),
-        donor_score=donor and shown(donor.score),
+        donor=search.source.watched(programs[donor.id]) if donor else None,
+        donor_score=shown(donor.score) if donor else None,
         others=[
             Rival(search.source.watched(programs[id]), shown(members[id].score), members[id].metrics)
             for id in assigned.others or ()

@@ -1,6 +1,7 @@
 """Under noise, the edits whose verdicts were close are measured again, many in each evaluation."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import compress
 
 from evstore.events.batch import Batch
@@ -83,15 +84,13 @@ class Mixer:
         source, base = self._asker.search.source, self._programs[self._base]
 
         def fitting(_: LiveTask) -> list[int]:
-            fit: list[Edit] = []
+            fit: dict[int, Program] = {}
             for edit in edits:
-                try:
-                    if self._toggle(edit) != base:
-                        together(source, base, [self._toggle(each) for each in (*fit, edit)])
-                        fit.append(edit)
-                except Conflict:
-                    continue
-            return [edit.id for edit in fit]
+                with suppress(Conflict):
+                    if (toggled := self._toggle(edit)) not in (base, *fit.values()):
+                        together(source, base, [*fit.values(), toggled])
+                        fit[edit.id] = toggled
+            return list(fit)
 
         if len(edits) < _LEAST_EDITS:
             return []

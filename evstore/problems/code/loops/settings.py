@@ -44,6 +44,10 @@ def going_on(stored: dict[str, Any], task: Task, options: CodeOptions) -> dict[s
             raise BadInput(
                 "This run has no `propose` or --model to read new ideas. Start a new run with one."
             )
+        options.warn(
+            f"The run takes {len(new)} more of the task's ideas. "
+            "If its budget is spent, they wait until you resume with more --draws or --time."
+        )
         changes["ideas"] = [*stored.get("ideas", ()), *new]
     if options.sources and identity(task.files) not in stored.get("offers", ()):
         changes["offers"] = [*stored.get("offers", ()), identity(task.files)]
