@@ -20,7 +20,6 @@ TIMEOUT_S = 4
 def hurry(in_place):
     """Publish all the time, so that many stops meet a publication."""
     os.setsid()
-    sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
     warnings.simplefilter("ignore")
     pace._LEAST_INTERVAL_S, pace._INTERVAL_PER_PUBLISH, pace._IDLE_BYTES_PER_S = 0.05, 1, 10**12
     spool._LOOK_INTERVAL_S = 0.02
