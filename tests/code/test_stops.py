@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +14,7 @@ import pytest
 from evstore.errors import Stopped
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.rig import Job
+from evstore.problems.code.running.supervisors import Limits, Supervisor
 from tests.code.tasks import EVSTORE, log, one, repository, rig_for, run, score_task, step, wait_for
 
 WAITS = """
@@ -57,6 +59,17 @@ def test_sigterm_to_the_holder_of_the_copies_takes_none_from_an_evaluation(tmp_p
         time.sleep(0.5)
         assert (copy.folder / "bench.py").exists()
     assert not copy.folder.exists()
+
+
+def test_a_supervisor_that_is_told_to_stop_keeps_its_folder_until_its_owner_lets_go():
+    supervisor = Supervisor(sys.executable, {})
+    supervisor.start(Limits(60, 1000, 1), Event())
+    assert not supervisor.has_ended()
+    psutil.Process(supervisor._server).terminate()
+    wait_for(supervisor.has_ended)
+    (supervisor.scratch / "stdin").touch()
+    supervisor.close()
+    assert not supervisor.scratch.exists()
 
 
 def test_a_failure_that_comes_after_the_signal_is_not_stored(tmp_path):

@@ -87,7 +87,13 @@ class Supervisor:
         self._guard, self._server = guard, guard.pid
 
     def has_ended(self) -> bool:
-        return self._guard.poll() is not None
+        """Ask it between jobs, when nothing but the server's end can come through the pipe."""
+        return self._guard.poll() is not None or self._replies_within(0)
+
+    def _replies_within(self, wait_ms: int) -> bool:
+        replies = select.poll()
+        replies.register(self._replies, select.POLLIN)
+        return bool(replies.poll(wait_ms))
 
     def start(self, limits: Limits, abandoned: Event) -> Ran:
         return self._watch(Limits(_WARM_UP_S, limits.memory_mb, limits.output_mb), abandoned)
@@ -102,9 +108,7 @@ class Supervisor:
         if ran.fault is not None and ran.status:
             # A signal to every process may reach the job a moment before it reaches the server.
             suspect = ran.status in _STOPPED
-            ending = select.poll()
-            ending.register(self._replies, select.POLLIN)
-            if ending.poll(1000 if suspect else int(min(ran.seconds * 100, 250))):
+            if self._replies_within(1000 if suspect else int(min(ran.seconds * 100, 250))):
                 ran.stop_wait_s = _STOP_WAIT_S
                 self.close()
             elif suspect:

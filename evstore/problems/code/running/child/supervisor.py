@@ -3,7 +3,8 @@
     owner -> guard (this script) -> server -> job
 
 The guard runs none of the task's code. It waits until the server ends or the owner's end of the lifeline
-closes, as it does after `kill -9` too, then kills all that is left and removes the scratch folder.
+closes, as it does after `kill -9` too, then kills all that is left. It removes the scratch folder once the
+lifeline has closed.
 The server forks each job ahead of its request. Given an evaluator, it first imports that one's libraries.
 """
 
@@ -154,14 +155,26 @@ def guard(lifeline: int, requests: int, replies: int, scratch: str, warm: list[s
 
     import threading
 
+    living = [server]
+
+    def end_server(*_: object) -> None:
+        for pid in living:
+            kill(pid)
+
     def end_with_owner() -> None:
         os.read(lifeline, 1)
-        kill(server)
+        end_server()
 
-    signal.signal(signal.SIGTERM, lambda *_: kill(server))
-    threading.Thread(target=end_with_owner, daemon=True).start()
+    signal.signal(signal.SIGTERM, end_server)
+    watcher = threading.Thread(target=end_with_owner, daemon=True)
+    watcher.start()
     os.waitpid(server, 0)
+    living.clear()
     sweep(int.from_bytes(running[:], "big"))
+    os.close(requests)
+    os.close(replies)
+    # The owner may be writing a job's files there just now.
+    watcher.join()
     remove(scratch)
     os._exit(0)
 
