@@ -62,6 +62,10 @@ class Writer:
         self._union: Union | None = None
         self._shown_rows = self._saved_rows = self._saved_bytes = 0
         self._has_unsaved_copy = False
+        self._saved: dict[str, Chain] = {}
+        """Where each run ended when its batches were last saved."""
+        self._published: tuple[object, dict[str, Chain]] = None, {}
+        """The stamp of the store's file, and where each run ends in it."""
         self._file = WorkingFile(self.site)
 
     @property
