@@ -15,6 +15,7 @@ from evstore.problems.svg.drawing.genome import Genome, lent_looks, pack, read_f
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.kernel import lane, scene
 from evstore.problems.svg.loading import load_kernel
+from evstore.problems.svg.reading.effects import under_unseen_effects
 from evstore.problems.svg.settling import Mask, faults
 from evstore.problems.svg.target import flat_colours, from_tiles, premultiplied, to_tiles
 
@@ -58,7 +59,7 @@ class Canvas:
             shown = self._clear(drawing)
         names = drawing.changed_from(shown)
         if len(names) > 64 and len(names) > 0.7 * len(drawing.shapes) and not drawing.frame.seed:
-            # Genome a shape costs half of what changing all of it does.
+            # Drawing a shape costs half of what changing all of it does.
             names = drawing.changed_from(self._clear(drawing))
         self._shown = drawing
         self._update({name: drawing.shapes.get(name) for name in names})
@@ -67,15 +68,49 @@ class Canvas:
                 "The drawing has too many large or finely dashed shapes to search. Simplify it first."
             )
 
-    def settle(self, seed: Genome, wanted: Pixels, traced: bool) -> Mask:
-        """Aim at the seed's own picture, and at `wanted` only where it has the faults that are returned."""
-        s = self.scene
+    def faults(self, seed: Genome, traced: bool) -> Mask:
+        """Where it is further from the target than renderers and compression account for.
+
+        Nothing can be called wrong in or around a shape whose filter or mask is not drawn here.
+        """
+        s, self._shown = self.scene, None  # a slot's box is tight only when it is first drawn
         self.show(seed)
-        picture = self.picture()
-        wrong = faults(from_tiles(s["target"], s["width"], s["height"]), picture, traced)
-        tiles = to_tiles(np.where(wrong[..., None], premultiplied(wanted), picture)).reshape(-1, 4, 64)
-        s["target"][: len(tiles)], self._shown = tiles, None
-        return wrong
+        target, picture = from_tiles(s["target"], s["width"], s["height"]), self.picture()
+        unseen = np.zeros(picture.shape[:2], bool)
+        for name in under_unseen_effects(seed):
+            left, top, right, bottom = s["slots"][["left", "top", "right", "bottom"]][
+                self._slots[name]
+            ].item()
+            if right < left:
+                continue
+            reach = 2 + max(right - left, bottom - top) // 4
+            rows = slice(8 * max(top - reach, 0), 8 * (bottom + 1 + reach))
+            unseen[rows, 8 * max(left - reach, 0) : 8 * (right + 1 + reach)] = True
+        return faults(np.where(unseen[..., None], picture, target), picture, traced) & ~unseen
+
+    def settle(self, seed: Genome, wrong: Mask, wanted: Pixels) -> None:
+        """Aim at the seed's own picture, and at `wanted` only where the seed is `wrong`."""
+        self.show(seed)
+        tiles = to_tiles(np.where(wrong[..., None], premultiplied(wanted), self.picture())).reshape(-1, 4, 64)
+        self.scene["target"][: len(tiles)], self._shown = tiles, None
+
+    def without_backdrop(self, drawing: Genome) -> Genome:
+        """Less its lowest shapes, for as long as they fill the corners and the target is better without."""
+        for name in sorted(drawing.shapes, key=lambda name: unpack(drawing.shapes[name])[0][at.ORDER]):
+            self.show(drawing)
+            fills_corners = self.picture()[[0, 0, -1, -1], [0, -1, 0, -1], 3].all()
+            cleared = drawing.with_shapes({name: None})
+            if not fills_corners or self._colour_error(cleared) > self._colour_error(drawing):
+                break
+            drawing = cleared
+        return drawing
+
+    def closest(self, drawings: Sequence[Genome]) -> Genome:
+        return min(drawings, key=self._colour_error)
+
+    def _colour_error(self, drawing: Genome) -> int:
+        self.show(drawing)
+        return int(self.measures[0])
 
     def offer(self, drawing: Genome, changes: dict[int, bytes | None]) -> list[int]:
         """Try each change to the drawing in turn, and give the names of those that lowered its loss."""
@@ -131,7 +166,7 @@ class Canvas:
             s[field.name][: len(table)] = table
         tiles = s["columns"] * s["rows"]
         s["top"][:tiles] = s["errors"][:tiles] = s["measures"] = 0
-        s["free_entry"] = s["free_blocks"] = s["overflowed"] = 0
+        s["free_entry"] = s["free_blocks"] = s["overflowed"] = s["seed_node_count"] = 0
         s["entry_count"] = s["block_count"] = s["blank"] = 1
         s["slot_count"], s["node_count"] = scene.FIRST_SLOT, scene.FIRST_SLOT * at.MOST_PATH_NODES
         s["slots"]["room"][: scene.FIRST_SLOT] = at.MOST_PATH_NODES

@@ -54,9 +54,10 @@ def prepare(options: DrawingOptions) -> Spec:
     origin = sha256("".join(seed.identity for seed in seeds).encode()).hexdigest()[:12] if seeds else "traces"
     if start.trace is not None:
         seeds.append(given(TRACE, start.trace))
+        shapes = start.trace.count(b"/>")
     if start.cleaned is not None:
         seeds.append(given(CLEANED, images.to_png(start.cleaned), start.cleaned.tobytes()))
-    settings = walk_settings(options, **constants(pixels, shapes))
+    settings = walk_settings(options, **constants(pixels, shapes, options.evaluator or LOSS))
     settings |= about_models | {
         "width": width,
         "height": height,
@@ -65,6 +66,8 @@ def prepare(options: DrawingOptions) -> Spec:
         "from": origin,
         "repairs": repairs or start.trace is not None,
         "remembers_seeds": not traces,
+        "settles": bool(files) or start.trace is not None,
+        "background": options.background,
         "palette": [f"#{colour:06x}" for colour in start.palette],
     }
     return Spec(

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.images import Pixels, flatten, is_opaque
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.options import Colouring
 from evstore.problems.svg.target import has_ripples
@@ -19,14 +19,15 @@ class Opening:
     trace: bytes | None = None
     """The one seed of a drawn picture that was given none."""
     cleaned: Pixels | None = None
-    """The target without the noise of its compression, for a repair."""
+    """The target without the noise of its compression, for a repair. Other searches get it as `target`."""
 
 
 def opening(pixels: Pixels, colouring: Colouring, traces: bool, repairs: bool) -> Opening:
-    cleans = repairs and has_ripples(pixels)
+    cleans = not traces and has_ripples(pixels)
     if not (colouring or traces or cleans):
         return Opening(pixels, [])
-    return _opening(pixels.tobytes(), pixels.shape, colouring, traces, cleans)
+    found = _opening(pixels.tobytes(), pixels.shape, colouring, traces, cleans)
+    return found if repairs or found.cleaned is None else Opening(found.cleaned, found.palette)
 
 
 @lru_cache(maxsize=1)  # the arms of an experiment share it
@@ -42,5 +43,8 @@ def _opening(
     if traces and not subjects.is_photo(subject):
         return Opening(target, palette, trace=subjects.trace(subject, names_shapes=True))
     if cleans and not subjects.is_photo(subject):
-        return Opening(target, palette, cleaned=render(subjects.trace(subject), *subject.size))
+        cleaned = render(subjects.trace(subject), *subject.size)
+        if is_opaque(target):
+            cleaned = np.dstack([flatten(cleaned), target[..., 3]])
+        return Opening(target, palette, cleaned=cleaned)
     return Opening(target, palette)

@@ -30,4 +30,5 @@ OPERATORS = {
     "simplify": (SEGMENT, RESHAPING, TUNED),
     "restack": (AREA, PLACING, AS_IS),
     "add": (PIXEL, GROWING, TUNED),
+    "restore": (SHAPE, RESHAPING, TUNED),
 }

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -67,8 +68,11 @@ def is_textured(pixels: Pixels) -> bool:
 
 
 def has_ripples(pixels: Pixels) -> bool:
-    """Whether its colours often waver a few pixels from an edge, as they do in a JPEG."""
+    """Whether its colours often waver five pixels from an edge, as in a JPEG. Resampling rings less far."""
     steps = np.diff(pixels[:: 1 + len(pixels) // 512, :, 1].astype(np.int16), axis=1)
-    one, other = steps[:, 3:-1], steps[:, 4:]
-    beside = (np.abs(steps[:, :-4]) > 40) & (np.maximum(np.abs(one), np.abs(other)) < 20)
-    return bool(np.count_nonzero(beside & (one * other < 0)) > 0.1 * np.count_nonzero(beside) + 3)
+    if steps.shape[1] < 16:
+        return False
+    calm = ~sliding_window_view(np.abs(steps) >= 20, 9, axis=1)[:, 1:].any(axis=2)
+    beside = calm & (np.abs(steps[:, :-9]) > 30)
+    wavers = steps[:, 5:-4] * steps[:, 6:-3] < 0
+    return bool(np.count_nonzero(beside & wavers) > 0.06 * (np.count_nonzero(beside) + 30))

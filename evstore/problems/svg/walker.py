@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +15,13 @@ from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.evaluators import BUILT_IN
 from evstore.problems.svg.model_seeds import Artist
 from evstore.problems.svg.options import DrawingRules
+from evstore.problems.svg.reading.effects import under_unseen_effects
 from evstore.problems.svg.seeding import drawing_from, pruned, recoloured
 from evstore.search.outside import Outside
 from evstore.search.walks.walker import Appraisal, Lane, Measurement, Seed, Seeding, Walk
 
 if TYPE_CHECKING:
+    from evstore.problems.svg.canvas import Canvas
     from evstore.problems.svg.judging import Appraiser
     from evstore.problems.svg.lanes import Lanes
     from evstore.problems.svg.settling import Mask
@@ -31,6 +32,13 @@ TRACE, CLEANED = "trace", "cleaned target"
 """The names of two more inputs that a run may have. `Opening` describes them."""
 _FIRST_TRACES, _TRACES = 2, 3
 """Of a photograph. The finest is the slowest and seldom the best, so it waits for the second epoch."""
+_UNSEEN = {
+    True: "The search cannot draw the filter or mask on {count} of the shapes in {name}, so it leaves that"
+    " part of the picture as it is. To have it repaired, take them off and put them back afterwards.",
+    False: "The search cannot draw the filter or mask on {count} of the shapes in {name}, so it may fit them"
+    " wrongly. Given that seed alone, it would leave them as they are.",
+}
+"""By whether the run is a repair."""
 _EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
 
 
@@ -52,6 +60,7 @@ class SvgWalker:
             i.name.startswith(SEED) for i in spec.inputs
         )
         self._settled: tuple[Genome, Mask, images.Pixels] | None = None
+        self._read: dict[bytes, Genome | str] = {}
         self._first: dict[int, Genome | None] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -104,11 +113,17 @@ class SvgWalker:
 
     def searchable(self, svg: bytes) -> Genome | str:
         """The drawing, or why not. Some faults show only when it is drawn."""
-        try:
-            self._lanes.canvas.show(drawing := self._drawing(svg))
-        except BadInput as error:
-            return str(error)
-        return drawing
+        return self._shown(svg, self._lanes.canvas)
+
+    def _shown(self, svg: bytes, canvas: "Canvas") -> Genome | str:
+        if svg not in self._read:
+            try:
+                canvas.show(drawing := self._drawing(svg))
+                clears = self._spec.settings.get("background") == "none"
+                self._read[svg] = canvas.without_backdrop(drawing) if clears else drawing
+            except BadInput as error:
+                self._read[svg] = str(error)
+        return self._read[svg]
 
     def _drawing(self, svg: bytes) -> Genome:
         settings = self._spec.settings
@@ -163,10 +178,14 @@ class SvgWalker:
         for number, made in zip(missing, outside.map(SvgWalker.first_seed, zip(missing)), strict=True):
             self._first[number] = None if isinstance(made, str) else made
             if isinstance(made, str):
-                name = [*self._spec.about["seed_files"], "the trace"][number]
-                self._warn(f"Skipped a seed: {name}: {made}")
+                self._warn(f"Skipped a seed: {self._name(number)}: {made}")
+            elif shapes := under_unseen_effects(made):
+                self._warn(_UNSEEN[self._repairs].format(count=len(shapes), name=self._name(number)))
         source = "trace" if self._traced else "file"
         return [Seed(content=self._first[number], edit=f"{source} {number + 1}") for number in numbers]
+
+    def _name(self, number: int) -> str:
+        return str([*self._spec.about["seed_files"], "the trace"][number])
 
     @cached_property
     def _files(self) -> list[bytes]:
@@ -184,12 +203,20 @@ class SvgWalker:
         lanes = Lanes(
             self._target, DrawingRules.of(settings), settings["loss_weights"], self._traced, self._palette
         )
-        if self._repairs:
-            cleaned = [images.from_png(given.data) for given in self._spec.inputs if given.name == CLEANED]
-            with suppress(BadInput):  # `searchable` says what is wrong with the seed
-                seed, wanted = self._drawing(self._files[0]), cleaned[0] if cleaned else self._target
-                self._settled = seed, lanes.canvas.settle(seed, wanted, self._traced), wanted
+        if settings.get("settles"):
+            self._settle(lanes.canvas)
         return lanes
+
+    def _settle(self, canvas: "Canvas") -> None:
+        """Keep what a lone seed has right. Of several seeds, keep one only if it is right all over."""
+        seeds = [seed for svg in self._files if isinstance(seed := self._shown(svg, canvas), Genome)]
+        if not seeds:
+            return
+        wrong = canvas.faults(seed := canvas.closest(seeds), self._traced)
+        if self._repairs or not wrong.any():
+            cleaned = [images.from_png(given.data) for given in self._spec.inputs if given.name == CLEANED]
+            self._settled = seed, wrong, cleaned[0] if cleaned else self._target
+            canvas.settle(*self._settled)
 
     @cached_property
     def _appraiser(self) -> "Appraiser":

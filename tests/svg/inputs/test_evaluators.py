@@ -46,7 +46,7 @@ def test_an_unknown_name_gets_the_nearest():
 
 @pytest.mark.skipif(HAS_VISION, reason="the vision extra is installed")
 def test_vision_without_its_extra_says_what_to_install():
-    with pytest.raises(BadInput, match=r"evstore\[vision\]"):
+    with pytest.raises(BadInput, match="pip install torch transformers"):
         evaluator("vision")
 
 

@@ -29,3 +29,9 @@ def test_definitions_that_refer_to_each_other_have_an_end():
         '<rect width="64" height="64" fill="url(#a)"/>'
     )
     assert render(normalised(data), 8, 8)[..., 3].min() == 255
+
+
+@pytest.mark.parametrize("form", ['stroke-dasharray="{}"', 'style="stroke-dasharray:{}"'])
+def test_a_very_long_property_is_refused_and_not_dropped(form):
+    with pytest.raises(BadInput, match="stroke-dasharray of over 1,000 characters"):
+        normalised(drawing(f'<path d="M0 0H64" stroke="red" {form.format("1 2 " * 300)}/>'))

@@ -34,7 +34,7 @@ def settled(wanted, body, rounds=4):
     return list(etree.fromstring(to_svg(head)))
 
 
-@pytest.mark.parametrize("operator", [name for name in OPERATORS if name != "repeat"])
+@pytest.mark.parametrize("operator", [name for name in OPERATORS if name not in ("repeat", "restore")])
 def test_each_operator_finds_something_to_do(operator):
     assert edits(operator, donor=drawing(scenes.TARGET))
 

@@ -9,6 +9,7 @@ from PIL import Image
 import evstore
 from evstore.problems.svg.images import to_png
 from evstore.problems.svg.markup.render import render
+from tests.svg.markup.pictures import resvg
 from tests.svg.search import scenes
 
 LOGO = (
@@ -33,11 +34,7 @@ def logo_run(tmp_path_factory):
 
 def test_a_flat_logo_comes_out_in_its_exact_colours(logo_run):
     result = logo_run[2]
-    assert {element.get("fill") for element in etree.fromstring(result)} == {
-        "#ffffff",
-        "#d62839",
-        "#003049",
-    }
+    assert {element.get("fill") for element in etree.fromstring(result)} == {"#ffffff", "#d62839", "#003049"}
     off = (
         render(result.encode(), scenes.WIDTH, scenes.HEIGHT)[20:40, 10:50].astype(int)
         - scenes.target(LOGO)[20:40, 10:50]
@@ -60,6 +57,24 @@ def test_a_later_epoch_opens_with_the_asked_number_of_seeds(logo_run):
 
 def test_a_white_background_stays(logo_run):
     assert etree.fromstring(logo_run[2])[0].get("fill") == "#ffffff"
+
+
+def test_more_draws_never_give_a_worse_result(tmp_path):
+    (tmp_path / "target.png").write_bytes(to_png(resvg(scenes.markup(LOGO), 600)))
+    (tmp_path / "seed.svg").write_bytes(scenes.markup(SKETCH))
+    options = {"sources": [tmp_path / "seed.svg"], "lanes": 1, "workers": 1}
+    for name, draws in (("short", 3000), ("long", 12_000)):
+        evstore.run(
+            tmp_path / "target.png", tmp_path / "run.duckdb", name=name, draws=draws, **options
+        ).close()
+    with evstore.open(tmp_path / "run.duckdb") as store:
+        short, long = (
+            set(store.sql(f"select score from log_scored where run = '{run}'")["score"])
+            for run in ("short", "long")
+        )
+        results = store.before_after.filter(measure="evaluator_score").sort("run")["value"].to_list()
+    assert short < long
+    assert results == [min(long), min(short)]
 
 
 def test_export_needs_no_numba(logo_run, tmp_path):

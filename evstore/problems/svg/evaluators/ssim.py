@@ -1,4 +1,4 @@
-"""The default evaluator: structural similarity."""
+"""The evaluator that judges by structural similarity."""
 
 import numpy as np
 from numpy.typing import NDArray

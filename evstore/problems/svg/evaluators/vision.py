@@ -54,8 +54,8 @@ def _embed(model: str, thumbnail: bytes) -> NDArray[np.float64]:
 def _load(model: str) -> Callable[[Image.Image], NDArray[np.float64]]:
     if not all(importlib.util.find_spec(package) for package in ("torch", "transformers")):
         raise BadInput(
-            "The vision evaluator needs torch and transformers."
-            " From the checkout: pip install '.[vision]'. Or leave out --evaluator."
+            "The vision evaluator needs two more packages. Run `pip install torch transformers`,"
+            " or leave out --evaluator."
         )
     folder = Path(model).expanduser()
     if model.startswith(("/", ".", "~")) and not folder.is_dir():

@@ -48,7 +48,7 @@ def open_slot(s: Scene, slot: int, name: int) -> None:
     held = s.slots[slot]
     held.name, held.left, held.top, held.right, held.bottom = name, s.columns, s.rows, -1, -1
     held.count = held.room = held.detail = held.tiles = held.wasted = held.touched = 0
-    held.seed_numbers = held.seed_oddness = 0
+    held.seed_numbers = held.seed_slips = held.seed_start = held.seed_count = 0
     for field in range(at.FIELDS):
         s.shapes[slot, field] = BLANK[field]
 
@@ -160,7 +160,7 @@ def redraw(s: Scene, slot: int) -> bool:
             else:
                 _refill(s, slot, old_count * was, new_count * will, moved)
             sweep(s, paint)
-    s.slots[DRAFT].detail = detail(s, s.slots[slot], new, nodes)
+    s.slots[DRAFT].detail = detail(s, slot)
     return not reshaped and not differs(old, new, 0, at.FIELDS)
 
 

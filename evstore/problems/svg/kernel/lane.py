@@ -20,6 +20,7 @@ from evstore.problems.svg.kernel.operators import (
     paints,
     paths,
     placing,
+    restoring,
     stack,
     steps,
 )
@@ -33,8 +34,8 @@ _RETRIES = 4
 _WEIGH_EVERY = 32
 
 (
-    _COLOUR, _OUTLINE, _MOVE, _NODE, _SIZE, _REORDER, _REMOVE, _TAKE,
-    _FIT_COLOUR, _OPACITY, _GRADIENT, _REPEAT, _SEEK, _SNAP, _CONVERT, _SPLIT, _SIMPLIFY, _RESTACK, _ADD,
+    _COLOUR, _OUTLINE, _MOVE, _NODE, _SIZE, _REORDER, _REMOVE, _TAKE, _FIT_COLOUR, _OPACITY,
+    _GRADIENT, _REPEAT, _SEEK, _SNAP, _CONVERT, _SPLIT, _SIMPLIFY, _RESTACK, _ADD, _RESTORE,
 ) = range(len(OPERATORS))  # fmt: skip
 
 
@@ -98,6 +99,7 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
                 or (operator == _SIMPLIFY and paths.simplify(s))
                 or (operator == _RESTACK and stack.restack(s))
                 or (operator == _ADD and adding.add(s))
+                or (operator == _RESTORE and restoring.restore(s))
             )
             if found and draws.sound(s):
                 if s.refit:

@@ -2,12 +2,12 @@
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import change
-from evstore.problems.svg.kernel.aim import amount, neighbours
+from evstore.problems.svg.kernel.aim import amount, neighbours, offset
 from evstore.problems.svg.kernel.dice import below, chance, uniform
 from evstore.problems.svg.kernel.draws import excess, sound
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.paths import node
-from evstore.problems.svg.kernel.operators.steps import perform, step_fields
+from evstore.problems.svg.kernel.operators.steps import SLIDE, WHOLE, perform, step_by, step_fields
 from evstore.problems.svg.kernel.scene import DRAFT, ORIGINAL, POLISHED, Scene
 
 _STEPS = 48
@@ -19,6 +19,10 @@ _HOPE_DETAIL = 12
 def _tweak(s: Scene) -> bool:
     """Step one of the draft's numbers, or a node near `s.focus`, or any node if that is -1."""
     row, count = s.shapes[DRAFT], s.slots[DRAFT].count
+    if s.focus == WHOLE:
+        s.reach /= 4
+        dx, dy = offset(s)
+        return step_by(s, SLIDE, dx, dy)
     kind, d = row[at.KIND], amount(s)
     if row[at.STROKE] != at.NO_PAINT and chance(s, 0.15):
         return step_fields(s, (at.STROKE_WIDTH + 0, 0, 0), (d, 0, 0))

@@ -73,8 +73,10 @@ class Slot:
     count: int
     room: int
     detail: int
-    seed_numbers: int  # the two parts of its detail as the seed had it
-    seed_oddness: int
+    seed_numbers: int  # two parts of its detail as the seed had it; 0 if the seed did not have it
+    seed_slips: int
+    seed_start: int  # its rows of `seed_nodes`
+    seed_count: int
     tiles: int  # how many it reaches, and the box that holds them
     left: int
     top: int

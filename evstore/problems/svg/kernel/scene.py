@@ -89,8 +89,11 @@ class _Shapes:
     roster_count: int
     roster: Any = table("i8", SLOTS)  # the slots that are in use
     measures: Any = table("i8", 4)
-    shows_seed: int  # set while the seed's own shapes are drawn
     overflowed: int
+    shows_seed: int  # set while the seed's own shapes are drawn, which are then copied to the tables below
+    seed_shapes: Any = table("i4", SLOTS, FIELDS)
+    seed_node_count: int
+    seed_nodes: Any = table("i4", 2 * MOST_NODES, NODE_FIELDS)
 
 
 class _Tiles:

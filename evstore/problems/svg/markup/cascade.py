@@ -186,7 +186,7 @@ def _substituted(value: str, scope: Mapping[str, str]) -> str:
 @lru_cache(maxsize=4096)
 def _longhands(name: str, value: str) -> tuple[tuple[str, str], ...]:
     """What the declaration sets. An invalid one sets nothing, so a weaker one still counts."""
-    if len(value) > limits.MAX_PROPERTY_LENGTH:
+    if len(value) > limits.MAX_PROPERTY_LENGTH and name not in INITIAL:
         return ()
     if name == "marker":
         return tuple((longhand, value) for longhand in MARKERS)

@@ -20,7 +20,7 @@ MAX_DRAWN = 1_000_000
 MAX_CSS_BYTES = 1_000_000
 MAX_CSS_DEPTH = 32
 MAX_SELECTOR_TESTS = 5_000_000
-# Every leaf takes a copy of what it inherits, so a longer value counts as invalid.
+# Every leaf takes a copy of what it inherits.
 MAX_PROPERTY_LENGTH = 1000
 
 _BRACKET = re.compile(r"[][(){}]")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evstore.problems.svg.markup import colours
-from evstore.problems.svg.markup.limits import MAX_PROPERTY_LENGTH
+from evstore.problems.svg.markup.limits import MAX_PROPERTY_LENGTH, too_much
 from evstore.problems.svg.markup.numbers import (
     Viewport,
     format_number,
@@ -97,7 +97,7 @@ def computed(name: str, value: str, style: Mapping[str, str], viewport: Viewport
     their spelling, until a shape takes them.
     """
     if len(value) > MAX_PROPERTY_LENGTH:
-        return None
+        raise too_much("The drawing", f"has a {name} of over {MAX_PROPERTY_LENGTH:,} characters")
     word = value.lower()
     if name in _KEYWORDS:
         return _KEYWORDS[name].get(word)

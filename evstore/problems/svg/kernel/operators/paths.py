@@ -5,10 +5,10 @@ import math
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import Nodes
 from evstore.problems.svg.kernel.aim import amount, fragile, neighbours, offset, on_grid
-from evstore.problems.svg.kernel.detail import is_smooth
+from evstore.problems.svg.kernel.detail import NEARLY_PX, is_smooth
 from evstore.problems.svg.kernel.dice import below, chance
 from evstore.problems.svg.kernel.jit import compiled
-from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, TANGENT, align, step_by
+from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, SIDE, TANGENT, align, step_by
 from evstore.problems.svg.kernel.outline import controls, nodes_of, point_on, ring_ends
 from evstore.problems.svg.kernel.scene import DRAFT, SMALL_TILES, Scene
 from evstore.problems.svg.operators import GROWING
@@ -16,12 +16,17 @@ from evstore.problems.svg.operators import GROWING
 
 @compiled
 def node(s: Scene) -> bool:
-    """Move an anchor with its handles, or one handle."""
+    """Move an anchor with its handles, one handle, or a side that is level or upright."""
     start, end, t = s.start, s.end, s.along
     if s.slots[DRAFT].count > 4 and s.slots[s.slot].tiles < SMALL_TILES and fragile(s):
         return False
-    segment, late = nodes_of(s, DRAFT)[end, at.SEGMENT], chance(s, t)
+    nodes = nodes_of(s, DRAFT)
+    segment, late = nodes[end, at.SEGMENT], chance(s, t)
     dx, dy = offset(s)
+    level, upright = nodes[start, at.NY] == nodes[end, at.NY], nodes[start, at.NX] == nodes[end, at.NX]
+    if segment == at.STRAIGHT and level != upright and chance(s, 0.5):
+        s.step.index, s.step.part = start, end
+        return step_by(s, SIDE, (dx or dy) * upright, (dy or dx) * level)
     if (segment == at.CUBIC or segment == at.QUADRATIC) and chance(s, 0.15 + 2 * t * (1 - t)):
         late = late or segment == at.QUADRATIC
         s.step.index, s.step.part = (end, at.IN_X + 0) if late else (start, at.OUT_X + 0)
@@ -126,7 +131,7 @@ def _drop(s: Scene, index: int) -> bool:
 
 @compiled
 def simplify(s: Scene) -> bool:
-    """Drop a node or a subpath, straighten a segment, or smooth a kink."""
+    """Drop a node or a subpath, straighten or level a segment, or smooth a kink."""
     start, end, t = s.start, s.end, s.along
     if chance(s, 0.4):
         # What is hidden has no error to draw the aim.
@@ -143,6 +148,11 @@ def simplify(s: Scene) -> bool:
     if nodes[end, at.SEGMENT] != at.STRAIGHT and chance(s, 0.2):
         set_segment(nodes, start, end, at.STRAIGHT + 0, (0.0, 0.0), (0.0, 0.0))
         return True
+    for field in range(at.NX, at.NX + 2 * (nodes[end, at.SEGMENT] == at.STRAIGHT)):
+        apart = abs(nodes[start, field] - nodes[end, field]) * s.looks[s.shapes[DRAFT, at.LOOK]].scale
+        if 0 < apart < 2 * NEARLY_PX and chance(s, 0.7):
+            nodes[index, field] = nodes[start + end - index, field]
+            return True
     curves = after >= 0 and nodes[index, at.SEGMENT] == at.CUBIC and nodes[after, at.SEGMENT] == at.CUBIC
     if curves and not is_smooth(nodes, index) and chance(s, 0.4):
         align(s, index, at.IN_X if chance(s, 0.5) else at.OUT_X)

@@ -12,7 +12,10 @@ from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import nodes_of
 from evstore.problems.svg.kernel.scene import BASE, DRAFT, MOST_LEADS, Scene
 
-MOVE, STRETCH, FIELDS, ANCHOR, HANDLE, TANGENT = range(6)
+MOVE, STRETCH, FIELDS, ANCHOR, HANDLE, TANGENT, SIDE, SLIDE = range(8)
+"""SIDE moves both ends of a segment. SLIDE is a MOVE that the edit does not name."""
+WHOLE = -2
+"""As `s.focus`, it asks that the draft be tuned only by sliding it."""
 shift, stretch = compiled(motions.shift), compiled(motions.stretch)
 
 
@@ -79,6 +82,14 @@ def perform(s: Scene) -> bool:
     if step.kind == FIELDS:
         for n in range(3):
             row[step.fields[n]] += step.amounts[n]
+        return True
+    if step.kind == SLIDE:
+        shift(row, nodes, dx, dy)
+        return bool(s.looks[row[at.LOOK]].freedom == at.FREE)
+    if step.kind == SIDE:
+        for index in (step.index, step.part):
+            nodes[index, at.NX] += dx
+            nodes[index, at.NY] += dy
         return True
     smooth = step.kind == TANGENT and is_smooth(nodes, step.index)
     nodes[step.index, step.part] += dx
