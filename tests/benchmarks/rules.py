@@ -1,37 +1,35 @@
-"""The before/after experiment on each case, and an ablation that turns off one rule at a time."""
+"""The before/after experiment on 20 emoji, each searched from a copy whose shapes are moved and recoloured.
 
-import tempfile
-from pathlib import Path
+It prints the table of docs/experiment.md.
+"""
 
 import click
 
 import evstore
 from evstore.examples import EXPERIMENT_DRAWS
-from evstore.problems.svg.options import DrawingRules
-from tests.benchmarks.figures import SHARED, Figure
+from tests.benchmarks.figures import Figure
 from tests.benchmarks.figures import evstore as command
+from tests.benchmarks.svg_cases import emoji, make_case
+from tests.benchmarks.svg_trials import chosen, scratch
 
-ABLATION_DRAWS = 80_000
-
-
-def experiments():
-    yield "bundled", ()
-    for target in sorted(SHARED.glob("data/refine/*/target.png")):
-        arms = ("--rules", "before", "--rules", "after", "--draws", EXPERIMENT_DRAWS)
-        yield target.parent.name, (target, "--from", target.with_name("seeds"), *arms)
+SIDE_PX = 256
+ARMS = "before", "after"
 
 
 def measure(quick):
-    with tempfile.TemporaryDirectory() as folder:
-        for name, words in experiments():
-            command("run", *words, "--db", db := Path(folder, f"{name}.duckdb"))
+    rows, ratios = [], []
+    with scratch() as folder:
+        for path in chosen(emoji(folder, 20))[: 3 if quick else None]:
+            target, seed = make_case(folder / path.stem, path.read_bytes(), SIDE_PX)
+            db, arms = target.with_name("run.duckdb"), [f"--rules={arm}" for arm in ARMS]
+            command("run", target, "--from", seed, *arms, "--draws", EXPERIMENT_DRAWS, "--db", db)
             with evstore.open(db) as store:
-                for run, figure, value in store.before_after.drop_nulls().sort("measure", "run").rows():
-                    yield Figure(f"{name}: {figure}, {run}", [value])
-        db = Path(folder, "ablation.duckdb")
-        for seed in range(1, 3 if quick else 6):
-            common = ("--random-seed", seed, "--draws", ABLATION_DRAWS, "--db", db)
-            command("run", "--rules", "after", "--rules", "before", *common)
-            for rule in DrawingRules.__struct_fields__:
-                command("run", "--set", f"{rule}=before", *common)
-        click.echo("\n" + command("compare", db))
+                scores = store.before_after.filter(measure="evaluator_score")
+            before, after = (scores.filter(run=arm)["value"].item() for arm in ARMS)
+            ratios.append(after / before)
+            rows.append(f"| {path.stem} | {1000 * before:.4f} | {1000 * after:.4f} | {after / before:.3f} |")
+    yield Figure(
+        f"of {len(ratios)}, those where after scores better", [sum(r < 1 for r in ratios)], at_least=18
+    )
+    yield Figure("after's score over before's", ratios, "x", geometric=True)
+    click.echo("\n".join(["", "| emoji | before | after | ratio |", "|---|---|---|---|", *rows]))

@@ -1,61 +1,70 @@
-"""evstore after 10 s beside vectrify after 30 s, from the same seeds, each on two workers.
+"""evstore after 10 s beside vectrify 0.1.2 after 30 s, from the same seeds, each on two workers.
 
-EVSTORE_VECTRIFY_PYTHON names an interpreter that has vectrify 0.1.2. Without it only evstore is measured.
 Our rate counts only draws that changed a pixel, over the whole command's time. vectrify's counts every
-trial render, over its search's time alone.
+trial render, over its search's time alone. It is installed from its package, and calls no model.
 """
 
+import csv
+import os
+import shutil
+import subprocess
+import sys
 from collections import defaultdict
-from statistics import median
 
-from tests.benchmarks import svg_pictures
-from tests.benchmarks.figures import SHARED, Figure
-from tests.benchmarks.svg_trials import chosen, judge, ratio, run_evstore, run_vectrify, scratch, warm
+from tests.benchmarks.figures import Figure
+from tests.benchmarks.svg_cases import refining_cases, uv
+from tests.benchmarks.svg_trials import chosen, judge, ratio, run_evstore, scratch, warm
 
 OUR_SECONDS, PEER_SECONDS = 10, 30
+RENDERS_A_TASK = 16
+"""A task of vectrify's renders up to 15 trials at 128 px, and then the best of them at full size."""
+
+
+def install_vectrify(folder):
+    uv("venv", "--python", sys.executable, folder)
+    uv("pip", "install", "--compile-bytecode", "--python", folder, "vectrify==0.1.2")
+    return folder / "bin" / "vectrify"
+
+
+def run_vectrify(program, folder, case, seconds):
+    """Its result, and its candidates a second. It takes seeds only as the nodes of a run to resume."""
+    runs, out = folder / "out" / "runs", folder / "out.svg"
+    (nodes := runs / "2000-01-01_00-00-00" / "nodes").mkdir(parents=True)
+    for number, seed in enumerate(sorted(case.glob("seeds/*.svg")), 1):
+        shutil.copy(seed, nodes / f"0.500000_{number}.svg")
+    words = [program, case / "target.png", "-o", out, "--resume", "--workers", "2", "--no-dashboard"]
+    words += ["--provider", "openai", "--llm-rate", "0", "--scorer", "simple", "--log-level", "ERROR"]
+    words += ["--max-wall-seconds", str(seconds), "--max-total-tasks", str(10**8)]
+    no_model = {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": "http://127.0.0.1:9"}
+    subprocess.run(words, env=os.environ | no_model, check=True, capture_output=True)
+    *_, last = csv.DictReader((max(runs.iterdir()) / "stats.csv").read_text().splitlines())
+    rate = RENDERS_A_TASK * int(last["tasks_completed"]) / float(last["elapsed"])
+    return judge(case / "target.png", out), rate
 
 
 def measure(quick):
-    cases = chosen(sorted(path.parent for path in SHARED.glob("data/refine/*/target.png")))
-    if not cases:
-        return
-    trials, ratios, rows = [], defaultdict(list), []
+    trials, ratios = [], defaultdict(list)
     with scratch() as folder:
+        cases, peer = chosen(refining_cases(folder)), install_vectrify(folder / "peer")
         warm(folder, cases[0] / "target.png", "--from", cases[0] / "seeds")
-        for case in cases:
-            target = case / "target.png"
-            trial = run_evstore(folder, target, "--from", case / "seeds", "--time", OUR_SECONDS)
+        for case in cases[: 1 if quick else None]:
+            trial = run_evstore(folder, case / "target.png", "--from", case / "seeds", "--time", OUR_SECONDS)
+            theirs, their_rate = run_vectrify(peer, folder / f"peer-{case.name}", case, PEER_SECONDS)
+            ours, our_rate = trial.result, trial.changed / trial.wall_s
             trials.append(trial)
-            yield Figure(f"{case.name}: mae", [trial.result.mae])
-            yield Figure(f"{case.name}: dssim", [trial.result.dssim])
-            yield Figure(f"{case.name}: size", [trial.result.bytes], "bytes")
-            yield Figure(
-                f"{case.name}: draws that changed a pixel", [trial.changed / trial.wall_s], "a second"
-            )
-            start = min(judge(target, seed).mae for seed in case.glob("seeds/*.svg"))
-            rows += [(case.name, "evstore", 0.0, start), *svg_pictures.progress(case.name, target, trial)]
-
-            runs = [run_vectrify(folder, case, PEER_SECONDS) for _ in range(1 if quick else 3)]
-            if runs[0] is None:
-                continue
-            verdicts, rates = sorted((run[0] for run in runs), key=lambda v: v.mae), [run[1] for run in runs]
-            middle = verdicts[len(verdicts) // 2]
-            yield Figure(f"{case.name}: vectrify's mae", [verdict.mae for verdict in verdicts])
-            yield Figure(f"{case.name}: vectrify's candidates", rates, "a second")
-            ratios["rate"].append(trial.changed / trial.wall_s / median(rates))
-            ratios["search rate"].append(trial.changed / trial.search_s / median(rates))
-            ratios["mae"].append(ratio(trial.result.mae, middle.mae))
-            ratios["dssim"].append(ratio(trial.result.dssim, median(verdict.dssim for verdict in verdicts)))
-            rows += [(case.name, "vectrify", 0.0, start), (case.name, "vectrify", PEER_SECONDS, middle.mae)]
-            svg_pictures.side_by_side(case.name, target, {"vectrify": middle, "evstore": trial.result})
+            yield Figure(f"{case.name}: our draws that changed a pixel", [our_rate], "a second")
+            yield Figure(f"{case.name}: vectrify's candidates", [their_rate], "a second")
+            yield Figure(f"{case.name}: our mae", [ours.mae])
+            yield Figure(f"{case.name}: vectrify's mae", [theirs.mae])
+            ratios["rate"].append(our_rate / their_rate)
+            ratios["search rate"].append(trial.changed / trial.search_s / their_rate)
+            ratios["mae"].append(ratio(ours.mae, theirs.mae))
+            ratios["dssim"].append(ratio(ours.dssim, theirs.dssim))
         sizes = [trial.db.stat().st_size / trial.draws for trial in trials]
-    svg_pictures.error_against_time("error-refine", rows)
 
-    if ratios:
-        yield Figure("rate against vectrify, whole command", ratios["rate"], "x", at_least=50, geometric=True)
-        yield Figure("rate against vectrify, search alone", ratios["search rate"], "x", geometric=True)
-        yield Figure("mae against vectrify", ratios["mae"], "x", at_most=1 / 5, geometric=True)
-        yield Figure("dssim against vectrify", ratios["dssim"], "x", at_most=1 / 3, geometric=True)
+    yield Figure("rate against vectrify, whole command", ratios["rate"], "x", at_least=50, geometric=True)
+    yield Figure("rate against vectrify, search alone", ratios["search rate"], "x", geometric=True)
+    yield Figure("mae against vectrify", ratios["mae"], "x", at_most=1 / 5, geometric=True)
+    yield Figure("dssim against vectrify", ratios["dssim"], "x", at_most=1 / 3, geometric=True)
     yield Figure("store", sizes, "bytes a draw", at_most=60, geometric=True)
     yield Figure("most memory, with workers", [max(t.peak_bytes for t in trials) / 1e6], "MB", at_most=1000)
-    yield Figure("whole command", [trial.wall_s for trial in trials], "s")

@@ -1,22 +1,21 @@
-"""One run of evstore or of a peer on a picture, timed from outside and judged by another renderer."""
+"""One run of evstore on a picture, timed from outside and judged by another renderer."""
 
 import contextlib
-import json
 import os
-import runpy
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
+import numpy as np
 import psutil
-import vtracer
+from skimage.metrics import structural_similarity
 
 import evstore
-from evstore.problems.svg.images import flatten, read_image, to_png
-from tests.benchmarks.figures import EVSTORE, SHARED
+from evstore.problems.svg.images import flatten, read_image
+from tests.benchmarks.figures import EVSTORE
+from tests.benchmarks.svg_cases import resvg
 
 # A draw that only drops a hidden node changes `detail` and no pixel, so it is not counted.
 CHANGED = """
@@ -51,13 +50,13 @@ class Trial:
     peak_bytes: int
 
 
-@cache
-def judge_tool():
-    return runpy.run_path(str(SHARED / "tools" / "judge.py"))
-
-
 def judge(target, drawing):
-    return Verdict(drawing, **judge_tool()["judge"](target, drawing))
+    """Under resvg and on white: the mean absolute error of 255, 1 - SSIM, and the file's size."""
+    wanted = flatten(read_image(target))
+    got = flatten(resvg(drawing.read_text(), *wanted.shape[1::-1]))
+    mae = float(np.abs(got.astype(int) - wanted).mean())
+    dssim = 1 - float(structural_similarity(got, wanted, channel_axis=2))
+    return Verdict(drawing, mae, dssim, drawing.stat().st_size)
 
 
 def ratio(ours, theirs):
@@ -96,32 +95,6 @@ def run_evstore(folder, target, *options, workers=2, weigh=True):
 def warm(folder, target, *options):
     """Compile whatever this kind of run needs, so that no figure includes it."""
     run_evstore(folder, target, *options, "--draws", 1, workers=1)
-
-
-def run_vectrify(folder, case, seconds):
-    """Its result and its candidates a second, or None if EVSTORE_VECTRIFY_PYTHON names no interpreter."""
-    python = os.environ.get("EVSTORE_VECTRIFY_PYTHON")
-    if not python:
-        return None
-    out = Path(tempfile.mkdtemp(dir=folder), "vectrify.svg")
-    words = [python, SHARED / "tools" / "peer_vectrify.py", case, str(seconds), out]
-    printed = subprocess.run(words, check=True, capture_output=True, text=True).stdout
-    return judge(case / "target.png", out), json.loads(printed.splitlines()[-1])["candidates_per_s"]
-
-
-def run_vtracer(folder, target):
-    """With its defaults and two decimals, on white. It gives the same drawing every time."""
-    out = Path(tempfile.mkdtemp(dir=folder), "vtracer.svg")
-    png = to_png(flatten(read_image(target)))
-    out.write_text(vtracer.convert_raw_image_to_svg(png, "png", path_precision=2))
-    return judge(target, out)
-
-
-def shared_cases():
-    """The name of each refining and tracing case, with the words that run it."""
-    refined = chosen(sorted(path.parent for path in SHARED.glob("data/refine/*/target.png")))
-    cases = {case.name: (case / "target.png", "--from", case / "seeds") for case in refined}
-    return cases | {target.stem: (target,) for target in chosen(sorted(SHARED.glob("data/trace/*.png")))}
 
 
 def chosen(cases):

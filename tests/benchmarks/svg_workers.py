@@ -2,7 +2,8 @@
 
 import evstore
 from tests.benchmarks.figures import Figure
-from tests.benchmarks.svg_trials import run_evstore, scratch, shared_cases, warm
+from tests.benchmarks.svg_cases import refining_cases
+from tests.benchmarks.svg_trials import chosen, run_evstore, scratch, warm
 
 
 def digest(trial):
@@ -11,19 +12,17 @@ def digest(trial):
 
 
 def measure(quick):
-    cases = list(shared_cases().items())
-    if not cases:
-        return
     searches, commands, same = [], [], []
     with scratch() as folder:
-        warm(folder, *cases[-1][1])
-        for name, words in cases[:: 4 if quick else 1]:
+        for case in chosen(refining_cases(folder))[: 1 if quick else None]:
+            words = case / "target.png", "--from", case / "seeds"
+            if not same:
+                warm(folder, *words)
             two = run_evstore(folder, *words, "--time", 3 if quick else 6, weigh=False)
             one = run_evstore(folder, *words, "--draws", two.draws, workers=1, weigh=False)
             searches.append(one.search_s / two.search_s)
             commands.append(one.wall_s / two.wall_s)
             same.append(digest(one) == digest(two))
-            yield Figure(f"{name}: two workers against one", searches[-1:], "x")
     yield Figure("two workers against one, search alone", searches, "x", at_least=1.7, geometric=True)
     yield Figure("two workers against one, whole command", commands, "x", geometric=True)
     yield Figure("cases whose digests differ", [same.count(False)], at_most=0)
