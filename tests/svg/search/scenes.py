@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 from hypothesis import strategies as st
 
-from evstore.problems.svg.canvas import Canvas
 from evstore.problems.svg.drawing.edits import apply
 from evstore.problems.svg.drawing.rewriting import to_svg
 from evstore.problems.svg.lanes import Lanes
@@ -66,8 +65,12 @@ def lanes_for(body=TARGET, arm="after"):
     return Lanes(target(body), DrawingRules.preset(arm), WEIGHTS)
 
 
+def fresh_canvas(body=TARGET):
+    return Lanes(target(body), DrawingRules(), WEIGHTS).canvas
+
+
 def fresh_measures(content, body=TARGET):
-    canvas = Canvas(target(body))
+    canvas = fresh_canvas(body)
     canvas.show(content)
     return canvas.measures.tolist()
 

@@ -34,7 +34,7 @@ def test_every_draw_measures_as_its_edit_drawn_afresh(body, lent, random_seed):
     lanes, parent, donor = lanes_for(), drawing(body), drawing(lent)
     walked = walk(lanes, parent, random_seed, donor=donor)
     assert walked.valid.any()
-    canvas = Canvas(scenes.target(scenes.TARGET))
+    canvas = scenes.fresh_canvas()
     for step, _, child in scenes.candidates(lanes, parent, walked, donor):
         # Another frame in between makes the canvas start from nothing.
         canvas.show(OTHER)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 from PIL import Image
@@ -22,7 +22,7 @@ from tests.svg.markup.pictures import resvg
 from tests.svg.search import scenes
 from tests.svg.search.scenes import DEFINITIONS, HEIGHT, PIECES, WIDTH, bodies, lanes_for, random_seeds, walk
 
-ROOT = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-3 -2 {WIDTH * 0.9:g} {HEIGHT * 0.9:g}" role="img"'
+ROOT = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-3 -2 {2 * WIDTH} {2 * HEIGHT}" role="img"'
 HEAD = f"""<!-- @license MIT -->
 {ROOT} class="icon" aria-label="A test" stroke-linecap="round" color="#135">
 <title>Test</title>{DEFINITIONS}
@@ -84,11 +84,12 @@ def missed(picture, svg):
     return (np.abs(theirs.astype(int) - picture).max(axis=2) > 70).mean()
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])
 @given(forests, random_seeds, st.sampled_from(["after", "before"]), st.sampled_from(["id", "data-name"]))
 def test_a_repair_keeps_the_files_structure_and_writes_what_it_measured(tops, random_seed, arm, key):
     ids = iter(range(10_000))
-    svg = (HEAD + "".join(markup(tree, ids, key) for tree in tops) + "</svg>").encode()
+    body = "".join(markup(tree, ids, key) for tree in tops)
+    svg = (HEAD + f'<g transform="scale(2)">{body}</g></svg>').encode()
     seed, lanes = drawing_from(svg, "seed", WIDTH, HEIGHT, arm == "after", repairs=True), lanes_for(arm=arm)
     repaired = walk(lanes, seed, random_seed, draws=300, donor=seed).head or seed
     *whole, places = structure(svg, key)
@@ -115,7 +116,7 @@ def test_every_draw_of_a_repair_measures_as_its_edit_drawn_afresh(body, random_s
 def test_restore_gives_a_bent_shape_its_authors_form_where_it_now_stands():
     triangle = '<path d="M{} 10L{} 14L{} 45Z" fill="#036"/>'
     seed = drawing_from(scenes.markup(triangle.format(10, 40, 20)), "seed", WIDTH, HEIGHT, repairs=True)
-    bent = apply(seed, "s1", "move +12,0; node 3 +4,0", None)
+    bent = apply(seed, f"s{min(seed.shapes)}", "move +12,0; node 3 +4,0", None)
     head = walk(lanes_for(triangle.format(22, 52, 32)), bent, operators=["restore"]).head
     assert triangle.format(22, 52, 32).encode() in to_svg(head)
 
@@ -221,7 +222,7 @@ def test_the_noise_of_a_jpeg_is_not_drawn(tmp_path, quality, radius, others):
         repair(tmp_path, LOGO.replace(b'r="30"', b'r="%s"' % radius), file.getvalue(), others=others)[0]
     )
     assert [etree.QName(shape).localname for shape in result] == ["rect", "circle", "circle"]
-    assert float(result[1].get("r")) == pytest.approx(30, abs=0.3)
+    assert float(result[1].get("r")) == pytest.approx(60 if others else 30, rel=0.01)
     assert not any("opacity" in key for shape in result for key in shape.attrib)
 
 

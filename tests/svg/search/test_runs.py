@@ -34,7 +34,11 @@ def logo_run(tmp_path_factory):
 
 def test_a_flat_logo_comes_out_in_its_exact_colours(logo_run):
     result = logo_run[2]
-    assert {element.get("fill") for element in etree.fromstring(result)} == {"#ffffff", "#d62839", "#003049"}
+    assert {element.get("fill") for element in etree.fromstring(result)[1:]} == {
+        "#ffffff",
+        "#d62839",
+        "#003049",
+    }
     off = (
         render(result.encode(), scenes.WIDTH, scenes.HEIGHT)[20:40, 10:50].astype(int)
         - scenes.target(LOGO)[20:40, 10:50]
@@ -56,7 +60,7 @@ def test_a_later_epoch_opens_with_the_asked_number_of_seeds(logo_run):
 
 
 def test_a_white_background_stays(logo_run):
-    assert etree.fromstring(logo_run[2])[0].get("fill") == "#ffffff"
+    assert etree.fromstring(logo_run[2])[1].get("fill") == "#ffffff"
 
 
 def test_more_draws_never_give_a_worse_result(tmp_path):

@@ -32,10 +32,8 @@ class Restyler:
         self._gradients_stay = all(e.get("gradientUnits") == "userSpaceOnUse" for e in gradients)
 
     def hidden(self, element: Element) -> str:
-        """Nothing, unless a script or a style may want it by its id."""
-        if not any(
-            re.fullmatch("(?!s[0-9]+$).+", part.get("id", "")) for part in element.iter(etree.Element)
-        ):
+        """Nothing, unless it holds other things, or a script or a style may want it by its id."""
+        if not len(element) and not re.fullmatch("(?!s[0-9]+$).+", element.get("id", "")):
             return ""
         element = deepcopy(element)
         self._set(element, "display", "none")
