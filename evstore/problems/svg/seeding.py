@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.genome import Genome, pack, unpack
@@ -14,6 +13,7 @@ from evstore.problems.svg.markup.read import read_svg
 from evstore.problems.svg.markup.tree import SVG
 from evstore.problems.svg.reading.marking import marked
 from evstore.problems.svg.reading.reader import read_drawing
+from evstore.problems.svg.target import channels
 
 
 def drawing_from(
@@ -47,21 +47,17 @@ def drawing_from(
 
 def recoloured(drawing: Genome, palette: Sequence[int]) -> Genome:
     """With each paint in the nearest of these colours."""
-    channels, changes = _channels(palette), dict[int, bytes | None]()
+    choices, changes = channels(palette), dict[int, bytes | None]()
     for name, shape in drawing.shapes.items():
         row, nodes = unpack(shape)
         stops = row[at.FIRST_STOP + at.STOP_COLOUR :: 3][: row[at.STOPS]].tolist()
         for field in (at.FILL, at.STROKE) if row[at.KIND] != at.PICTURE else ():
             if row[field] != at.NO_PAINT:
-                colour = _channels(stops if row[field] == at.SHADED else [row[field]]).mean(axis=0)
-                row[field] = palette[np.square(channels - colour).sum(axis=1).argmin()]
+                colour = channels(stops if row[field] == at.SHADED else [row[field]]).mean(axis=0)
+                row[field] = palette[np.square(choices - colour).sum(axis=1).argmin()]
         row[at.GRADIENT :] = at.BLANK[at.GRADIENT :]
         changes[name] = pack(row, nodes)
     return drawing.with_shapes(changes)
-
-
-def _channels(colours: Sequence[int]) -> NDArray[np.int64]:
-    return np.array(colours, np.int64)[:, None] >> np.array([16, 8, 0]) & 255
 
 
 def pruned(drawing: Genome, random_seed: int) -> Genome:

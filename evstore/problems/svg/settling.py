@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from evstore.problems.svg.images import Pixels
+from evstore.problems.svg.target import channels, flat_colours
 
 Mask = NDArray[np.bool_]
 
@@ -17,6 +18,9 @@ CLEAN_SLACK_PX, NOISY_SLACK_PX = 0.3, 0.6
 LINGERING = 0.3
 """Beside a real fault, this share of the slack still counts, so that a shape is mended as a whole."""
 NOISY_GRAIN = 0.6
+JPEG_DRIFT = 12
+"""How far compression may move a flat colour, over its three channels together."""
+_COLOURS = 32
 
 
 def faults(target: Pixels, picture: Pixels, traced: bool) -> Mask:
@@ -39,6 +43,16 @@ def faults(target: Pixels, picture: Pixels, traced: bool) -> Mask:
     doubtful = wrong if traced else smooth > floor + LINGERING * edges
     patches = ndimage.label(ndimage.maximum_filter(doubtful, 5 if traced else 9))[0]
     return np.isin(patches, patches[wrong])
+
+
+def in_own_colours(cleaned: Pixels, picture: Pixels) -> Pixels:
+    """A cleaned JPEG, in which each flat colour that is nearly one of the seed's `picture` is exactly that."""
+    own, result = channels(flat_colours(picture, _COLOURS)), cleaned.copy()
+    for colour in channels(flat_colours(cleaned, _COLOURS)) if len(own) else ():
+        apart = np.abs(own - colour).sum(axis=1)
+        if apart.min() <= JPEG_DRIFT:
+            result[(cleaned[..., :3] == colour).all(axis=2), :3] = own[apart.argmin()]
+    return result
 
 
 def _contrast(picture: Pixels, window: int) -> NDArray[np.float32]:

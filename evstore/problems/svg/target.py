@@ -1,6 +1,7 @@
 """The target as the kernel compares with it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -58,6 +59,11 @@ def flat_colours(pixels: Pixels, most: int) -> list[int]:
         return []
     solid = [int(colours[rank]) for rank in ranks if counts[rank] >= 3 and colours[rank] >> 24 == 255]
     return [int.from_bytes(colour.to_bytes(4, "little")[:3]) for colour in solid]
+
+
+def channels(colours: Sequence[int]) -> NDArray[np.int64]:
+    """A row of red, green and blue for each."""
+    return np.array(colours, np.int64)[:, None] >> np.array([16, 8, 0]) & 255
 
 
 def is_textured(pixels: Pixels) -> bool:

@@ -212,10 +212,13 @@ class SvgWalker:
         seeds = [seed for svg in self._files if isinstance(seed := self._shown(svg, canvas), Genome)]
         if not seeds:
             return
+        from evstore.problems.svg.settling import in_own_colours
+
         wrong = canvas.faults(seed := canvas.closest(seeds), self._traced)
         if self._repairs or not wrong.any():
             cleaned = [images.from_png(given.data) for given in self._spec.inputs if given.name == CLEANED]
-            self._settled = seed, wrong, cleaned[0] if cleaned else self._target
+            wanted = in_own_colours(cleaned[0], canvas.picture()) if cleaned else self._target
+            self._settled = seed, wrong, wanted
             canvas.settle(*self._settled)
 
     @cached_property

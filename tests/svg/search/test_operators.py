@@ -119,7 +119,9 @@ def test_nothing_is_added_or_removed_while_the_drawing_improves_fast():
 
 def test_a_far_dot_is_found_and_stays_a_circle_in_the_exact_colour():
     (dot,) = settled(
-        '<circle cx="40" cy="30" r="5" fill="#c81e3c"/>', '<circle cx="31" cy="22" r="4" fill="#b33"/>'
+        '<circle cx="40" cy="30" r="5" fill="#c81e3c"/>',
+        '<circle cx="31" cy="22" r="4" fill="#b33"/>',
+        rounds=6,
     )
     assert (dot.get("id"), dot.get("fill")) == ("s1", "#c81e3c")
     assert [float(dot.get(name)) for name in ("cx", "cy", "r")] == pytest.approx([40, 30, 5], abs=0.1)
