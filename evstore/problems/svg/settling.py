@@ -46,7 +46,7 @@ def faults(target: Pixels, picture: Pixels, traced: bool) -> Mask:
 
 
 def in_own_colours(cleaned: Pixels, picture: Pixels) -> Pixels:
-    """A cleaned JPEG, in which each flat colour that is nearly one of the seed's `picture` is exactly that."""
+    """A cleaned JPEG, in which each flat colour that is nearly one in `picture` is exactly that one."""
     own, result = channels(flat_colours(picture, _COLOURS)), cleaned.copy()
     for colour in channels(flat_colours(cleaned, _COLOURS)) if len(own) else ():
         apart = np.abs(own - colour).sum(axis=1)
