@@ -64,7 +64,8 @@ class _Watcher:
     def _line(self, progress: Progress) -> str:
         if not progress.elapsed_s:
             return (
-                f"{progress.run}: starting workers (the first drawing after an install compiles for a minute)"
+                f"{progress.run}: starting"
+                + " (the first drawing after an install compiles for a minute)" * (progress.kind == "svg")
             )
         first, last = self._recent[0], self._recent[-1]
         rate = (last.draws - first.draws) / max(last.elapsed_s - first.elapsed_s, 1e-9)

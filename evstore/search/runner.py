@@ -30,6 +30,7 @@ _GRACE_S = 5.0
 @dataclass(frozen=True)
 class Progress:
     run: str
+    kind: str
     round: int
     elapsed_s: float
     draws: int
@@ -173,6 +174,7 @@ class Runner:
         position = self._live_run.position
         return Progress(
             run=self._live_run.run,
+            kind=self._live_run.spec.kind,
             round=position.round,
             elapsed_s=self._elapsed_s(),
             draws=position.draws + self._tally.draws,

@@ -21,7 +21,7 @@ def ending(db):
 
 def test_every_kind_of_run_is_listed_logged_and_shown(any_store, cli):
     with evstore.open(any_store) as store:
-        expected = store.runs.select("run", "status", "draws", "best").rows()
+        expected = store.runs.sort("started", "run").select("run", "status", "draws", "best").rows()
     listed = json.loads(cli("runs", any_store, "--json").stdout)
     assert [(run["run"], run["status"], run["draws"], run["best_id"]) for run in listed] == expected
     assert len(cli("runs", any_store).stdout.splitlines()) == 2 + len(expected)

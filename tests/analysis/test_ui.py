@@ -80,6 +80,7 @@ def test_every_kind_of_run_can_be_walked_by_keyboard(browser, any_store):
 def test_a_point_leads_to_its_candidate_and_a_drawing_has_its_anatomy(browser, drawing):
     with opened(browser, drawing) as page:
         follow(page, page.locator("tbody th a").first)
+        page.locator("#points .chart").scroll_into_view_if_needed()
         box = page.locator("#points svg").bounding_box()
         page.mouse.move(box["x"] + 300, box["y"] + 100)
         page.mouse.down()

@@ -13,6 +13,7 @@ from tests.benchmarks.figures import Figure
 from tests.benchmarks.pages_browser import chromium, load_s, started, tab, ui
 from tests.benchmarks.pages_stores import long_run, many_runs
 
+_START = "the command, until it prints its address"
 # Its fastest storage, with the trials already in memory.
 _DASHBOARD = """
 import sys, optuna, optuna_dashboard
@@ -31,7 +32,9 @@ _PLOTTED = """(trials) => [...document.querySelectorAll(".js-plotly-plot")].some
 def visit(browser, db, run):
     """A new server and an empty cache. Each screen is opened as soon as the one before is there."""
     query = urlencode({"q": "select operator, count(*), min(loss) from candidates group by all"})
-    with ui(db) as address, tab(browser) as page:
+    began = time.perf_counter()
+    with tab(browser) as page, ui(db) as address:
+        yield _START, time.perf_counter() - began
         yield "runs", load_s(page, address(""))
         began = time.perf_counter()
         yield "a run", load_s(page, address("run", f"run={run}"))
@@ -58,7 +61,7 @@ def screens(browser, db, size, repeats):
         for screen, took_s in visit(browser, db, run):
             seconds[screen].append(took_s)
     for screen, samples in seconds.items():
-        yield Figure(f"{size}: {screen}", samples, "s", at_most=1)
+        yield Figure(f"{size}: {screen}", samples, "s", at_most=None if screen == _START else 1)
 
 
 def dashboard_s(browser, trials):

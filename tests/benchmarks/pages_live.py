@@ -13,12 +13,22 @@ from tests.benchmarks.figures import evstore as command
 from tests.benchmarks.large import EXAMPLE
 from tests.benchmarks.pages_browser import chromium, load_s, started, tab, ui
 
-_RECORDER = """
+_SETTLING_S = 5
+"""A run's speed is taken from then on, which leaves out the one-time cost of loading the page."""
+_RECORDER = f"""
 import random, sys, time, evstore
 with evstore.record(sys.argv[1], "going") as run:
-    parent, until = run.draw(measures={"loss": 1.0}), time.monotonic() + float(sys.argv[2])
-    while time.monotonic() < until:
-        run.draw(parent, "step", {"loss": sum(random.random() for _ in range(1000))})
+    parent = run.draw(measures=dict(loss=1.0))
+    for seconds in ({_SETTLING_S}, float(sys.argv[2]) - {_SETTLING_S}):
+        draws, until = 0, time.monotonic() + seconds
+        while time.monotonic() < until:
+            run.draw(parent, "step", dict(loss=sum(random.random() for _ in range(1000))))
+            draws += 1
+print(draws)
+"""
+_ROUNDS_A_SECOND = f"""
+select (max(round) - min(round)) / (max(elapsed_s) - min(elapsed_s)) from log_folded
+where elapsed_s > {_SETTLING_S}
 """
 
 
@@ -53,9 +63,11 @@ def rate(browser, db, words, is_watched):
         with started(*words) as search:
             if is_watched:
                 page.get_by_role("link", name="going", exact=True).click()
-            search.communicate()
+            said, _ = search.communicate()
+    if said.strip().isdigit():
+        return int(said)
     with evstore.open(db, run="going") as store:
-        return store.sql("select draws / seconds from runs").item()
+        return store.sql(_ROUNDS_A_SECOND).item()
 
 
 def slowing(browser, folder, name, words, repeats):
@@ -71,7 +83,7 @@ def slowing(browser, folder, name, words, repeats):
 
 
 def measure(quick):
-    repeats, seconds = (1, 10) if quick else (2, 15)
+    repeats, seconds = (1, 15) if quick else (2, 20)
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         delays = list(delays_s(browser, Path(folder, "delays.duckdb"), 4 if quick else 10))
         yield Figure("a new attempt shows after", delays, "s", at_most=2)

@@ -26,6 +26,7 @@ class Dossier:
     attempt: Row
     parents: list[int]
     children: list[int]
+    neighbours: dict[str, int | None]
     measures: list[Row]
     scores: list[Row]
     calls: list[Row]
@@ -138,6 +139,7 @@ def dossier(reader: Reader, run: Run, id: int | None, against: int | None = None
         attempt,
         [row["id"] for row in kin if row["kin"] == "parent"],
         sorted(row["id"] for row in kin if row["kin"] == "child"),
+        {row["kin"]: row["id"] for row in kin if row["kin"] in ("previous", "next")},
         _named(run, sql.rows(reader, "attempt_measures", other=against, **asked)),
         sql.rows(reader, "evaluations_of", run=run["run"], ids=[attempt["id"]], fresh=False),
         sql.rows(reader, "attempt_calls", **asked),

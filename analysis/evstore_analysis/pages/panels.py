@@ -49,7 +49,7 @@ class RunView:
 
 def audited(store: Store) -> Audit:
     if store not in _audits:
-        _audits[store] = audit(store)
+        _audits[store] = audit(store, excluded=True)
     return _audits[store]
 
 

@@ -43,4 +43,4 @@ left join feasible using (run)
 left join first_measures using (run)
 left join goals using (run)
 left join tasks using (run)
-order by started, run
+order by started nulls first, run

@@ -1,8 +1,7 @@
 """What each address shows. All that a screen depends on is in its address, so any can be reloaded."""
 
 import time
-from collections.abc import Callable
-from functools import partial
+from importlib import import_module
 from typing import Any
 
 from markupsafe import Markup
@@ -31,7 +30,7 @@ _SORTS = {
     "best": lambda run: runs.result(run)[1],
     "cost": lambda run: run["cost"],
     "tags": lambda run: run["tags"] or None,
-    "age": lambda run: run["started"] and -run["place"],
+    "age": lambda run: -run["place"],
 }
 
 
@@ -52,7 +51,7 @@ class Screens:
             shown = {
                 name: panels.panel(name, view)
                 for name in names
-                if name == "summary" or (name != "findings" and time.monotonic() < until)
+                if name in ("summary", "points") or (name != "findings" and time.monotonic() < until)
             }
         return self.page("run", asked, stamp=stamp, run=view.run, names=names, shown=shown, is_long=is_long)
 
@@ -69,15 +68,18 @@ class Screens:
         with self._snapshots.store(_needed(asked, "run"), apart=name == "findings") as store:
             return panels.panel(name, self._view(store, asked))
 
-    def preparations(self) -> list[Callable[[], object]]:
-        """Work that makes the likeliest screens quick, as a snapshot keeps its answers."""
+    def prepare(self) -> None:
+        """Do once what would hold up the likeliest screens. It also shows whether the stores can be read."""
+        self.runs(QueryParams())
         with self._snapshots.store() as store:
             every = self._listed(store)
-        if any(runs.is_going(run) for run in every):
-            return []
-        long = [run["run"] for run in reversed(every) if run["candidates"] >= _LONG][:_MOST_PREPARED]
-        names = [name for name in panels.PANELS if name != "findings"]
-        return [partial(self.panel, QueryParams(run=run, panel=name)) for run in long for name in names]
+        if len(every) > 1:
+            import_module("scipy.stats")
+        # A snapshot keeps its answers, but not while a run is going.
+        if not any(map(runs.is_going, every)):
+            for run in [run for run in every if run["candidates"] >= _LONG][-_MOST_PREPARED:]:
+                for name in panels.PANELS.keys() - {"findings"}:
+                    self.panel(QueryParams(run=run["run"], panel=name))
 
     def candidate(self, asked: QueryParams) -> Markup:
         with self._snapshots.store(_needed(asked, "run")) as store:

@@ -3,9 +3,9 @@
 import asyncio
 import secrets
 import socket
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from importlib import import_module
+from contextlib import asynccontextmanager
 
 import psutil
 import uvicorn
@@ -38,9 +38,8 @@ class PageServer:
 
     def __init__(self, dbs: Sequence[Where], port: int | None, warn: Callable[[str], None]) -> None:
         link, self._snapshots = Links(secrets.token_urlsafe(24)), Snapshots(dbs, warn)
-        self._screens = screens = Screens(self._snapshots, link)
-        # This shows at once whether the stores can be read, and has the first screen ready.
-        screens.runs(QueryParams())
+        screens = Screens(self._snapshots, link)
+        screens.prepare()
         compile_templates()
         routes = _routes(screens, self._snapshots)
         try:
@@ -77,17 +76,9 @@ class PageServer:
                 await asyncio.sleep(_TIDY_S)
                 self._snapshots.tidy()
 
-        async def prepare() -> None:
-            """While the browser starts. The first comparison need not wait for scipy."""
-            with suppress(EvstoreError):
-                for step in await asyncio.to_thread(self._screens.preparations):
-                    await asyncio.to_thread(step)
-            await asyncio.to_thread(import_module, "scipy.stats")
-
-        tasks = [asyncio.create_task(tidy()), asyncio.create_task(prepare())]
+        task = asyncio.create_task(tidy())
         yield
-        for task in tasks:
-            task.cancel()
+        task.cancel()
         self._snapshots.tidy(everything=True)
 
 
@@ -118,7 +109,8 @@ def _routes(screens: Screens, snapshots: Snapshots) -> list[Route]:
         except BadInput:
             stamp = None
         return JSONResponse(
-            {"stamp": stamp, "busy": is_busy, "cores": cores}, headers={"Cache-Control": "no-store"}
+            {"stamp": stamp, "busy": is_busy, "cores": cores, "spentMs": 1000 * time.process_time()},
+            headers={"Cache-Control": "no-store"},
         )
 
     shown = (screens.run, screens.panel, screens.candidate, screens.compare, screens.sql)

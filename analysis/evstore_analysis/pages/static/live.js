@@ -1,8 +1,9 @@
 // What only the live page does: it fetches panels, follows the stores, and makes charts lead somewhere.
 
 const PULSE_MS = 250;
-const RECHECK_MS = 10_000; // A run that is killed changes no file.
+const RECHECK_MS = 30_000; // A run that is killed changes no file.
 const NEAR_PX = 200;
+const FIRST_DEBT_MS = 300; // The page has only just loaded.
 const BULK_RATE = 20; // Above so many draws a second, nobody follows single attempts.
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -49,31 +50,31 @@ async function refresh(panel) {
   countPicked();
 }
 
-// While no processor is free, refreshing may take only `share` of the machine, after a first `burstMs`.
+const drawRate = () => document.querySelector("[data-rate]")?.dataset.rate;
+
+// While no processor is free, refreshing may take only `share` of the processors' time, after a first `burstMs`.
 // `chosen` gives the panels, and is told whether to spare the run.
 async function follow(chosen, pulse, share, burstMs) {
-  let [seen, refreshedAt, creditAt, creditMs] = [document.body.dataset.stamp, Date.now(), Date.now(), burstMs];
-  let wasGoing = false;
+  let [seen, refreshedAt, creditAt] = [document.body.dataset.stamp, Date.now(), Date.now()];
+  let creditMs = drawRate() > BULK_RATE ? -FIRST_DEBT_MS : burstMs;
+  let wasGoing = Boolean(drawRate());
   for (;;) {
-    const { stamp, busy, cores } = await pulse();
-    const rate = document.querySelector("[data-rate]")?.dataset.rate;
+    const { stamp, busy, cores, spentMs } = await pulse();
+    const rate = drawRate();
     const isBulk = rate > BULK_RATE;
-    // A query on a long run takes every core, and one on a short run takes one.
-    creditMs = Math.min(creditMs + share * (isBulk ? 1 : cores) * (Date.now() - creditAt), isBulk ? 0 : burstMs);
+    creditMs = Math.min(creditMs + share * cores * (Date.now() - creditAt), isBulk ? 0 : burstMs);
     creditAt = Date.now();
     const isDue = stamp !== seen || (rate && Date.now() > refreshedAt + RECHECK_MS) || (wasGoing && !rate);
     if (!isDue || (busy && creditMs < 0 && (rate || !wasGoing))) continue;
     [seen, wasGoing] = [stamp, Boolean(rate)];
     const began = Date.now();
-    const panels = chosen(busy || isBulk);
-    const wanted = panels.filter((panel) => !("dear" in panel.dataset) || isNear(panel));
-    for (const panel of panels) panel.isStale = !wanted.includes(panel);
-    const ends = await Promise.allSettled(wanted.map(refresh));
+    const ends = await Promise.allSettled(chosen(isBulk || (busy && Boolean(rate))).map(refresh));
     if (ends.some((end) => end.value === "held" || end.reason)) seen = null;
     refreshedAt = Date.now();
-    if (busy) creditMs -= refreshedAt - began;
-    if (!burstMs || isBulk) await pause((burstMs ? 1 : isBulk ? 20 : 2) * (refreshedAt - began));
-    await pulse(); // This one saw the refresh itself keep the processors busy.
+    // Even on a free processor, a refresh takes some of the run's memory bandwidth.
+    if (isBulk || !burstMs) await pause((isBulk ? 4 : 2) * (refreshedAt - began));
+    const after = await pulse(); // Its `busy` saw the refresh itself, and is not used.
+    if (busy) creditMs -= after.spentMs - spentMs;
   }
 }
 
@@ -87,13 +88,22 @@ async function load(panel) {
   if (location.hash === `#${panel.id}`) panel.scrollIntoView();
 }
 
-// The audit of a long run takes seconds, so it is asked for only when the reader comes to it.
-function loadWhenNear(panel) {
-  const seen = ([{ isIntersecting }]) => {
-    if (isIntersecting && panel.isStale) (panel.isStale = false), load(panel);
-  };
-  panel.isStale = true;
-  new IntersectionObserver(seen, { rootMargin: `${NEAR_PX}px` }).observe(panel);
+// A panel that was passed over is loaded when the reader comes to it.
+const approaching = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      approaching.unobserve(target);
+      load(target);
+    }
+  },
+  { rootMargin: `${NEAR_PX}px` },
+);
+
+// The audit of a long run takes seconds, and so it is always passed over while it is out of sight.
+function worthLoading(panels, isSparing) {
+  const far = panels.filter((panel) => (isSparing || "dear" in panel.dataset) && panel.offsetParent && !isNear(panel));
+  far.forEach((panel) => approaching.observe(panel));
+  return panels.filter((panel) => !far.includes(panel));
 }
 
 // One question to the server serves every follower. A hidden tab asks nothing.
@@ -102,7 +112,7 @@ function pulses() {
   const usual = status.textContent;
   let next;
   const ask = async () => {
-    for (let wait = PULSE_MS; ; wait = 3000) {
+    for (let wait = PULSE_MS * (drawRate() > BULK_RATE ? 4 : 1); ; wait = 3000) {
       do await pause(wait);
       while (document.hidden);
       const response = await fetch(address("/pulse")).catch(() => null);
@@ -155,11 +165,10 @@ addEventListener("DOMContentLoaded", async () => {
   const pulse = pulses();
   const quick = panels.filter((panel) => "quick" in panel.dataset);
   const points = panels.filter((panel) => panel.id === "points");
-  follow((isSparing) => (isSparing ? quick : [...quick, ...points]), pulse, 0.03, 3000);
+  follow((isSparing) => (isSparing ? quick : [...quick, ...points]), pulse, 0.025, 3000);
   const late = panels.filter((panel) => panel.ariaBusy);
   for (const panel of late.filter((panel) => panel.id !== "findings")) await load(panel);
-  for (const panel of late.filter((panel) => panel.id === "findings")) {
-    "dear" in panel.dataset ? loadWhenNear(panel) : await load(panel);
-  }
-  follow(() => panels.filter((panel) => !quick.includes(panel)), pulse, 0.01, 0);
+  await Promise.all(worthLoading(late.filter((panel) => panel.id === "findings"), drawRate() > BULK_RATE).map(load));
+  const slow = panels.filter((panel) => !quick.includes(panel));
+  follow((isSparing) => worthLoading(slow, isSparing), pulse, 0.008, 0);
 });
