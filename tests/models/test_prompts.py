@@ -23,7 +23,9 @@ def told(settings=(), model="m", **brief):
 def from_config(folder, text, templates=()):
     write(folder, {"c.yaml": text} | {f"own/{name}.txt": text for name, text in dict(templates).items()})
     values, warnings = config.read_values(folder / "c.yaml"), []
-    settings = config.model_settings(typed(values, config.Config, folder), folder, warnings.append)
+    settings = config.model_settings(
+        typed(values, config.Config, folder), folder, ["a", "b"], warnings.append
+    )
     return settings, [*warnings, *config.ignored(values)]
 
 
@@ -91,6 +93,15 @@ def test_a_users_templates_are_filled_in(tmp_path):
 def test_a_template_that_cannot_be_filled_in_is_refused(tmp_path, template):
     with pytest.raises(BadInput, match=r"diff_user\.txt"):
         from_config(tmp_path, "prompt: {template_dir: own}", {"diff_user": template})
+
+
+def test_the_settings_of_a_model_that_is_not_called_are_named(tmp_path):
+    _, warnings = from_config(
+        tmp_path, "llm: {models: [{name: c, temperature: 0, max_tokens: 9}, {name: d}]}"
+    )
+    assert warnings == [
+        "llm.models[c] is no --model of this run, so these are ignored: temperature, max_tokens."
+    ]
 
 
 def test_a_models_own_settings_are_used_and_the_rest_are_named(tmp_path):

@@ -1,7 +1,7 @@
 """OpenEvolve's YAML config: the settings that we use, and the names of the rest."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,9 +119,9 @@ def ignored(values: dict[str, Any]) -> Iterator[str]:
 
 
 def model_settings(
-    config: Config, folder: Path, warn: Callable[[str], None] = warnings.warn
+    config: Config, folder: Path, models: Sequence[str], warn: Callable[[str], None] = warnings.warn
 ) -> dict[str, Any]:
-    """The fields of `ModelSettings` that a config in `folder` gives."""
+    """The fields of `ModelSettings` that a config in `folder` gives to a run of these `models`."""
     llm, variations = config.llm, config.prompt.template_variations
     files = _template_files(config.prompt.template_dir, folder, warn)
     templates = {name: _template(files.pop(name), variations) for name in PLACES if name in files}
@@ -134,6 +134,10 @@ def model_settings(
     if diffs is None and ("diff_user" in templates) != ("full_rewrite_user" in templates):
         diffs = "diff_user" in templates
     own = {model.name: msgspec.convert(model, OwnSettings, from_attributes=True) for model in llm.models}
+    for name, settings in own.items():
+        if models and name not in models and (keys := msgspec.to_builtins(settings)):
+            unused = ", ".join(keys)
+            warn(f"llm.models[{name or ''}] is no --model of this run, so these are ignored: {unused}.")
     return {
         **{name: getattr(llm, name) for name in _Tuning.__struct_fields__},
         "system_message": None if message == "system_message" else message.strip(),

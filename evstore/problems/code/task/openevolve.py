@@ -55,7 +55,7 @@ def read_task(folder: Path, options: CodeOptions, earlier: Earlier, *, needs_mod
             metric=metric,
             minimizes=minimizes,
             proposer="model" if options.models else "mutation",
-            **model_settings(config, path.parent if path else folder, options.warn),
+            **model_settings(config, path.parent if path else folder, options.models, options.warn),
         ),
         files=files,
         guarded=judges,
