@@ -27,7 +27,9 @@ def attempt_of(
     """A decided candidate as later proposers hear of it."""
     gain, low, high = (trial.gain, trial.low, trial.high) if trial else (None, None, None)
     detail, _, last = (judged.detail or "").rpartition("\n")
-    detail, left_out = (detail, last[len(LEFT_OUT) :]) if last.startswith(LEFT_OUT) else (judged.detail, "")
+    detail, left_out = (
+        (detail, last[len(LEFT_OUT) :]) if last.startswith(LEFT_OUT) else (judged.detail or "", "")
+    )
     return Attempt(
         id=drawn.id,
         outcome=_OUTCOMES.get(outcome or judged.outcome, outcome or judged.outcome),
@@ -39,7 +41,7 @@ def attempt_of(
         low=low,
         high=high,
         within_noise=low is not None and high is not None and low < high and low <= 0 <= high,
-        output=clipped(detail or "", _OUTPUT_CHARS, keep_end=gain is None),
+        output=clipped(detail, _OUTPUT_CHARS, keep_end=gain is None),
         left_out=left_out,
         measures=dict(islice(metrics_of(measured).items(), _MEASURES)),
         printed=(measured and measured.printed) or "",
