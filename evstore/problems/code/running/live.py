@@ -97,10 +97,8 @@ class LiveTask:
 
     def check_broken_copy(self, outcomes: Sequence[Outcome], outside: Outside) -> None:
         """Warn if a copy that cannot run scores as the source does."""
-        if (
-            hasattr(checking, "doubt")
-            and not self._remote
-            and (doubt := checking.doubt(self.rig, self._source, outcomes, outside.abandoned))
+        if not self._remote and (
+            doubt := checking.doubt(self.rig, self._source, outcomes, outside.abandoned)
         ):
             self.warn(doubt)
 

@@ -50,10 +50,6 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     printed: str = ""
     """The end of what an evaluation that worked printed, if an agent may want to read it."""
 
-    @property
-    def prints(self) -> int:
-        return self.form.prints
-
 
 @dataclass(frozen=True)
 class Job:

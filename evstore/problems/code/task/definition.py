@@ -60,7 +60,6 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
 
     pool_size: int = 16
     check_rounds: int = 4
-    front_size: int = 3
 
     @property
     def watched(self) -> Watch:
