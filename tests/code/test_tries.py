@@ -248,7 +248,8 @@ def test_a_kill_at_any_step_loses_nothing_and_nothing_is_paid_twice(begin, cli, 
     db = task / "run.duckdb"
     assert min(tries.values()) > 8
     assert dict(rows(db, "select outcome, count(*) from results where id > 1 group by 1")) == tries
-    assert len((tmp_path / "calls").read_text()) == sum(tries.values())
+    checks = sum(tries.values()).bit_length() - 2  # of the parent, after 4, 8, 16... trials
+    assert len((tmp_path / "calls").read_text()) == sum(tries.values()) + checks
     assert git(task, "rev-list", "--count", "main..") == str(tries["keep"])
     assert {(task / name).read_text() for name in ("staged.txt", "loose.txt", "data/x")} == {"mine"}
     assert evstore.replay(db)[0].levels["strategy"] == "checked"
