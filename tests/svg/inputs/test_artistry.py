@@ -1,6 +1,7 @@
 """A tracing is drawn as its artist drew it: in strokes, in basic shapes, or square by square."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from lxml import etree
 from PIL import Image, ImageDraw, ImageFilter
 
 from evstore.problems.svg.tracing.blocks import is_blocky
+from evstore.problems.svg.tracing.cutting import Run
+from evstore.problems.svg.tracing.tidying import without_needles
 from tests.svg.inputs.pictures import LOGO, mean_error, rendered, svg
 from tests.svg.inputs.test_tracing import WHITE, fills, resaved, trace
 
@@ -72,6 +75,64 @@ def test_a_box_and_its_border_are_one_shape():
     box = '<rect x="14" y="22" width="66" height="44" rx="8" fill="#dae8fc" stroke="#369" stroke-width="3"/>'
     _, (tag, shape) = shapes(trace(smooth(WHITE + box)))
     assert (tag, shape["fill"], shape["stroke"], shape["stroke-width"]) == ("rect", "#dae8fc", "#336699", "3")
+
+
+def test_a_thin_border_is_the_stroke_of_its_box():
+    box = '<rect x="10.5" y="20.5" width="70" height="40" rx="8" fill="#ffe6cc" stroke="#d79b00"/>'
+    _, (tag, shape) = shapes(trace(rendered(svg(WHITE + box))))
+    assert (tag, shape["fill"], shape["stroke"]) == ("rect", "#ffe6cc", "#d79b00")
+    assert float(shape["stroke-width"]) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<path fill="#c00" d="M0 20.4H150V40.4H0Z"/><path fill="#003" d="M40.3 0H60.3V100H40.3Z"/>'
+        '<path fill="#080" d="M10 70H140V84H10Z"/>',
+        # The renderer lets the white show where these abut.
+        '<path fill="#009" d="M0 0H50.3V100H0Z"/><path fill="#fc0" d="M50.3 0H100.6V100H50.3Z"/>'
+        '<path fill="#e21" d="M100.6 0H150V100H100.6Z"/>',
+    ],
+)
+def test_the_stripes_of_a_flag_are_rects_with_no_seam(body):
+    flag = rendered(svg(f'<rect width="150" height="100" fill="#fff"/>{body}', 150, 100), 150, 100)
+    drawing = trace(flag)
+    assert {tag for tag, _ in shapes(drawing)} == {"rect"}
+    assert set(fills(drawing)) <= {
+        "#ffffff",
+        "#cc0000",
+        "#000033",
+        "#008800",
+        "#000099",
+        "#ffcc00",
+        "#ee2211",
+    }
+    assert mean_error(rendered(drawing, 150, 100), flag) < 0.5
+    assert rendered(drawing, 1050, 700)[150:270, :, :3].min(axis=2).max() < 60
+
+
+def test_a_word_in_thin_letters_has_one_ink():
+    strokes = "M10.2 40v9M10.2 44.3h5M15.5 40v9M19 40.4h6M22 40.4v8.6M28.7 49v-9l6 9v-9M39 40v8.7h5"
+    word = f'<path fill="none" stroke="#222" stroke-width="1.1" d="{strokes}"/><circle cx="70" cy="70" r="9" fill="#222"/>'
+    assert set(fills(trace(smooth(WHITE + word)))) == {"#ffffff", "#222222"}
+
+
+def test_a_narrow_band_keeps_a_colour_that_lies_between_two_others():
+    ground = '<rect width="96" height="96" fill="#7a442c"/><circle cx="48" cy="20" r="9" fill="#e6a467"/>'
+    band = '<path d="M5 40Q48 100 91 40V96H5Z" fill="#3e2723"/>'
+    band += '<path d="M5 40Q48 100 91 40" fill="none" stroke="#a06841" stroke-width="1.6"/>'
+    assert "#a06841" in fills(trace(smooth(ground + band)))
+
+
+def test_a_needle_is_cut_from_an_outline_and_a_narrow_wedge_is_not():
+    def outline(half_width_px):
+        corners = [0, 10 - half_width_px, 10 - 19j, 10 + half_width_px, 20, 20 + 20j, 20j, 0]
+        sides = (np.linspace(a, b, int(abs(b - a) / 0.4), endpoint=False) for a, b in pairwise(corners))
+        points = np.concatenate(list(sides))
+        return without_needles(Run(points, np.ones(len(points)))).points
+
+    assert outline(0.03).imag.min() > -1
+    assert outline(2).imag.min() < -17
 
 
 def test_small_straight_letters_have_no_curve():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +29,15 @@ def is_blocky(pixels: Pixels) -> bool:
         return False
     if min(np.diff(lines[1:-1]).min(initial=2) for lines in (columns, rows)) >= 2:
         return not (repetition(pixels) > 1 and len(np.unique(codes)) > 16 and _is_anti_aliased(codes))
-    if _is_anti_aliased(codes):
+    if _is_anti_aliased(codes) or _is_mixed_from_few(pixels):
         return False
     padded = np.pad(codes, 1, mode="edge")
     beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
     unlike = np.sum([codes != neighbour for neighbour in beside], axis=0)
     dotted = np.count_nonzero(unlike >= 3) > 0.15 * np.count_nonzero(unlike)
-    return dotted or max(pixels.shape[:2]) <= SPRITE_PX or max(codes.shape) <= 16
+    # Of a few boxes and rules, the rules have one ink. More colours in lines one pixel wide are mixtures.
+    hairlines = np.setdiff1d(codes, codes[np.ix_(np.diff(rows) > 1, np.diff(columns) > 1)])
+    return dotted or max(pixels.shape[:2]) <= SPRITE_PX or (max(codes.shape) <= 16 and len(hairlines) < 2)
 
 
 def draw_blocks(pixels: Pixels) -> Document:
@@ -76,6 +79,26 @@ def _is_anti_aliased(codes: Codes) -> bool:
     is_mixture = np.bincount(numbers, mixed.ravel()) > 0.6 * counts
     faint = np.unique(colours[..., 3])
     return bool(is_mixture.mean() > 0.3 or len(faint) > 4)
+
+
+def _is_mixed_from_few(pixels: Pixels) -> bool:
+    """Whether it has many colours, and most are mixtures of three that fill whole areas."""
+    codes = np.ascontiguousarray(pixels).view(np.uint32)[..., 0]
+    corner = codes[1:, 1:]
+    solid, counts = np.unique(
+        corner[(corner == codes[:-1, 1:]) & (corner == codes[1:, :-1])], return_counts=True
+    )
+    main, colours = (
+        premultiplied(found.view(np.uint8).reshape(-1, 4))
+        for found in (solid[np.argsort(-counts)[:6]], np.unique(codes))
+    )
+    mixed = np.zeros(len(colours), bool)
+    for first, *others in combinations(main, 3):
+        sides = np.transpose(np.array(others) - first)
+        shares, _, rank, _ = np.linalg.lstsq(sides, (colours - first).T, rcond=0.02)
+        near = np.abs(sides @ shares - (colours - first).T).max(axis=0) < 2
+        mixed |= near & (shares.min(axis=0) > -0.02) & (shares.sum(axis=0) < 1.02) & (rank == 2)
+    return bool(mixed.sum() > max(12, 0.7 * len(colours)))
 
 
 def _outlines(inside: Mask, columns: Ints, rows: Ints) -> Iterator[str]:

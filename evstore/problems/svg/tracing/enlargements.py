@@ -13,6 +13,7 @@ from evstore.problems.svg.tracing.arrays import Floats
 FILTERS = Image.Resampling.BICUBIC, Image.Resampling.BILINEAR, Image.Resampling.LANCZOS
 LEAST_FACTOR, MOST_FACTOR = 1.4, 16
 LONGEST_SIDE_PX = 2048
+SOFT = 1.27
 _LINES = 48
 
 
@@ -33,17 +34,14 @@ class _Stretch:
         return small, misses
 
 
-def original(colours: Pixels) -> Pixels | None:
-    """Premultiplied, like `colours`. None unless an enlargement by one of the usual filters explains it."""
+def original(colours: Pixels) -> tuple[Pixels, bool] | None:
+    """It, and whether noise was added since. None unless enlarging by a usual filter explains `colours`."""
     if (factor := repetition(colours)) > 1:
-        return np.ascontiguousarray(colours[::factor, ::factor])
+        return np.ascontiguousarray(colours[::factor, ::factor]), False
     height, width = colours.shape[:2]
-    if min(height, width) < 32 or max(height, width) > LONGEST_SIDE_PX:
+    if max(height, width) > LONGEST_SIDE_PX or softness(colours) < SOFT:
         return None
-    columns = _busiest_columns(colours)
-    if not _is_soft(columns):
-        return None
-    offers = []
+    columns, offers = _busiest_columns(colours), []
     for rows in _likely_sizes(columns):
         least, kind = min((_miss(columns, rows, kind), kind) for kind in FILTERS)
         if least < 1.5:
@@ -57,9 +55,9 @@ def original(colours: Pixels) -> Pixels | None:
         (_miss(lines, size, kind) * (1 + abs(size - guess)), size)
         for size in range(max(1, round(guess) - 1), round(guess) + 2)
     )
-    return (
-        _shrunk(colours, _Stretch(rows, height, kind), _Stretch(across, width, kind)) if least < 3 else None
-    )
+    if least > 3:
+        return None
+    return _shrunk(colours, _Stretch(rows, height, kind), _Stretch(across, width, kind)), least > 0.3
 
 
 def repetition(colours: Pixels) -> int:
@@ -92,12 +90,12 @@ def _busiest_columns(colours: Pixels) -> Floats:
     return np.asarray(lines[:, np.argsort(-np.square(np.diff(lines, axis=0)).sum(axis=0))[:_LINES]])
 
 
-def _is_soft(lines: Floats) -> bool:
-    """Whether it has edges, and none that is as sharp as anti-aliasing leaves them."""
-    steps = np.diff(lines, axis=0)
-    return bool(
-        np.abs(steps).max() > 4 and np.square(np.diff(steps, axis=0)).sum() < 0.8 * np.square(steps).sum()
-    )
+def softness(colours: Pixels) -> float:
+    """About how many times wider its edges are than anti-aliasing leaves them. 1 if it has none."""
+    steps = np.diff(colours[:, :: 1 + colours.shape[1] // 256].astype(np.float32), axis=0)
+    if min(colours.shape[:2]) < 32 or np.abs(steps).max() < 8:
+        return 1.0
+    return float(np.sqrt(1.3 * np.square(steps).sum() / (np.square(np.diff(steps, axis=0)).sum() + 1)))
 
 
 def _likely_sizes(lines: Floats) -> list[int]:

@@ -159,14 +159,18 @@ class Painter:
 
     def fill(self, indices: Ints, paint: Paint, exactly: bool = False) -> None:
         """Unless `exactly`, an earlier colour stands in for one that these pixels cannot tell from it."""
-        label = self._label(paint, 0.0 if exactly else 3 * self._noise + 24 / len(indices) ** 0.5)
+        slack = (
+            3 * self._noise
+            + 24 * max(1, 2 * self._noise) ** 1.5 / max(len(indices), 9 * self._noise**2) ** 0.5
+        )
+        label = self._label(paint, 0.0 if exactly else slack)
         self.fields.labels.ravel()[indices] = label
         self.fields.paints[label].apply(self.fields.tones, indices)
 
     def _label(self, paint: Paint, slack: float) -> int:
         if self._palette is not None:
             paint, slack = flat(self._palette[_nearest(self._palette, paint.stops[0], 255.0)]), 0.0
-        elif paint.flat and self._noise >= 0.5 and (row := _nearest(_PURE, paint.stops[0], 2 * slack)) >= 0:
+        elif paint.flat and self._noise >= 0.5 and (row := _nearest(_PURE, paint.stops[0], slack + 3)) >= 0:
             paint = flat(_PURE[row])
         if paint.flat:
             if (row := _nearest(self._flats, paint.stops[0], slack)) >= 0:

@@ -17,7 +17,18 @@ from evstore.problems.svg.tracing.cutting import Run
 from evstore.problems.svg.tracing.edges import edges_of, stations_of
 from evstore.problems.svg.tracing.paints import Paint
 from evstore.problems.svg.tracing.rendering import render
-from evstore.problems.svg.tracing.sketches import BEND, CUBIC, END, IN_X, OUT_X, Linework, X, levers, point
+from evstore.problems.svg.tracing.sketches import (
+    BEND,
+    CUBIC,
+    END,
+    IN_X,
+    LINE,
+    OUT_X,
+    Linework,
+    X,
+    levers,
+    point,
+)
 
 ICON_PX, ICON_PRICE = 128, 0.02
 CELLS = 1_000_000
@@ -40,6 +51,8 @@ class Aim:
     """Premultiplied."""
     backing: Paint | None
     coarseness: float
+    step_price: float = 0.0
+    """What a renderer's steps add to the price. They are small beside the detail of a small shape."""
     noise_price: float = 0.0
     blur_px: float = 0.0
 
@@ -51,10 +64,12 @@ class Aim:
     def price_within(self, points: Points) -> float:
         """In a small shape, such as a letter, a small miss shows. So its segments cost what an icon's do."""
         extent_px = max(np.ptp(points.real), np.ptp(points.imag))
-        return min(self.price, self._price_at(max(ICON_PX / 2, 6 * extent_px)))
+        return min(self.price, self._price_at(max(ICON_PX / 2, 4 * extent_px)))
 
     def _price_at(self, size_px: float) -> float:
-        return float(ICON_PRICE * self.coarseness * (size_px / ICON_PX) ** 0.75 + self.noise_price)
+        icons = size_px / ICON_PX
+        price = ICON_PRICE * self.coarseness * icons**0.75 + self.step_price * min(icons, 1) ** 4
+        return float(price + self.noise_price)
 
     def errors(self, picture: Pixels) -> Floats:
         """The miss at each pixel, as fitting weighs it."""
@@ -262,6 +277,11 @@ class Overlay:
         tucks, holds = np.zeros((2, len(edges.places)))
         tucks[hidden] = np.clip((rooms[1] - rooms[0]) / 2, 0, np.maximum(0.8 - rooms[0], 0))
         tucks[hidden] *= self.sketch.widths[self._owners[hidden] - 1] == 0
+        # A box reaches under its neighbours as it is, and would be bent.
+        chains = self.sketch.chain_of
+        boxes = (np.bincount(chains) == 4) & (np.bincount(chains, self.sketch.kinds != LINE) == 0)
+        upright = np.abs((edges.normals[hidden] ** 2).imag) < 0.02
+        tucks[hidden] *= ~(boxes[chains[self._at.segments[edges.stations[hidden]]]] & upright)
         room = np.minimum(rooms[0] + tucks[hidden], rooms[1] - tucks[hidden])
         holds[hidden] = np.minimum(0.2, 0.5 * self.aim.price / (room + 0.2) ** 2)
         return tucks, holds

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from evstore.problems.svg.compiling import compiled
 from evstore.problems.svg.images import Pixels
-from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.fields import Fields, Painter
 from evstore.problems.svg.tracing.paints import flat, is_blend
 from evstore.problems.svg.tracing.unmix import Noise, mute, nearest_labelled, paints_near, unmix
@@ -56,6 +56,12 @@ def add_inks(
     rows = np.full(fields.labels.shape, -1, np.int32)
     rows.ravel()[strays] = np.arange(len(strays))
     lines = _lines(colours, fields.labels, fields.tones, strays, rows)
+    if (seams := _are_seams(lines)).any():
+        if seams.all():
+            return
+        strays, lines = strays[~seams], lines[~seams]
+        rows[:] = -1
+        rows.ravel()[strays] = np.arange(len(strays))
     fit = partial(_misses, hue_weight=noise.hue_weight, thinnest_px=OUTLINE_CELLS / scale**2)
     known = fields.main_colours()
     if not noise.ringing:
@@ -64,6 +70,21 @@ def add_inks(
     choices = _agree(fit(inks, lines), strays, rows)
     for choice in np.unique(choices):
         painter.fill(strays[choices == choice], flat(inks[choice]), exactly=True)
+
+
+def _are_seams(lines: Floats) -> Mask:
+    """Where two shapes abut, a renderer lets up to a quarter of the white or clear ground show between."""
+    paper, seams = lines[:, PAPER], np.zeros(len(lines), bool)
+    for ground in (0, 255):
+        sides = np.stack([lines[:, OTHER_PAPER] - paper, ground - paper], axis=1)
+        wanted = (lines[:, PEAK] - paper)[..., None]
+        shares = np.linalg.solve(sides @ sides.swapaxes(1, 2) + np.eye(2), sides @ wanted)
+        misses, (other, bare) = (
+            np.abs(sides.swapaxes(1, 2) @ shares - wanted).max(axis=(1, 2)),
+            shares[..., 0].T,
+        )
+        seams |= (misses < 3) & (bare > 0) & (bare < 0.27) & (other > 0.05) & (other + bare < 0.95)
+    return seams
 
 
 def _plateaus(colours: Pixels, strays: Ints, lines: Floats) -> Floats:

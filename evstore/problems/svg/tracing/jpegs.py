@@ -48,8 +48,11 @@ class _Bounds:
         plane += change.repeat(self.pooling[0], axis=0).repeat(self.pooling[1], axis=1)
 
 
-def restored(pixels: Pixels) -> Pixels | None:
-    """A drawing without the marks of its compression. None if it has no steps that can be read."""
+def restored(pixels: Pixels) -> tuple[Pixels, float] | None:
+    """A drawing without the marks of its compression, and how far its colours may still be out.
+
+    None if it has no steps that can be read.
+    """
     height, width = pixels.shape[:2]
     if height * width > MOST_PIXELS or not is_opaque(pixels):
         return None
@@ -71,7 +74,8 @@ def restored(pixels: Pixels) -> Pixels | None:
     )
     bounds = [_bounds(planes[0], bright, (1, 1)), *(_bounds(plane, hue, pooling) for plane in planes[1:])]
     colours = _mixed(_TO_RGB, _flattest(planes, bounds))[:, :height, :width] + 128
-    return np.dstack([*colours.round().clip(0, 255).astype(np.uint8), pixels[..., 3]])
+    grain = float(np.clip(hue[0, 0] / 15, 1, 3))
+    return np.dstack([*colours.round().clip(0, 255).astype(np.uint8), pixels[..., 3]]), grain
 
 
 def with_brightness(colours: Pixels, decoded: Pixels) -> Pixels:

@@ -1,27 +1,45 @@
 """A picture's regions, and the first figures that are made of them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
+from evstore.problems.svg.tracing.arrays import Ints
 from evstore.problems.svg.tracing.cutting import Run, cut
 from evstore.problems.svg.tracing.ellipses import ellipse, stands_for
 from evstore.problems.svg.tracing.fitting import Overlay
 from evstore.problems.svg.tracing.guides import guide
-from evstore.problems.svg.tracing.outlines import loops_of, stack
+from evstore.problems.svg.tracing.outlines import FRAME, along_sides, is_box, loops_of, stack
+from evstore.problems.svg.tracing.rects import Rect
 from evstore.problems.svg.tracing.regions import despeckle, number_regions, renumber
 from evstore.problems.svg.tracing.segments import Segments
 from evstore.problems.svg.tracing.sketches import CUBIC, Contour, Figure, point
-from evstore.problems.svg.tracing.strokes import Patch, is_line, stroke_of
+from evstore.problems.svg.tracing.strokes import SLENDER, Patch, is_line, stroke_of
 from evstore.problems.svg.tracing.tints import inked_alike
 
 MAX_SHAPES = 6000
 ROUGH_PRICE, PHOTO_PRICE = 0.08, 0.14
 """Of a segment in a first outline: the squared distance, summed along black on white, that it must save."""
 SPECK_WORTH = 150.0
+TUCK_PX = 2
 NOISE_SLACK = 0.3
 """The share of the noise's price that each pixel of outline may add to a stroke's error."""
 DEAREST = 0.15
 """A stroke saves segments, but at a higher price than this it would be let off for looking wrong."""
+
+
+class Cost(NamedTuple):
+    total: float
+    """The error, and the price of the segments."""
+    worst: float
+    """The error in the worst 3 x 3 pixels."""
+    segments: float
+
+    def is_as_good(self, fill: "Cost") -> bool:
+        """For a stroke, which is favoured a little because it is how an artist would draw."""
+        close = self.total < 1.25 * fill.total and self.worst < 1.5 * fill.worst + 0.03
+        return close and self.segments < 0.76 * fill.segments
 
 
 class Layout:
@@ -67,12 +85,30 @@ class Layout:
             shape = ellipse(*guides[0], self._price) if len(loops) == 1 and not self._found.photo else None
             if shape is not None and stands_for(shape, loops[0], regions, stacked.heights, scale):
                 figures[region] = Figure([Contour.oval(shape)], self._paints[region])
+            elif len(loops) == 1 and (stripe := self._stripe(loops[0], stacked.heights)):
+                figures[region] = Figure([stripe.contour(clockwise=True)], self._paints[region])
             else:
                 runs += [(region, Run(point(points), weights)) for points, weights, _ in guides]
                 figures[region] = Figure([], self._paints[region])
         for (region, _), chain in zip(runs, cut([run for _, run in runs], self._price), strict=True):
             figures[region].chains.append(chain)
         return figures
+
+    def _stripe(self, loop: Ints, heights: Ints) -> Rect | None:
+        """The region as a rectangle, if it is one. It reaches under each side that is wholly hidden."""
+        regions, scale = self._found.labels, self._found.scale
+        (top, left), (bottom, right) = loop[:, :2].min(axis=0), loop[:, :2].max(axis=0) + 1
+        own = regions[loop[0, 0], loop[0, 1]]
+        if self._found.photo or not is_box(loop) or min(bottom - top, right - left) < 3 * scale:
+            return None
+        hidden = (loop[:, 3] != FRAME) & (heights[loop[:, 3]] > heights[own])
+        shares = along_sides(loop, hidden)
+        up, ahead, down, back = (shares > 0.5) * TUCK_PX * scale
+        # Beside a ragged side there are cells of its neighbour.
+        wider = regions[max(top - up, 0) + 2 : bottom + down - 2, max(left - back, 0) + 2 : right + ahead - 2]
+        if (np.abs(shares - 0.5) < 0.42).any() or (heights[wider] < heights[own]).sum() > scale**2:
+            return None
+        return Rect(*np.array([left - back, top - up, right + ahead, bottom + down, 0]) / scale)
 
     def strokes(self, filled: dict[int, Figure]) -> dict[int, Figure]:
         """Those of the drawn regions that may be strokes."""
@@ -81,7 +117,10 @@ class Layout:
         for region, figure in filled.items():
             loops = self._loops[region]
             disc = len(loops) == 1 and figure.chains[0].kinds[0] > CUBIC
-            if disc or not self._opaque[region] or self._blank[region]:
+            # A box is a line only if it is slender.
+            sides = np.ptp(loops[0][:, :2], axis=0) + 1
+            block = len(loops) == 1 and is_box(loops[0]) and sides.max() < SLENDER * sides.min()
+            if disc or block or not self._opaque[region] or self._blank[region]:
                 continue
             low, high = loops[0][:, :2].min(axis=0), loops[0][:, :2].max(axis=0) + 1
             inside = np.pad(regions[low[0] : high[0], low[1] : high[1]] == region, 2 * scale)
@@ -108,17 +147,18 @@ class Layout:
                 lines[region] = found[region]
         return lines
 
-    def costs(self, drawn: list[int], overlay: Overlay, regions: list[int]) -> list[tuple[float, int]]:
-        """For each of `regions`: the error along its outline plus its price, and its segments."""
-        errors, figures = overlay.errors, dict(zip(drawn, overlay.sketch.figures(), strict=True))
-        costs = []
-        for region in regions:
-            cells = np.concatenate(self._loops[region])[:, :2] // self._found.scale
-            near = np.zeros(np.ptp(cells, axis=0) + 3, bool)
-            near[tuple((cells - cells.min(axis=0) + 1).T)] = True
-            rows, columns = np.nonzero(ndimage.binary_dilation(near)) + cells.min(axis=0)[:, None] - 1
-            error = errors[rows.clip(0, len(errors) - 1), columns.clip(0, errors.shape[1] - 1)].sum()
-            count = sum(max(len(chain.kinds), 3 * chain.closed) for chain in figures[region].chains)
-            noise = len(rows) / 3 * overlay.aim.noise_price * NOISE_SLACK
-            costs.append((float(error) + 3 * min(overlay.aim.price, DEAREST) * count + noise, count))
-        return costs
+    def cost(self, region: int, figure: Figure, overlay: Overlay, reach_px: float) -> Cost:
+        """Of drawing a region as this figure, judged within `reach_px` of its outline."""
+        aim, loops, reach = overlay.aim, self._loops[region], round(reach_px)
+        cells = np.concatenate(loops)[:, :2] // self._found.scale
+        low, high = (cells.min(axis=0) - reach).clip(0), cells.max(axis=0) + reach + 1
+        errors = overlay.errors[low[0] : high[0], low[1] : high[1]]
+        near = np.zeros(errors.shape, bool)
+        near[tuple((cells - low).T)] = True
+        noise = np.count_nonzero(near) * (aim.noise_price + aim.step_price) * NOISE_SLACK
+        errors = errors * ndimage.maximum_filter(near, 2 * reach + 1)
+        segments = float(sum(max(len(chain.kinds), 3 * chain.closed) for chain in figure.chains))
+        if not figure.width and len(figure.chains) == 1:
+            segments *= len(cells) / len(loops[0])  # its holes are drawn by the shapes that cover them
+        total = errors.sum() + 3 * min(aim.price, DEAREST) * segments + noise
+        return Cost(float(total), float(ndimage.uniform_filter(errors, 3).max()), segments)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evstore.problems.svg.compiling import compiled
-from evstore.problems.svg.tracing.arrays import Ints, Labels, Mask
+from evstore.problems.svg.tracing.arrays import Floats, Ints, Labels, Mask
 from evstore.problems.svg.tracing.regions import borders
 
 FRAME = -1
@@ -48,7 +48,7 @@ def stack(regions: Labels, loops: list[list[Ints]], opaque: Mask, blank: Mask, l
     `lifted` regions lie above all others.
     """
     outer, width = [own[0] for own in loops], regions.shape[1]
-    order = np.lexsort(([-_area(loop) for loop in outer], opaque, lifted))
+    order = np.lexsort((-_depths(outer), opaque, lifted))
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(len(order))
     undrawn = _bare(regions, ranks, blank, outer) if opaque.all() else blank
@@ -59,6 +59,39 @@ def stack(regions: Labels, loops: list[list[Ints]], opaque: Mask, blank: Mask, l
         for region in order[~undrawn[order]].tolist()
     }
     return Stack(np.where(covers, ranks, -1), drawn)
+
+
+def is_box(loop: Ints) -> bool:
+    """Whether it is an upright rectangle, to within two cells."""
+    cells = loop[:, :2]
+    return bool(np.minimum(cells - cells.min(axis=0), cells.max(axis=0) - cells).min(axis=1).max() <= 2)
+
+
+def _depths(outer: list[Ints]) -> Floats:
+    """The area that each encloses. A box that ends against the side of another is put beneath that one."""
+    depths = np.array([_area(loop) for loop in outer], float)
+    boxes = {region: loop for region, loop in enumerate(outer) if is_box(loop)}
+    pairs = [
+        (region, other)
+        for region, loop in boxes.items()
+        for other in np.unique(loop[:, 3]).tolist()
+        if other in boxes and _side_shared(loop, other) > 0.9 > _side_shared(boxes[other], region) > 0
+    ]
+    for region, other in pairs * 3:
+        depths[region] = max(depths[region], depths[other] + 0.25)
+    return depths
+
+
+def _side_shared(loop: Ints, other: int) -> float:
+    """The largest share of one of a box's sides that touches another region."""
+    return float(along_sides(loop, loop[:, 3] == other).max())
+
+
+def along_sides(loop: Ints, marks: Mask) -> Floats:
+    """The share of a box's top, right, bottom and left that is marked. Its teeth count with their side."""
+    (top, left), (bottom, right), (y, x) = loop[:, :2].min(axis=0), loop[:, :2].max(axis=0), loop[:, :2].T
+    sides = np.argmin([y - top, right - x, bottom - y, x - left], axis=0)
+    return np.asarray(np.bincount(sides, marks, 4) / np.maximum(np.bincount(sides, minlength=4), 1))
 
 
 def _bare(regions: Labels, ranks: Ints, blank: Mask, outer: list[Ints]) -> Mask:

@@ -70,7 +70,11 @@ def noisier(aim: Aim, overlay: Overlay, doubt: float) -> Aim:
 
 def squared_up(loose: Overlay) -> list[Figure]:
     """With what is nearly smooth, level or equal made exactly so."""
-    sketch, aim, noise_px = Linework(loose.sketch.figures()), loose.aim, loose.noise_px()
+    sketch, aim, noise_px = (
+        Linework(loose.sketch.figures()),
+        loose.aim,
+        loose.noise_px() + 0.03 * bool(loose.aim.step_price),
+    )
     overlay = Overlay(sketch, aim)
     made = ties.chosen(overlay, [], list(ties.directions(sketch, aim.colours.shape[1::-1])))
     for turn in range(5):
@@ -115,7 +119,10 @@ def _basic(run: Run, price: float) -> Contour | None:
     """The circle, ellipse or rectangle that it is, if any."""
     if not run.closed:
         return None
+    full = abs(enclosed(run.points)) > 0.83 * np.ptp(run.points.real) * np.ptp(run.points.imag)
+    if full and (rect := rect_along(run, price)):
+        return rect
     shape = ellipse(flat_points(run.points), run.weights, np.zeros(len(run.points), bool), price)
     if shape is None:
-        return rect_along(run, price)
+        return None if full else rect_along(run, price)
     return Contour.oval(shape, 1.0 if enclosed(run.points) > 0 else -1.0)

@@ -207,9 +207,7 @@ def despeckle(
         best = order[np.unique(small[order], return_index=True)[1]]
         perimeters = np.bincount(one, lengths, len(areas)) + np.bincount(other, lengths, len(areas))
         thin = (2 * areas < SLIVER_PX * scale * perimeters)[small[best]]
-        seen = np.where(
-            thin, contrast[best] - SLIVER_CONTRAST, (contrast[best] + 10 - 24 * min(grain, 1)).clip(3)
-        )
+        seen = np.where(thin, contrast[best] - SLIVER_CONTRAST, (contrast[best] + 10 - 24 * grain).clip(1))
         losses = np.where(alike[best], 0, areas[small[best]] * seen / scale**2)
         doomed = losses < worth
         doomed[np.argsort(losses, kind="stable")[:-most]] = True

@@ -54,6 +54,8 @@ class Segments:
     """The flat indices of the pixels between fields, and for each up to three labels and their shares."""
     photo: bool = False
     grain: float = 0.0
+    stepped: bool = False
+    """Whether its renderer took only 4 x 4 samples a pixel, which puts edges up to an eighth of one out."""
 
     def picture(self, palette: Floats) -> Floats:
         """The picture with its paints in these colours. A gradient whose colour stays keeps its shading."""
@@ -114,7 +116,16 @@ def of_drawing(art: Artwork, coarseness: float, graded: bool, palette: Floats | 
         bridge(cells, fields.labels, between[inked], scale)
     comb(cells, between[exact], scale)
     doubt = 1.4 if art.grain else 1 if sharp else 2.5
-    return Segments(cells, scale, fields, doubt, art.evidence, (between, mixes, shares), grain=art.grain)
+    return Segments(
+        cells,
+        scale,
+        fields,
+        doubt,
+        art.evidence,
+        (between, mixes, shares),
+        grain=art.grain,
+        stepped=_is_stepped(shares),
+    )
 
 
 def _paint_fields(
@@ -173,6 +184,13 @@ def _blur(labels: Labels, between: Ints, mixes: Labels, shares: Floats) -> float
     main.ravel()[between] = mixes[np.arange(len(mixes)), shares.argmax(axis=1)]
     length = np.count_nonzero(main[1:] != main[:-1]) + np.count_nonzero(main[:, 1:] != main[:, :-1])
     return float((shares * (1 - shares)).sum() / 2 / (0.8 * length + 1))
+
+
+def _is_stepped(shares: Floats) -> bool:
+    """Whether the shares of pixels that mix two paints are sixteenths, and not just halves and quarters."""
+    sixteenths = 16 * shares[(shares[:, 2] == 0) & (shares[:, :2].min(axis=1) > 0.03), 0]
+    sixteenths = sixteenths[sixteenths.round() % 4 > 0]
+    return len(sixteenths) > 40 and bool(np.cos(2 * np.pi * sixteenths).mean() > 0.5)
 
 
 def of_photo(colours: Pixels, coarseness: float, graded: bool) -> Segments:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evstore.problems.svg.tracing import refining
-from evstore.problems.svg.tracing.fitting import Aim
+from evstore.problems.svg.tracing.fitting import Aim, Overlay
 from evstore.problems.svg.tracing.layouts import Layout
 from evstore.problems.svg.tracing.outlining import outlined
 from evstore.problems.svg.tracing.segments import Segments
@@ -15,8 +15,8 @@ from evstore.problems.svg.tracing.writing import Document
 
 BUSY_SEGMENTS, MOST_FITTED = 2500, 12_000
 """A drawing with more segments than the first is fitted once, and one with more than the second never."""
-STROKE_LIMITS = 1.25, 0.76
-"""The most that a stroke may have of its outline's cost, and of its segments."""
+STEP_PRICE = 0.08
+"""What a segment costs more where the renderer has put the edges in steps."""
 
 
 def draw(found: Segments, width: int, height: int, coarseness: float) -> Document:
@@ -24,7 +24,7 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> Documen
     size = np.array(found.colours.shape[1::-1])
     # In an icon, each pixel is a larger part of the whole.
     layout = Layout(found, coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256)))
-    aim = Aim(found.colours, layout.backing, coarseness)
+    aim = Aim(found.colours, layout.backing, coarseness, STEP_PRICE * found.stepped)
     filled = layout.figures({})
     figures = list(filled.values())
     count = sum(figure.segments for figure in figures)
@@ -44,25 +44,33 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> Documen
 
 
 def _refined(layout: Layout, filled: dict[int, Figure], aim: Aim, doubt: float) -> list[Figure]:
-    """Regions that may be strokes are fitted both ways, and those that are no worse so become strokes."""
     overlay = refining.fitted(list(filled.values()), aim, 2)
     if doubt > 1:
         aim = replace(aim, blur_px=refining.blur_of(overlay))
         overlay = refining.fitted(overlay.sketch.figures(), aim, 1)
-    overlay = refining.recut(overlay, noisy := refining.noisier(aim, overlay, doubt))
-    if strokes := layout.strokes(filled):
-        figures = layout.figures(strokes)
-        other = refining.recut(refining.fitted(list(figures.values()), noisy, 3), noisy)
-        costs = [layout.costs(list(f), o, list(strokes)) for f, o in ((filled, overlay), (figures, other))]
-        fits = dict(zip(figures, other.sketch.figures(), strict=True))
-        kept = {
-            region: fits[region]
-            for region, as_fill, as_stroke in zip(strokes, *costs, strict=True)
-            if np.less(as_stroke, np.multiply(STROKE_LIMITS, as_fill)).all()
-        }
-        if len(kept) == len(strokes):
-            overlay = other
-        elif kept:
-            overlay = refining.recut(refining.fitted(list(layout.figures(kept).values()), noisy, 2), noisy)
+    overlay = _stroked(layout, filled, refining.recut(overlay, refining.noisier(aim, overlay, doubt)))
     overlay = refining.recut(refining.tidied(overlay), refining.noisier(aim, overlay, doubt), 2)
     return refining.squared_up(refining.with_corners(overlay))
+
+
+def _stroked(layout: Layout, filled: dict[int, Figure], overlay: Overlay) -> Overlay:
+    """Regions that may be strokes are fitted that way too, and those that are no worse so stay strokes.
+
+    One that fails may have hidden another's fault, so those that are left are tried again.
+    """
+    fills, strokes = dict(zip(filled, overlay.sketch.figures(), strict=True)), layout.strokes(filled)
+    for steps in (3, 2, 2):
+        if not strokes:
+            break
+        figures = layout.figures(strokes)
+        other = refining.recut(refining.fitted(list(figures.values()), overlay.aim, steps), overlay.aim, 2)
+        fits, kept = dict(zip(figures, other.sketch.figures(), strict=True)), {}
+        for region in strokes:
+            reach_px = 1 + fits[region].width / 4
+            as_fill = layout.cost(region, fills[region], overlay, reach_px)
+            if layout.cost(region, fits[region], other, reach_px).is_as_good(as_fill):
+                kept[region] = fits[region]
+        if len(kept) == len(strokes):
+            return other
+        strokes = kept
+    return overlay

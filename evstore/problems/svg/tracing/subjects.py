@@ -24,7 +24,6 @@ PHOTO_TEXTURE = 0.4
 LEAST_FLAT = 0.25
 """Seen closely enough, a photograph is smooth too. Only flat colour is sure to be a drawing's."""
 DOUBTFUL_TEXTURE = 0.2, 0.7
-RESTORED_GRAIN = 1.0
 SCAN_COARSENESS = 6.0
 """The edges of ink wobble with the paper, and that is not worth drawing."""
 
@@ -51,11 +50,13 @@ class Subject:
     @cached_property
     def artwork(self) -> Artwork:
         colours = _reduced(self.pixels, DRAWING_PIXELS)
-        if (small := enlargements.original(colours)) is not None:
-            colours = small
-        if (restored := jpegs.restored(colours)) is None:
-            return Artwork(colours, colours)
-        return Artwork(restored, jpegs.with_brightness(restored, colours), RESTORED_GRAIN)
+        colours, noisy = enlargements.original(colours) or (colours, False)
+        if (softness := enlargements.softness(colours)) > 1.6 and min(colours.shape[:2]) > 64 * 1.6:
+            # Blur hides no detail at this size, and noise is averaged away.
+            colours = _resized(colours, min(softness, 4, min(colours.shape[:2]) / 64))
+        if softness > enlargements.SOFT or (restored := jpegs.restored(colours)) is None:
+            return Artwork(colours, colours, float(noisy))
+        return Artwork(restored[0], jpegs.with_brightness(restored[0], colours), restored[1])
 
 
 def subject_of(pixels: Pixels, colouring: Colouring) -> Subject:
@@ -151,9 +152,14 @@ def _straight(colours: Floats) -> Pixels:
 
 def _reduced(pixels: Pixels, most: int) -> Pixels:
     """Premultiplied, and averaged down by a whole factor, which keeps anti-aliased edges sharp."""
-    image = Image.frombuffer("RGBX", pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
-    if not is_opaque(pixels):
-        image = Image.fromarray(pixels).convert("RGBa")
-    factor = math.ceil(math.sqrt(image.width * image.height / most))
-    size = math.ceil(image.width / factor), math.ceil(image.height / factor)
-    return np.array(image.resize(size, Image.Resampling.BOX))
+    colours = pixels if is_opaque(pixels) else np.asarray(Image.fromarray(pixels).convert("RGBa"))
+    return _resized(colours, math.ceil(math.sqrt(colours[..., 0].size / most)))
+
+
+def _resized(colours: Pixels, factor: float) -> Pixels:
+    """As CMYK, Pillow averages the four channels each by itself."""
+    height, width = colours.shape[:2]
+    image = Image.frombuffer("CMYK", (width, height), np.ascontiguousarray(colours), "raw", "CMYK", 0, 1)
+    # At other factors a box takes uneven numbers of pixels, which makes a straight edge wobble.
+    kind = Image.Resampling.BOX if factor % 1 == 0 else Image.Resampling.HAMMING
+    return np.array(image.resize((math.ceil(width / factor), math.ceil(height / factor)), kind))

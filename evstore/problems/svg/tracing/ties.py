@@ -101,7 +101,7 @@ def equalities(sketch: Linework, noise_px: float) -> Iterator[Tie]:
         values = table[order, feature].tolist()
         for place, (segment, value) in enumerate(zip(order, values, strict=True)):
             if place and value - values[place - 1] < reach:
-                yield Tie(feature, segment, 0.3, 0, feature, order[place - 1])
+                yield Tie(feature, segment, 3 if feature == WIDTH else 0.3, 0, feature, order[place - 1])
             if abs(value - round(2 * value) / 2) < min(reach / 2, 0.2) and value > 0.3:
                 yield Tie(feature, segment, 0.1, round(2 * value) / 2)
 
