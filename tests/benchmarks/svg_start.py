@@ -4,19 +4,25 @@ import time
 from collections import defaultdict
 
 from tests.benchmarks.figures import Figure, evstore
-from tests.benchmarks.svg_trials import scratch, shared_cases, warm
+from tests.benchmarks.svg_cases import refining_cases
+from tests.benchmarks.svg_trace import tracing_cases
+from tests.benchmarks.svg_trials import scratch, warm
 
 
 def measure(quick):
-    cases, waits_s = list(shared_cases().items()), defaultdict(list)
-    if not cases:
-        return
+    waits_s = defaultdict(list)
     with scratch() as folder:
-        warm(folder, *cases[-1][1])
-        for name, words in cases[:: 4 if quick else 1]:
-            began, db = time.time(), folder / f"{name}.duckdb"
+        cases = [
+            ("a photo" if "photo" in path.name else "a drawn image", [path]) for path in tracing_cases(folder)
+        ]
+        cases += [
+            ("from seeds", [case / "target.png", "--from", case / "seeds"]) for case in refining_cases(folder)
+        ]
+        for words in dict(cases).values():
+            warm(folder, *words)
+        for number, (kind, words) in enumerate(cases[:: 4 if quick else 1]):
+            began, db = time.time(), folder / f"{number}.duckdb"
             printed = evstore("run", *words, "--draws", 1, "--workers", 2, "--db", db, patch="first-draw")
-            kind = "from seeds" if "--from" in words else "a photo" if "photo" in name else "a drawn image"
             waits_s[kind].append(float(printed.split()[0]) - began)
     for kind, samples in waits_s.items():
         yield Figure(f"first draw, {kind}", samples, "s", at_most=3)

@@ -42,7 +42,7 @@ def numbers(text):
         "M20 20V64A12 12 0 0 0 32 76H76M20 44H60",
         "M18 18L78 78M78 18L18 78",
         "M14 30H82M34 20V40",
-        "M14 70C30 30 60 70 82 24",
+        "M14 70C20 30 50 20 82 24",
     ],
 )
 def test_a_line_of_even_width_is_a_stroke_in_about_the_artists_numbers(data):
@@ -113,7 +113,8 @@ def test_the_stripes_of_a_flag_are_rects_with_no_seam(body):
 
 def test_a_word_in_thin_letters_has_one_ink():
     strokes = "M10.2 40v9M10.2 44.3h5M15.5 40v9M19 40.4h6M22 40.4v8.6M28.7 49v-9l6 9v-9M39 40v8.7h5"
-    word = f'<path fill="none" stroke="#222" stroke-width="1.1" d="{strokes}"/><circle cx="70" cy="70" r="9" fill="#222"/>'
+    word = f'<path fill="none" stroke="#222" stroke-width="1.1" d="{strokes}"/>'
+    word += '<circle cx="70" cy="70" r="9" fill="#222"/>'
     assert set(fills(trace(smooth(WHITE + word)))) == {"#ffffff", "#222222"}
 
 

@@ -13,7 +13,8 @@ from evstore.problems.svg.tracing.enlargements import repetition
 from evstore.problems.svg.tracing.paints import flat, premultiplied
 from evstore.problems.svg.tracing.writing import Document
 
-MOST_COLOURS = 256
+MOST_COLOURS, MOST_BROAD_COLOURS = 256, 1024
+"""The second is for a picture whose squares are all several pixels wide."""
 MOST_SQUARES = 512 * 512
 SPRITE_PX = 96
 """Up to this size, steps are the artist's. In a larger picture they stand for slopes and curves."""
@@ -25,10 +26,14 @@ Codes = NDArray[np.uint32]
 def is_blocky(pixels: Pixels) -> bool:
     """Whether its pixels are meant as squares."""
     codes, columns, rows = _squares(pixels)
-    if codes.size > MOST_SQUARES or len(np.unique(codes)) > MOST_COLOURS:
+    if codes.size > MOST_SQUARES:
         return False
-    if min(np.diff(lines[1:-1]).min(initial=2) for lines in (columns, rows)) >= 2:
-        return not (repetition(pixels) > 1 and len(np.unique(codes)) > 16 and _is_anti_aliased(codes))
+    count = len(np.unique(codes))
+    broad = min(np.diff(lines[1:-1]).min(initial=2) for lines in (columns, rows)) >= 2
+    if broad and count <= MOST_BROAD_COLOURS:
+        return not (repetition(pixels) > 1 and count > 16 and _is_anti_aliased(codes))
+    if count > MOST_COLOURS:
+        return False
     if _is_anti_aliased(codes) or _is_mixed_from_few(pixels):
         return False
     padded = np.pad(codes, 1, mode="edge")

@@ -6,7 +6,7 @@ import numpy as np
 
 from evstore.problems.svg.tracing.sketches import CUBIC, LINE, VALUES, Contour, Figure, course
 
-LONGEST_PX = 5.0
+LONGEST_PX = 15.0
 MOST_MOVE_PX = 1.5
 
 

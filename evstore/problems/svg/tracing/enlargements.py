@@ -43,7 +43,10 @@ def original(colours: Pixels) -> tuple[Pixels, bool] | None:
         return None
     columns, offers = _busiest_columns(colours), []
     for rows in _likely_sizes(columns):
-        least, kind = min((_miss(columns, rows, kind), kind) for kind in FILTERS)
+        # Doubled, several filters can fit. The wrong one would add halos, unless it is the commonest.
+        least, kind = min(
+            (_miss(columns, rows, kind) * (1 if kind == FILTERS[0] else 1.5), kind) for kind in FILTERS
+        )
         if least < 1.5:
             # Any fine grid can follow a blur. Only the true one does far better than the next.
             offers.append((least / _miss(columns, rows + 1, kind), rows, kind))

@@ -17,6 +17,7 @@ from evstore.problems.svg.tracing.cutting import Run
 from evstore.problems.svg.tracing.edges import edges_of, stations_of
 from evstore.problems.svg.tracing.paints import Paint
 from evstore.problems.svg.tracing.rendering import render
+from evstore.problems.svg.tracing.segments import Segments
 from evstore.problems.svg.tracing.sketches import (
     BEND,
     CUBIC,
@@ -31,12 +32,14 @@ from evstore.problems.svg.tracing.sketches import (
 )
 
 ICON_PX, ICON_PRICE = 128, 0.02
+STEP_PRICE = 0.08
 CELLS = 1_000_000
 """About how many cells a sketch is drawn on."""
 CHANNELS = np.array([3**-0.5] * 3 + [1.0]) / 255
 """Black on white, and black on nothing, both have a contrast of 1."""
 LONGEST_STEP_PX = 0.6
 THINNEST_PX = 0.15
+_LUMA = np.array([0.299, 0.587, 0.114, 0]) * 3**0.5
 _DAMPING = np.array([0.02, 0.02, 0.002, 0.002, 0.002, 0.002, 0.002])
 _PROBES_PX = np.array([0.3, 0.6, 1.0, 1.5, 2.2, 3.0])
 
@@ -49,12 +52,24 @@ Rows = tuple[Matrix, Floats]
 class Aim:
     colours: Pixels
     """Premultiplied."""
+    contrasts: Floats
+    """Squared, round each pixel."""
     backing: Paint | None
     coarseness: float
     step_price: float = 0.0
     """What a renderer's steps add to the price. They are small beside the detail of a small shape."""
+    hue_trust: float = 1.0
+    """How well an edge of hue alone is placed, beside one of brightness. In a JPEG it wanders."""
     noise_price: float = 0.0
     blur_px: float = 0.0
+
+    @classmethod
+    def at(cls, found: Segments, backing: Paint | None, coarseness: float) -> "Aim":
+        colours = found.colours
+        spans = ndimage.maximum_filter(colours, (3, 3, 1)) - ndimage.minimum_filter(colours, (3, 3, 1))
+        contrasts = np.square(spans * CHANNELS.astype(np.float32)).sum(axis=2) + 0.01
+        hue_trust = 0.15 / found.grain if found.grain else 1.0
+        return cls(colours, contrasts, backing, coarseness, STEP_PRICE * found.stepped, hue_trust)
 
     @property
     def price(self) -> float:
@@ -75,14 +90,7 @@ class Aim:
         """The miss at each pixel, as fitting weighs it."""
         misses = (self.colours.astype(np.float32) - self.blurred(picture)) * CHANNELS.astype(np.float32)
         squares = np.einsum("yxc,yxc->yx", misses, misses)
-        return np.asarray(squares / np.sqrt(self._contrasts + 4 * squares))
-
-    @cached_property
-    def _contrasts(self) -> Floats:
-        """Squared, round each pixel."""
-        window = (3 + 2 * round(self.blur_px),) * 2 + (1,)
-        spans = ndimage.maximum_filter(self.colours, window) - ndimage.minimum_filter(self.colours, window)
-        return np.asarray(np.square(spans * CHANNELS.astype(np.float32)).sum(axis=2) + 0.01)
+        return np.asarray(squares / np.sqrt(self.contrasts + 4 * squares))
 
     @property
     def zoom(self) -> int:
@@ -108,6 +116,7 @@ class Overlay:
         self._owners = sketch.figure_of[self._at.segments[edges.stations]] + 1
         contrasts = self._contrasts()
         self._strengths = np.linalg.norm(contrasts, axis=1)
+        self._certainties = aim.hue_trust * self._strengths + (1 - aim.hue_trust) * np.abs(contrasts @ _LUMA)
 
         # Each piece of edge counts in the pixels on either side, or it would stick at a pixel's border.
         shown, reach = np.flatnonzero(self._strengths * edges.lengths), 0.15 + aim.blur_px
@@ -227,7 +236,7 @@ class Overlay:
         count, side = len(at.t), (edges.normals * (-1j * at.headings[edges.stations]).conj()).real
         side = side * (at.lengths[edges.stations] > 0)
         pulls, masses = self._shares.T @ self._misses, self._shares.T @ self._shares.sum(axis=1)
-        shown = self._strengths + self._slack[1]
+        shown = self._certainties + self._slack[1]
         sums = (pulls * side, np.abs(masses * side), shown * np.abs(side) * edges.lengths, self._slack[0])
         pull, mass, weight, tuck = (self._smoothed(np.bincount(edges.stations, s, count)) for s in sums)
         weights = weight / (self._smoothed(at.lengths) + 1e-9) + 1e-4

@@ -113,8 +113,8 @@ def _winds(y: Ints, x: Ints) -> bool:
     """Whether some of these pixels form a line that is not a row, a column or a diagonal, as mixtures do."""
     marks = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), bool)
     marks[y - y.min(), x - x.min()] = True
-    boxes = (marks[box] for box in ndimage.find_objects(ndimage.label(marks, np.ones((3, 3)))[0]))
-    return any(2 < min(box.shape) < box.sum() for box in boxes)
+    lines = ndimage.label(ndimage.maximum_filter(marks, 3))[0] * marks
+    return any(2 < min(marks[box].shape) < marks[box].sum() for box in ndimage.find_objects(lines))
 
 
 @compiled

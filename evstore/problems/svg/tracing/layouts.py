@@ -38,7 +38,7 @@ class Cost(NamedTuple):
 
     def is_as_good(self, fill: "Cost") -> bool:
         """For a stroke, which is favoured a little because it is how an artist would draw."""
-        close = self.total < 1.25 * fill.total and self.worst < 1.5 * fill.worst + 0.03
+        close = self.total < 1.25 * fill.total and self.worst < 1.5 * fill.worst + 0.07
         return close and self.segments < 0.76 * fill.segments
 
 

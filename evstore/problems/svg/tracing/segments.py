@@ -137,6 +137,8 @@ def _paint_fields(
     grain = max(0.0, roughness(colours, thick) - 0.6)
     if art.grain:
         grain = max(grain, art.grain)
+        if art.grain > 1.5:
+            drop_ripples(thick)
     elif grain > 0.3:
         colours, noisy = denoised(colours, thick), thick
         thick, thin = smooth_areas(colours)

@@ -15,8 +15,6 @@ from evstore.problems.svg.tracing.writing import Document
 
 BUSY_SEGMENTS, MOST_FITTED = 2500, 12_000
 """A drawing with more segments than the first is fitted once, and one with more than the second never."""
-STEP_PRICE = 0.08
-"""What a segment costs more where the renderer has put the edges in steps."""
 
 
 def draw(found: Segments, width: int, height: int, coarseness: float) -> Document:
@@ -24,7 +22,7 @@ def draw(found: Segments, width: int, height: int, coarseness: float) -> Documen
     size = np.array(found.colours.shape[1::-1])
     # In an icon, each pixel is a larger part of the whole.
     layout = Layout(found, coarseness * found.doubt * min(1.0, math.sqrt(size.max() / 256)))
-    aim = Aim(found.colours, layout.backing, coarseness, STEP_PRICE * found.stepped)
+    aim = Aim.at(found, layout.backing, coarseness)
     filled = layout.figures({})
     figures = list(filled.values())
     count = sum(figure.segments for figure in figures)
