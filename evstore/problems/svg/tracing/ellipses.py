@@ -41,8 +41,11 @@ def ellipse(points: Floats, weights: Floats, hidden: Mask, price: float) -> Floa
     return None
 
 
-def stands_for(shape: Floats, loop: Ints, regions: Labels, heights: Ints, scale: int) -> bool:
-    """Whether the ellipse holds a loop's region, overlaps what hides it, and covers nothing that shows."""
+def stands_for(shape: Floats, loop: Ints, regions: Labels, heights: Ints, scale: int, doubt: float) -> bool:
+    """Whether the ellipse holds a loop's region, overlaps what hides it, and covers nothing that shows.
+
+    With `doubt` above 1, the region's own outline is that many times less exact.
+    """
     region, shape = regions[loop[0, 0], loop[0, 1]], shape * scale
     low, high = (shape[:2] - shape[2:])[::-1], (shape[:2] + shape[2:])[::-1]
     if (low < -scale).any() or (high > np.array(regions.shape) + scale).any():
@@ -54,9 +57,9 @@ def stands_for(shape: Floats, loop: Ints, regions: Labels, heights: Ints, scale:
 
     depths = depth_px(loop[:, 0], loop[:, 1])
     hidden = (loop[:, 3] != FRAME) & (heights[loop[:, 3]] > heights[region])
-    if depths.min() < -MARGIN_PX or np.count_nonzero(depths[hidden] < 0.5) > SEAM_PX * scale:
+    if depths.min() < -MARGIN_PX * doubt or np.count_nonzero(depths[hidden] < 0.5) > SEAM_PX * doubt * scale:
         return False
     low, high = np.maximum(low, 0), np.minimum(high, regions.shape)
     rows, columns = (np.arange(int(low[axis]), int(high[axis]), scale) for axis in range(2))
-    covered = regions[rows[:, None], columns][depth_px(rows[:, None], columns) > MARGIN_PX]
+    covered = regions[rows[:, None], columns][depth_px(rows[:, None], columns) > MARGIN_PX * doubt]
     return bool(((covered == region) | (heights[covered] > heights[region])).all())

@@ -74,7 +74,7 @@ class Layout:
             self._blank,
             np.isin(np.arange(len(self._loops)), list(strokes)),
         )
-        figures, runs = {}, []
+        figures, runs, doubt = {}, [], max(1, self._found.grain)
         for region, loops in stacked.loops.items():
             if region in strokes:
                 figures[region] = strokes[region]
@@ -82,8 +82,12 @@ class Layout:
             guides = [
                 guide(loop, regions, stacked.heights, self._colours, scale, self._price) for loop in loops
             ]
-            shape = ellipse(*guides[0], self._price) if len(loops) == 1 and not self._found.photo else None
-            if shape is not None and stands_for(shape, loops[0], regions, stacked.heights, scale):
+            shape = (
+                ellipse(*guides[0], self._price * doubt**2)
+                if len(loops) == 1 and not self._found.photo
+                else None
+            )
+            if shape is not None and stands_for(shape, loops[0], regions, stacked.heights, scale, doubt):
                 figures[region] = Figure([Contour.oval(shape)], self._paints[region])
             elif len(loops) == 1 and (stripe := self._stripe(loops[0], stacked.heights)):
                 figures[region] = Figure([stripe.contour(clockwise=True)], self._paints[region])
