@@ -16,7 +16,7 @@ from PIL import Image
 
 from evstore.examples import FOLDER
 from evstore.problems.svg.images import to_png
-from evstore.problems.svg.markup import colours
+from evstore.problems.svg.markup import colours, pathdata, shapes
 from evstore.problems.svg.markup.cascade import inline_styles
 from evstore.problems.svg.markup.fit import fit
 from evstore.problems.svg.markup.read import read_svg, to_bytes
@@ -43,11 +43,11 @@ def refining_cases(folder):
     if given := os.environ.get("EVSTORE_BENCHMARK_REFINE"):
         return sorted(path.parent for path in Path(given).glob("*/target.png"))
     cases = [FOLDER / "drawing"]
-    for shapes in (12, 25, 50):
-        cases.append(case := folder / f"{shapes}-shapes")
+    for count in (12, 25, 50):
+        cases.append(case := folder / f"{count}-shapes")
         (case / "seeds").mkdir(parents=True)
         for number in range(5):
-            target, seed = make_case(case / str(number), generated(shapes, 384, shapes), 384, number)
+            target, seed = make_case(case / str(number), generated(count, 384, count), 384, number)
             target.replace(case / "target.png")
             seed.replace(case / "seeds" / f"{number}.svg")
     return cases
@@ -63,8 +63,11 @@ def uv(*words):
     subprocess.run([Path(sys.executable).with_name("uv"), "--quiet", *words], check=True)
 
 
-def make_case(folder, data, side_px, random_seed=0):
-    """Write target.png and seed.svg into a new folder. Raises BadInput if the drawing is malformed."""
+def make_case(folder, data, side_px, random_seed=0, resized=False):
+    """Write target.png and seed.svg into a new folder. Raises BadInput if the drawing is malformed.
+
+    The seed's shapes are moved by up to a 64th of the side and recoloured. They may be `resized` as well.
+    """
     root = read_svg(data, folder.name)
     inline_styles(root)
     own = tuple(own_size(root) or (side_px, side_px))[:2]
@@ -73,6 +76,8 @@ def make_case(folder, data, side_px, random_seed=0):
     folder.mkdir()
     (folder / "target.png").write_bytes(to_png(resvg(to_bytes(root).decode(), width, height)))
     _disturb(root, side_px / 64, Random(random_seed))
+    if resized:
+        _resize(root, Random(random_seed))
     (folder / "seed.svg").write_bytes(to_bytes(root))
     return folder / "target.png", folder / "seed.svg"
 
@@ -90,11 +95,22 @@ def _disturb(root, shift_px, dice):
             element.set("transform", f"{shift} {element.get('transform', '')}".strip())
 
 
-def generated(shapes, side_px, random_seed=0):
+def _resize(root, dice):
+    """Make each shape up to 5% wider or narrower, and higher or lower, about its middle."""
+    for element in root.iter(etree.Element):
+        if tag(element) in SHAPES and tag(element) not in ("text", "use"):
+            x, y, width, height = pathdata.bounds(shapes.outline(tag(element), dict(element.attrib)))
+            across, down = dice.uniform(0.95, 1.05), dice.uniform(0.95, 1.05)
+            numbers = across, 0, 0, down, (x + width / 2) * (1 - across), (y + height / 2) * (1 - down)
+            matrix = " ".join(f"{number:.4g}" for number in numbers)
+            element.set("transform", f"{element.get('transform', '')} matrix({matrix})".strip())
+
+
+def generated(count, side_px, random_seed=0):
     """Discs, boxes, blobs and strokes that cover a plain background about once."""
-    dice, reach = Random(random_seed), side_px / math.sqrt(shapes + 2)
+    dice, reach = Random(random_seed), side_px / math.sqrt(count + 2)
     elements = [f'<rect width="{side_px}" height="{side_px}" fill="#f4efe6"/>']
-    for number in range(shapes - 1):
+    for number in range(count - 1):
         x, y = (dice.uniform(0.1, 0.9) * side_px for _ in range(2))
         size, colour = reach * dice.uniform(0.25, 0.7), f"#{dice.getrandbits(24):06x}"
         turns = [(step / 6 * math.tau, size * dice.uniform(0.7, 1.4)) for step in range(6)]

@@ -71,7 +71,7 @@ class Canvas:
     def faults(self, seed: Genome, traced: bool) -> Mask:
         """Where it is further from the target than renderers and compression account for.
 
-        Nothing can be called wrong in or around a shape whose filter or mask is not drawn here.
+        Nothing can be called wrong in or around a shape whose filter, mask or pattern is not drawn here.
         """
         s, self._shown = self.scene, None  # a slot's box is tight only when it is first drawn
         self.show(seed)

@@ -32,11 +32,10 @@ TRACE, CLEANED = "trace", "cleaned target"
 """The names of two more inputs that a run may have. `Opening` describes them."""
 _FIRST_TRACES, _TRACES = 2, 3
 """Of a photograph. The finest is the slowest and seldom the best, so it waits for the second epoch."""
-_UNSEEN = {
-    True: "The search cannot draw the filter or mask on {count} of the shapes in {name}, so it leaves that"
-    " part of the picture as it is. To have it repaired, take them off and put them back afterwards.",
-    False: "The search cannot draw the filter or mask on {count} of the shapes in {name}, so it may fit them"
-    " wrongly. Given that seed alone, it would leave them as they are.",
+_UNSEEN = "The search cannot draw the filter, mask or pattern of {count} of the shapes in {name}. "
+_ABOUT_UNSEEN = {
+    True: "It leaves that part of the picture as it is. To have it repaired, take those effects off first.",
+    False: "It may fit them wrongly. Given that seed alone, it would leave them as they are.",
 }
 """By whether the run is a repair."""
 _EMPTY = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
@@ -180,7 +179,8 @@ class SvgWalker:
             if isinstance(made, str):
                 self._warn(f"Skipped a seed: {self._name(number)}: {made}")
             elif shapes := under_unseen_effects(made):
-                self._warn(_UNSEEN[self._repairs].format(count=len(shapes), name=self._name(number)))
+                fault = _UNSEEN.format(count=len(shapes), name=self._name(number))
+                self._warn(fault + _ABOUT_UNSEEN[self._repairs])
         source = "trace" if self._traced else "file"
         return [Seed(content=self._first[number], edit=f"{source} {number + 1}") for number in numbers]
 

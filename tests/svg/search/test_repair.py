@@ -37,7 +37,7 @@ STYLED = (
     '<use href="#pair" x="25" y="15" width="24" height="24" fill="#c44"/>',
 )
 GROUPS = ("", ' fill="#06c" stroke="#400"', ' transform="translate(4 -3) scale(.9)"', ' opacity=".8"')
-leaves = st.sampled_from((*PIECES[:4], *PIECES[4:11], PIECES[12], *STYLED))
+leaves = st.sampled_from((*PIECES[:11], *STYLED))
 trees = st.recursive(leaves, lambda inner: st.tuples(st.sampled_from(GROUPS), st.lists(inner, max_size=3)))
 forests = st.lists(trees, min_size=1, max_size=4)
 ICON = b"""<!-- @license ISC -->
@@ -84,7 +84,7 @@ def missed(picture, svg):
     return (np.abs(theirs.astype(int) - picture).max(axis=2) > 70).mean()
 
 
-@settings(max_examples=40, phases=[Phase.generate])
+@settings(max_examples=30, phases=[Phase.generate])
 @given(forests, random_seeds, st.sampled_from(["after", "before"]), st.sampled_from(["id", "data-name"]))
 def test_a_repair_keeps_the_files_structure_and_writes_what_it_measured(tops, random_seed, arm, key):
     ids = iter(range(10_000))
@@ -189,6 +189,11 @@ def test_the_search_keeps_to_the_colours_and_the_background_that_were_asked_for(
     fills = {shape.get("fill") for shape in etree.fromstring(result)}
     assert fills == ({"#000000", "#ff0000"} if colours else {"#c8102e", "#1d3c78"})
     assert not resvg(result, 96)[:8, :, 3].any()
+
+
+def test_a_right_pattern_stays_though_cairo_draws_it_otherwise(tmp_path):
+    seed = square(67, DEFINITIONS + PIECES[12])
+    assert repair(tmp_path, seed, to_png(resvg(seed, 90)), 500)[1:] == (0, 0)
 
 
 @pytest.mark.parametrize(

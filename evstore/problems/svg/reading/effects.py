@@ -1,4 +1,4 @@
-"""The filters and masks that a browser draws, and the search does not."""
+"""The filters, masks and patterns that the search cannot draw as a browser does."""
 
 from lxml import etree
 
@@ -11,12 +11,13 @@ _NO_SHADE = ("#ffffff", "none")
 
 
 def under_unseen_effects(drawing: Genome) -> list[int]:
-    """The names of the shapes that have a filter, or a mask with any paint but white."""
+    """The names of the shapes that have a filter, a pattern, or a mask with any paint but white."""
     frame = drawing.frame
-    if "<filter" not in frame.definitions and "<mask" not in frame.definitions:
+    if not any(f"<{name}" in frame.definitions for name in ("filter", "pattern", "mask")):
         return []
     root = etree.fromstring(document(frame, ""), etree.XMLParser(resolve_entities=False, huge_tree=True))
-    unseen = {e.get("id") for e in (*root.iter(SVG + "filter"), *filter(_is_shaded, root.iter(SVG + "mask")))}
+    masks = filter(_is_shaded, root.iter(SVG + "mask"))
+    unseen = {effect.get("id") for effect in (*root.iter(SVG + "filter", SVG + "pattern"), *masks)}
     looks = [bool(unseen & {*URL.findall(f"{look.attributes}{look.plane}")}) for look in frame.looks]
     return [name for name, shape in drawing.shapes.items() if looks[unpack(shape)[0][at.LOOK]]]
 
