@@ -49,9 +49,11 @@ _SPENDING = 0.19
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
 _REPEATS_TO_LEARN = 12
 """Until there are so many repeats, each also teaches the noise, and so is cheaper."""
-_MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.15, 0.8, 240
+_MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.15, 1.1, 240
 """Caps on a proof's mixes: a trial's for each further repeat, a trial's beyond its spending, and in all."""
-_HEAD_START, _LEAST_ROOM = 5, 24
+_AFTER_MIXES = 24
+"""The evaluations that the rest of a proof is expected to take."""
+_HEAD_START, _LEAST_ROOM = 5, 12
 """Evaluations that even the shortest run may use: in its trials beyond their share, and for mixes."""
 _OWN_SHARE, _FORESEEN = 0.8, 1.12
 """The candidate's share of the luck in a first gap; how much a repeat narrows when that luck is taken out."""
@@ -116,7 +118,7 @@ class Gate:
         """How many evaluations a proof may spend on mixes of doubtful edits."""
         if not self._known.noisy:
             return 0
-        room = max(self._allowed + _MIXES_BEYOND * self.trials - self.count, _LEAST_ROOM)
+        room = max(self._allowed + _MIXES_BEYOND * self.trials - self.count - _AFTER_MIXES, _LEAST_ROOM)
         return int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES))
 
     def odds(self, unit: float) -> Odds:

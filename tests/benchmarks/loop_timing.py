@@ -33,7 +33,7 @@ def searched(folder, savings):
     write(folder / "task", {"evstore.toml": toml(**keys), "work.awk": program(savings, ())})
     evstore("run", "task", "-o", "best", cwd=folder)
     query = "select *, (select count(*) from measurements) as measurements from gains"
-    (proof,) = json.loads(evstore("sql", query, "--format", "json", cwd=folder))
+    (proof,) = json.loads(evstore("sql", query, "run.duckdb", "--format", "json", cwd=folder))
     return {int(k) for k in re.findall(r"on = 1.*k(\d+)", (folder / "best/work.awk").read_text())}, proof
 
 

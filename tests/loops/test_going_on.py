@@ -36,13 +36,16 @@ def stores(tmp_path_factory):
     return {"scores": run(noisy, lockstep=True), "games": run(games)}
 
 
-def test_a_noisy_run_with_mixes_replays_and_its_result_is_the_edits_that_it_lists(stores):
+def test_a_noisy_run_with_mixes_replays_and_its_result_is_the_edits_that_it_lists(stores, cli):
     db = stores["scores"]
     assert one(db, "select count(*) from measurements where phase = 'mix'") >= 12
     assert evstore.replay(db)[0].levels["strategy"] == "checked"
-    with evstore.open(db) as store:
-        store.export(db.with_name("best"))
-    on = [line.split()[0] for line in (db.with_name("best") / "knobs.txt").open() if " on " in line]
+    cli("export", db, "-o", db.with_name("best"))
+    on = [
+        line.split()[0]
+        for line in db.with_name("best").joinpath("knobs.txt").read_text().splitlines()
+        if " on " in line
+    ]
     assert sorted(on) == sorted(idea[3:].split()[0] for (idea,) in rows(db, "select idea from kept_edits"))
     assert {"k0", "k5", "k10", "k15"} <= set(on)
 

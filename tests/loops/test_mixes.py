@@ -52,7 +52,9 @@ def test_a_good_edit_that_the_gate_discarded_comes_back_with_its_gain():
     ended = search(Unlucky([2.0, 0.0, 3.0, 0.0] + [1.0, 0.0, -0.5, 0.0] * 6), lockstep=True)
     assert [one.outcome for one in ended.events(Judged) if one.id == 3] == ["discard"]
     assert 2 in ended.on
-    assert [(one.wanted, one.low > 0) for one in ended.events(Reweighed) if one.id == 3] == [(True, True)]
+    (again,) = (one for one in ended.events(Reweighed) if one.id == 3)
+    assert again.wanted
+    assert again.gain > 0.5
 
 
 class Brittle(World):

@@ -51,6 +51,22 @@ def test_pure_noise_ends_with_the_source():
     assert [(one.on, one.proved.gain) for one in ended] == [(set(), 0)] * 4
 
 
+class UnluckyInTheProof(World):
+    """In the proof, the source's first eight scores hide the gain."""
+
+    proofs = 0
+
+    def measure(self, on):
+        if not on and self.evaluations[frozenset({0})] >= 2 and self.evaluations[frozenset()] >= 4:
+            self.proofs += 1
+        return super().measure(on) + 8 * (not on and 0 < self.proofs <= 8)
+
+
+def test_a_proof_in_doubt_measures_on_before_it_gives_up_the_result():
+    ended = search(UnluckyInTheProof([8.0]))
+    assert (ended.on, ended.proved.evaluations) == ({0}, 32)
+
+
 def test_a_prompt_never_gives_noise_as_an_effect():
     prompts = "".join(search(World([0.0] * 16)).live.prompts)
     assert "no effect that can be told from noise" in prompts

@@ -131,6 +131,9 @@ class _Prover:
         fresh = measure(pairs if gate.noise else 1 if phase == PROOF else 2)
         if not fresh.is_exact and fresh.evaluations < 2 * pairs:
             fresh = measure(pairs if fresh.gain is not None else 4)
+        # Giving up the result is a great loss, so it is not left to a close call.
+        if phase == PROOF and fresh.error and not fresh.is_likely and (fresh.gain or 0.0) > -fresh.error:
+            fresh = measure(2 * pairs)
         self._events.add(*taken)
         if phase == PROOF and not fresh.is_exact:
             place = {"round": self._asker.outside.round, "epoch": 0, "check_number": 1}
