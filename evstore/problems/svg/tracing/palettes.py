@@ -31,7 +31,7 @@ def repainted(colours: Floats, areas: Floats, rims: Floats, colouring: Colouring
 
 def _distances(colours: Floats, palette: Floats) -> Floats:
     """The eye is keenest in green, and dullest in blue."""
-    return np.sqrt(np.square(colours[:, None, :3] - palette[:, :3]) @ np.array([3.0, 4.0, 2.0]))
+    return np.asarray(np.sqrt(np.square(colours[:, None, :3] - palette[:, :3]) @ np.array([3.0, 4.0, 2.0])))
 
 
 def _chosen(colours: Floats, areas: Floats, first: list[Floats], count: int) -> Floats:
