@@ -101,7 +101,7 @@ class Dossier:
             yield from (
                 f"  {row['name']}: {number(row['value'])}{self._change(row)}" for row in self.measures
             )
-        sections = [
+        sections: list[tuple[str, str | None]] = [
             (self.diff_title, "\n".join(self._diff_lines()) or "Nothing differs." * (self.other is not None))
         ]
         sections += [(self.details_title, detail) for detail in self.details]

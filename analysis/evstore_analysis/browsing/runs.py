@@ -136,7 +136,7 @@ def title(runs: list[Run]) -> str:
 
 
 def seconds_since(started: datetime | None) -> float | None:
-    return started and max((now() - started).total_seconds(), 0)
+    return None if started is None else max((now() - started).total_seconds(), 0)
 
 
 def age(started: datetime | None) -> str:

@@ -85,12 +85,13 @@ def front_points(store: Store, run: Run) -> Chart:
         points, {"id": pl.Int64, "outcome": pl.String, "x": pl.Float64, "y": pl.Float64}, orient="row"
     )
     rows = rows.filter(pl.col("x").is_finite(), pl.col("y").is_finite())
-    x, y = (
-        {"title": f"{clipped(name, 30)} ({style.direction(rises).lower()})", "scale": alt.Scale(zero=False)}
+    across, upward = (
+        f"{clipped(name, 30)} ({style.direction(rises).lower()})"
         for name, rises in zip(run["objectives"][:2], run["objectives_rise"], strict=False)
     )
+    x, y = alt.X("x:Q", title=across).scale(zero=False), alt.Y("y:Q", title=upward).scale(zero=False)
     dots = alt.Chart(rows).mark_circle(size=40, color=style.GREEN, aria=False)
-    dots = dots.encode(x=alt.X("x:Q", **x), y=alt.Y("y:Q", **y), tooltip=["id:O", "x:Q", "y:Q"])
+    dots = dots.encode(x=x.axis(tickCount=4), y=y.axis(tickCount=4), tooltip=["id:O", "x:Q", "y:Q"])
     return style.styled(dots, "The front", "No candidate beats one of these on every objective")
 
 

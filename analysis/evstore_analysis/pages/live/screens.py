@@ -1,6 +1,7 @@
 """What each address shows. All that a screen depends on is in its address, so any can be reloaded."""
 
 import time
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -23,7 +24,7 @@ _RUNS_A_PAGE, _PICTURE_BYTES, _LONG = 100, 8_000_000, 500_000
 _MOST_PREPARED = 2
 _INLINE_S = 0.25
 """A run's panels are sent with its page for this long. The browser asks for the rest."""
-_SORTS = {
+_SORTS: dict[str, Callable[[Run], Any]] = {
     "run": lambda run: run["run"].lower(),
     "status": lambda run: run["status"],
     "budget used": lambda run: run["draws"],
