@@ -37,9 +37,9 @@ def test_the_bare_run_prints_the_table_that_replay_prints(experiment, cli):
     table = done.stdout.partition("\n\n")[0]
     assert table.split()[:3] == ["measure", "before", "after"]
     assert cli("replay", folder / "run.duckdb").stdout.startswith(table)
-    assert done.stdout.endswith("Result: run-after.svg\nNext: evstore replay run.duckdb\n")
+    assert done.stdout.endswith("Result: after.svg\nNext: evstore replay run.duckdb\n")
     assert "\x1b" not in done.stdout + done.stderr
-    assert sorted(path.name for path in folder.iterdir()) == ["run-after.svg", "run-before.svg", "run.duckdb"]
+    assert sorted(path.name for path in folder.iterdir()) == ["after.svg", "before.svg", "run.duckdb"]
 
 
 def test_the_flaws_show_under_before_and_not_under_after(experiment):
@@ -63,7 +63,7 @@ def test_node_files_and_bytes_are_what_export_writes(experiment, tmp_path, cli, 
 def test_any_candidate_can_be_exported_and_the_best_is_the_result(experiment, tmp_path, cli):
     db = experiment[0] / "run.duckdb"
     cli("export", db, "-o", tmp_path / "best.svg")
-    assert (tmp_path / "best.svg").read_bytes() == (experiment[0] / "run-after.svg").read_bytes()
+    assert (tmp_path / "best.svg").read_bytes() == (experiment[0] / "after.svg").read_bytes()
     with evstore.open(db, run="after") as store:
         rejected = store.candidates.filter(~pl.col("admitted"), verdict="changed")["id"].max()
         assert "<img" in store.content(rejected)._repr_html_()
