@@ -29,14 +29,14 @@ DEAREST = 0.15
 """A stroke saves segments, but at a higher price than this it would be let off for looking wrong."""
 
 
-class Cost(NamedTuple):
+class FigureCost(NamedTuple):
     total: float
     """The error, and the price of the segments."""
     worst: float
     """The error in the worst 3 x 3 pixels."""
     segments: float
 
-    def is_as_good(self, fill: "Cost") -> bool:
+    def is_as_good(self, fill: "FigureCost") -> bool:
         """For a stroke, which is favoured a little because it is how an artist would draw."""
         close = self.total < 1.25 * fill.total and self.worst < 1.5 * fill.worst + 0.07
         return close and self.segments < 0.76 * fill.segments
@@ -151,7 +151,7 @@ class Layout:
                 lines[region] = found[region]
         return lines
 
-    def cost(self, region: int, figure: Figure, overlay: Overlay, reach_px: float) -> Cost:
+    def cost(self, region: int, figure: Figure, overlay: Overlay, reach_px: float) -> FigureCost:
         """Of drawing a region as this figure, judged within `reach_px` of its outline."""
         aim, loops, reach = overlay.aim, self._loops[region], round(reach_px)
         cells = np.concatenate(loops)[:, :2] // self._found.scale
@@ -165,4 +165,4 @@ class Layout:
         if not figure.width and len(figure.chains) == 1:
             segments *= len(cells) / len(loops[0])  # its holes are drawn by the shapes that cover them
         total = errors.sum() + 3 * min(aim.price, DEAREST) * segments + noise
-        return Cost(float(total), float(ndimage.uniform_filter(errors, 3).max()), segments)
+        return FigureCost(float(total), float(ndimage.uniform_filter(errors, 3).max()), segments)
