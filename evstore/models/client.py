@@ -73,6 +73,7 @@ class Client:
         tuning = msgspec.to_builtins(self._capped(model, sampling))
         if seed is not None:
             tuning["seed"] = seed % 2**31
+        self._price(model, 0, 0)  # prices load slowly, and a kill would lose a reply that waited for them
         reply = self._call(model, prompt, tuning)
         if reply.unreached:
             reply = replace(reply, text=self._shown(reply.text))

@@ -58,12 +58,13 @@ def measure(quick):
         digests = value("select count(distinct digest) from runs")
         stored = value("select count(*) from model_calls where run = 'task'")
     # An answer that was asked for again was cut short by a kill, or had come too late to be saved.
-    safe = sum(
-        asked + took_s + _SAFE_S
-        < min(killed for killed in [*killed_at, math.inf] if killed > asked - _SAFE_S)
+    lost_s = [
+        min(killed for killed in [*killed_at, math.inf] if killed > asked - _SAFE_S) - asked - took_s
         for times in answered.values()
         for asked, took_s in times[:-1]
-    )
+    ]
+    safe = sum(age_s > _SAFE_S for age_s in lost_s)
+    yield Figure(f"{kills} kills: the oldest answer that a kill lost", [max([0, *lost_s])], "s")
     yield Figure(f"{kills} kills: calls", [calls])
     yield Figure(f"{kills} kills: answers that were paid for twice", [safe], at_most=0)
     yield Figure(
