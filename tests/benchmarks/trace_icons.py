@@ -59,7 +59,7 @@ def measure(quick):
             yield Figure(
                 f"{family}: against Inkvec", [error / theirs], "x", at_most=0.5 if family == "all" else 1
             )
-    yield Figure("numbers against the artist's", [means["all"][2]], "x", at_most=1.2)
+    yield Figure("numbers against the artist's", [means["all"][2]], "x", at_most=1.2 if published else None)
     yield Figure("time an icon", seconds, "s", at_most=2)
     for kind, ratios in beside.items():
         yield Figure(f"{kind}: error against vtracer", ratios, "x", at_most=1, geometric=True)

@@ -133,6 +133,13 @@ def test_a_gradient_is_one_shape_not_bands(tag):
     assert mean_error(rendered(drawing, 256, 256), target) < 1
 
 
+def test_an_oval_glow_is_one_gradient():
+    target = np.array(Image.radial_gradient("L").resize((200, 130)).convert("RGBA"))
+    drawing = trace(target)
+    assert len(fills(drawing)) == 1
+    assert mean_error(rendered(drawing, 200, 130), target) < 1
+
+
 @pytest.mark.parametrize("colour", ["#c8102e", "#ff4649"])
 def test_the_noise_and_blurred_hues_of_a_jpeg_make_no_shapes(colour):
     drawing = trace(resaved(rendered(LOGO.replace("#c8102e", colour), 256, 256), "JPEG", quality=75))

@@ -69,13 +69,18 @@ def _gradient(points: Floats, colours: Floats, radial: bool, slack: float) -> Pa
             return None
         knots = np.linspace(low, high, KNOTS)
         if remaining:
+            # The colours are fitted afresh each time, so a move that only stretches them does nothing.
+            line = np.column_stack([np.ones(len(along)), along - along.mean()])
+            levers = levers - line @ _solve(line.T @ line, line.T @ levers)
             steepness, pulls = _slopes(along, colours, knots, _profile(along, colours, knots))
             pose = pose + _solve((levers.T * steepness) @ levers, levers.T @ pulls)
             pose[2:] = np.clip(pose[2:], -1.5, 1.5)
     knots = np.linspace(low, high, 2 * KNOTS - 1) if len(points) > 30 * KNOTS else knots
     knots = _fewer(knots, _profile(along, colours, knots), slack)
-    low, high = max(low - RIM_PX, 0) if radial else low - RIM_PX, high + RIM_PX
-    knots[[0, -1]] = low, high
+    wider = np.r_[max(low - RIM_PX, 0) if radial else low - RIM_PX, knots[1:-1], high + RIM_PX]
+    # An end goes on to the rim unless its colour would leave the range, which would tilt the whole ramp.
+    knots = np.where(np.abs(_profile(along, colours, wider) - 127.5).max(axis=1) < 128.2, wider, knots)
+    low, high = knots[0], knots[-1]
     stops = np.rint(np.clip(_profile(along, colours, knots), 0, 255))
     stops[:, :3] = np.minimum(stops[:, :3], stops[:, 3:])
     if radial:

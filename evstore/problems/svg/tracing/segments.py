@@ -136,6 +136,9 @@ def _paint_fields(
     thick, thin = smooth_areas(colours)
     grain = max(0.0, roughness(colours, thick) - 0.6)
     if art.grain:
+        if grain > 0.9:
+            colours = denoised(colours, thick)
+            thick, thin = smooth_areas(colours)
         grain = max(grain, art.grain)
         if art.grain > 1.5:
             drop_ripples(thick)
