@@ -39,7 +39,7 @@ def is_blocky(pixels: Pixels) -> bool:
     padded = np.pad(codes, 1, mode="edge")
     beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
     unlike = np.sum([codes != neighbour for neighbour in beside], axis=0)
-    dotted = np.count_nonzero(unlike >= 3) > 0.15 * np.count_nonzero(unlike)
+    dotted = bool(np.count_nonzero(unlike >= 3) > 0.15 * np.count_nonzero(unlike))
     # Of a few boxes and rules, the rules have one ink. More colours in lines one pixel wide are mixtures.
     hairlines = np.setdiff1d(codes, codes[np.ix_(np.diff(rows) > 1, np.diff(columns) > 1)])
     return dotted or max(pixels.shape[:2]) <= SPRITE_PX or (max(codes.shape) <= 16 and len(hairlines) < 2)
@@ -52,7 +52,7 @@ def draw_blocks(pixels: Pixels) -> Document:
     rim = np.hstack([codes[0], codes[-1], codes[:, 0], codes[:, -1]])
     backing = max(found, key=lambda code: np.count_nonzero(rim == code)) if is_opaque(pixels) else None
     # Smoothing would let the background show in a hairline wherever two colours meet.
-    document = Document(*pixels.shape[1::-1], np.ones(2), ' shape-rendering="crispEdges"')
+    document = Document(pixels.shape[1], pixels.shape[0], np.ones(2), ' shape-rendering="crispEdges"')
     for code in sorted(found[np.argsort(-counts, kind="stable")], key=lambda code: code != backing):
         paint = flat(premultiplied(np.array([code]).view(np.uint8)))
         if code == backing:

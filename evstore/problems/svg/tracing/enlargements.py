@@ -76,7 +76,7 @@ def _miss(lines: Floats, size: int, kind: Image.Resampling) -> float:
 
 
 def _shrunk(colours: Pixels, tall: _Stretch, wide: _Stretch) -> Pixels:
-    picture = colours.astype(np.float32)
+    picture: Floats = np.asarray(colours, "f4")
     for stretch in (tall, wide):
         small = stretch.undone(picture.reshape(len(picture), -1), 12)[0].clip(0, 255)
         picture = small.reshape(len(small), -1, 4).swapaxes(0, 1)

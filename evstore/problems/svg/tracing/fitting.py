@@ -99,9 +99,8 @@ class Aim:
     def blurred(self, picture: Pixels) -> Floats | Pixels:
         if not self.blur_px:
             return picture
-        return ndimage.gaussian_filter(
-            picture.astype(np.float32), (self.blur_px, self.blur_px, 0), truncate=3
-        )
+        widths_px = self.blur_px, self.blur_px, 0
+        return np.asarray(ndimage.gaussian_filter(picture.astype(np.float32), widths_px, truncate=3), "f4")
 
 
 class Overlay:
@@ -164,7 +163,7 @@ class Overlay:
         return reduce(np.maximum, (rows[:, start::zoom] for start in range(zoom)))
 
     def _summed(self, errors: Floats, owners: Ints) -> Floats:
-        return np.bincount(owners.ravel(), errors.ravel(), len(self.sketch.widths) + 1)[1:]
+        return np.bincount(owners.ravel(), errors.ravel(), len(self.sketch.widths) + 1)[1:].astype(float)
 
     def outlines(self) -> list[Points]:
         """The points of each chain."""
@@ -238,7 +237,9 @@ class Overlay:
         pulls, masses = self._shares.T @ self._misses, self._shares.T @ self._shares.sum(axis=1)
         shown = self._certainties + self._slack[1]
         sums = (pulls * side, np.abs(masses * side), shown * np.abs(side) * edges.lengths, self._slack[0])
-        pull, mass, weight, tuck = (self._smoothed(np.bincount(edges.stations, s, count)) for s in sums)
+        pull, mass, weight, tuck = (
+            self._smoothed(np.bincount(edges.stations, s, count).astype(float)) for s in sums
+        )
         weights = weight / (self._smoothed(at.lengths) + 1e-9) + 1e-4
         return (pull / (mass + 0.1 * weight + 1e-4)).clip(-0.7, 0.7) + tuck, weights
 

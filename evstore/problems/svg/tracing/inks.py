@@ -97,14 +97,12 @@ def _plateaus(colours: Pixels, strays: Ints, lines: Floats) -> Floats:
     peaked = buried & (np.abs(own - lines[:, PEAK]).max(axis=1) < 2)
     peaks, places = own[peaked], np.column_stack([y, x])[peaked]
     found, counts = np.unique(peaks, axis=0, return_counts=True)
-    plateaus = []
-    for row in np.argsort(-counts, kind="stable")[
-        : min(MAX_INKS, np.count_nonzero(counts >= PLATEAU_PIXELS))
-    ]:
+    plateaus, commonest = [], np.argsort(-counts, kind="stable")[:MAX_INKS]
+    for row in commonest[counts[commonest] >= PLATEAU_PIXELS]:
         apart, same = np.abs(peaks - found[row]).max(axis=1), (own == found[row]).all(axis=1)
         # Along a sliver the mixture changes.
         rivals = KDTree(places[apart == 0]).query(places[apart < 2 * DISTINCT])[0] < 12
-        if counts[row] > 0.45 * rivals.sum() and _winds(y[same], x[same]):
+        if counts[row] > 0.45 * np.count_nonzero(rivals) and _winds(y[same], x[same]):
             plateaus.append(found[row])
     return np.reshape(plateaus, (-1, 4))
 

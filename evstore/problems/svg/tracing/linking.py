@@ -100,7 +100,7 @@ def _bridge(tips: Points, ways: Points, banks: Banks) -> tuple[float, Points] | 
 
 def _onwards(tip: complex, way: complex, lines: Points, banks: Banks) -> Points:
     """The points by which a free end goes on: to the line that it runs into, or as far as the pen fits."""
-    points = tip + way * np.arange(1, (REACH * banks.width + 1) / STEP_PX) * STEP_PX
+    points = np.asarray(tip + way * np.arange(1, (REACH * banks.width + 1) / STEP_PX) * STEP_PX, complex)
     room = banks.room(points)
     fitting = int(np.append(banks.fit(points), False).argmin())
     seen = (lines - tip) * np.conj(way)

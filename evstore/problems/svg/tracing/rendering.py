@@ -67,7 +67,7 @@ def _outlines(sketch: Linework) -> Iterator[Callable[[Any], None]]:
     reach = step / 3 * (1 + (step < 1) * np.angle(arriving * leaving.conj()) ** 2 / 47.5)
     rows = np.column_stack([start, start + leaving * reach, end - arriving * reach, end]).view(float).tolist()
     straight = (kinds == LINE).tolist()
-    bounds = np.searchsorted(owners, np.r_[sketch.starts, len(counts)]).tolist()
+    bounds = np.searchsorted(owners, np.append(sketch.starts, len(counts))).tolist()
     closed = (sketch.kinds[np.r_[sketch.starts[1:], len(counts)] - 1] != END).tolist()
     firsts = np.searchsorted(sketch.figure_of[sketch.starts], np.arange(len(sketch.widths) + 1)).tolist()
 

@@ -1,6 +1,7 @@
 """Recognise a scan or a photograph of ink on paper, and take away the paper's grain and shading."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from evstore.problems.svg.images import Pixels, is_opaque, shrink
@@ -70,7 +71,7 @@ def _shading(pixels: Pixels) -> Floats | None:
     return shading.reshape(_DEGREE + 1, _DEGREE + 1, 3) if plain.mean() > 0.6 and pale else None
 
 
-def _is_paper(colours: Floats, paper: Floats, bare: Mask) -> bool:
+def _is_paper(colours: NDArray[np.float32], paper: Floats, bare: Mask) -> bool:
     """Whether it has a grain, and nothing else. A drawn background is flat or evenly graded."""
     green = colours[..., 1]
     grain = np.abs(green - ndimage.uniform_filter(green, 9))[bare]
@@ -81,7 +82,7 @@ def _is_paper(colours: Floats, paper: Floats, bare: Mask) -> bool:
 def _inks(hues: Floats, taken: Floats, cores: Mask, broad: Mask) -> tuple[Floats, Ints] | None:
     """The share of the light that each ink takes, and each pixel's ink. None if the marks are shaded."""
     hues = hues / (np.linalg.norm(hues, axis=2, keepdims=True) + 1e-9)
-    left, means = hues[cores], []
+    left, means = hues[cores], list[Floats]()
     while len(left) > 0.03 * cores.sum():
         if len(means) == MOST_INKS:
             return None

@@ -66,7 +66,7 @@ def _least(terms: list[Floats], misses: Floats, masses: Floats, damping: float) 
     normal = weighted @ basis.transpose(0, 2, 1)
     normal += np.eye(len(terms)) * (damping * masses.sum(axis=1) + 1e-12)[:, None, None]
     found = np.linalg.solve(normal, weighted @ misses[..., None])
-    return found[..., 0], misses - (found.transpose(0, 2, 1) @ basis)[:, 0]
+    return np.asarray(found[..., 0], float), misses - (found.transpose(0, 2, 1) @ basis)[:, 0]
 
 
 def _arc(

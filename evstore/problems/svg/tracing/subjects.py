@@ -141,7 +141,9 @@ def _repainted_blocks(pixels: Pixels, colouring: Colouring) -> Pixels:
 def _extents(labels: Labels | Ints, count: int) -> tuple[Floats, Floats]:
     """How much of the picture, and of its border, has each label."""
     rim = np.hstack([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
-    return np.bincount(labels.ravel(), minlength=count) * 1.0, np.bincount(rim, minlength=count) * 1.0
+    return np.bincount(labels.ravel(), minlength=count).astype(float), np.bincount(
+        rim, minlength=count
+    ).astype(float)
 
 
 def _straight(colours: Floats) -> Pixels:
