@@ -136,9 +136,10 @@ def trace_files(
         _check_output(Path(output), listed, job)
         if not named and (Path(output).is_file() or (Path(output).suffix and _is_new_file(output))):
             raise BadInput(f"-o {output} is neither an .svg file nor a folder. End it in .svg or in /.")
-    for reason in waits(job.searches):
+    for reason in (reasons := list(waits(job.searches))):
         say(reason)
-    for place, (image, made) in enumerate(zip(listed, _drawings(listed, job), strict=True), 1):
+    drawings = _drawings(listed, job, compiles=bool(reasons))
+    for place, (image, made) in enumerate(zip(listed, drawings, strict=True), 1):
         if isinstance(made, BadInput):
             yield Traced(image, place, len(listed), fault=str(made))
             continue
@@ -152,10 +153,10 @@ def _is_new_file(output: str) -> bool:
     return not output.endswith(("/", os.sep)) and not Path(output).is_dir()
 
 
-def _drawings(listed: list[Path], job: TraceJob) -> Iterator[str | BadInput]:
+def _drawings(listed: list[Path], job: TraceJob, compiles: bool) -> Iterator[str | BadInput]:
     from loky import ProcessPoolExecutor, cpu_count
 
-    attempt, workers = partial(_attempt, job), min(cpu_count(), len(listed))
+    attempt, workers = partial(_attempt, job), min(cpu_count(), len(listed) + compiles)
     if workers == 1 or job.searches:  # a search has workers of its own
         yield from map(attempt, listed)
         return
@@ -166,12 +167,21 @@ def _drawings(listed: list[Path], job: TraceJob) -> Iterator[str | BadInput]:
         env={"OPENBLAS_NUM_THREADS": "1"},
     )
     try:
+        if compiles:
+            pool.submit(_compile_ahead)
         for future in [pool.submit(attempt, image) for image in listed]:
             yield future.result()
     except BrokenExecutor:
         raise Halted("A worker died, perhaps for lack of memory. Trace fewer images at once.") from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _compile_ahead() -> None:
+    """Compile the last stages, which a photograph goes straight to, while another worker does the first."""
+    from evstore.problems.svg.tracing.subjects import warm_for_photos
+
+    warm_for_photos()
 
 
 def _attempt(job: TraceJob, image: Path) -> str | BadInput:
