@@ -17,7 +17,7 @@ PANEL_PX, CAPTION_PX, GAP_PX = 280, 28, 8
 def example(results):
     """The target, a seed, and the two drawings that the bare `evstore run` left in the folder `results`."""
     drawings = {"a seed": FOLDER / "drawing" / "seeds" / "sketch.svg"}
-    drawings |= {arm: results / f"run-{arm}.svg" for arm in ("before", "after")}
+    drawings |= {arm: results / f"{arm}.svg" for arm in ("before", "after")}
     panels = {"target": read_image(FOLDER / "drawing" / "target.png")}
     panels |= {name: resvg(path.read_text(), 4 * PANEL_PX, 4 * PANEL_PX) for name, path in drawings.items()}
     sheet = Image.new("RGB", (len(panels) * (PANEL_PX + GAP_PX) - GAP_PX, PANEL_PX + CAPTION_PX), "white")
