@@ -35,7 +35,7 @@ class Columns:
         """Each text's place among `values`, or NONE."""
         coded = self.table[name].combine_chunks().dictionary_encode(null_encoding="encode")
         places = [values.index(text) if text in values else NONE for text in coded.dictionary.to_pylist()]
-        return np.array(places, np.int64)[coded.indices.to_numpy()]
+        return np.asarray(np.take(places, coded.indices.to_numpy()), np.int64)
 
     def expect(self, name: str, derived: NDArray[Any], where: Any = True) -> None:
         """Raise a difference unless the field is as derived in the rows `where`."""

@@ -92,7 +92,7 @@ class GateRule:
                 batch.expect(one, row, "loss", given[-1])
         if any(one.phase == BASELINE for one in measurements):
             trials.clear()
-        final = {}
+        final: dict[int, Gated] = {}
         for row, logged in enumerate(gate.follow(measurements, batch.events.events(Gated))):
             facts = {
                 name: getattr(logged, name) for name in ("id", "parent", "phase", "earlier", "earlier_error")

@@ -194,4 +194,4 @@ def _attempt(run: str, last: int, check: Callable[[], Difference | None]) -> _Fi
     except Exception as error:  # noqa: BLE001 - an edited log can fail a rule or a loop in any way
         cause = f"no such events ({type(error).__name__}: {error})"
         return _Finding(Difference(run, last, "its batch", "these events", cause), last, True)
-    return difference and _Finding(difference, min(difference.details["seq"], last), False)
+    return _Finding(difference, min(difference.details["seq"], last), False) if difference else None

@@ -24,7 +24,7 @@ def cached(function: Callable[..., object], **options: Any) -> Any:
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:
-        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = _private_folder()  # type: ignore[attr-defined]
+        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = _private_folder()
         return numba.njit(cache=True, **options)(function)
 
 

@@ -63,7 +63,7 @@ def flat_colours(pixels: Pixels, most: int) -> list[int]:
 
 def channels(colours: Sequence[int]) -> NDArray[np.int64]:
     """A row of red, green and blue for each."""
-    return np.array(colours, np.int64)[:, None] >> np.array([16, 8, 0]) & 255
+    return np.asarray(np.array(colours, np.int64)[:, None] >> np.array([16, 8, 0]) & 255)
 
 
 def is_textured(pixels: Pixels) -> bool:
@@ -75,7 +75,8 @@ def is_textured(pixels: Pixels) -> bool:
 
 def has_ripples(pixels: Pixels) -> bool:
     """Whether its colours often waver five pixels from an edge, as in a JPEG. Resampling rings less far."""
-    steps = np.diff(pixels[:: 1 + len(pixels) // 512, :, 1].astype(np.int16), axis=1)
+    green = pixels[:: 1 + len(pixels) // 512, :, 1].astype(np.int16)
+    steps = green[:, 1:] - green[:, :-1]
     if steps.shape[1] < 16:
         return False
     calm = ~sliding_window_view(np.abs(steps) >= 20, 9, axis=1)[:, 1:].any(axis=2)

@@ -10,10 +10,14 @@ from evstore.problems.svg.drawing.writing import SHADE, Written
 from evstore.problems.svg.markup.properties import FILL, INITIAL, MARKERS, STROKE
 from evstore.problems.svg.markup.tree import GRADIENTS, SVG, Element, discard, make, markup, tag
 
-_GEOMETRY = ("d", "points", "x", "y", "dx", "dy", "x1", "y1", "x2", "y2", "cx", "cy", "r", "rx", "ry")
-_GEOMETRY += ("width", "height")
-_LETTERING = ("font-family", "font-size", "font-style", "font-weight", "text-anchor", "letter-spacing")
-_LETTERING += ("dominant-baseline", "alignment-baseline")
+_GEOMETRY = (
+    "d", "points", "x", "y", "dx", "dy", "x1", "y1", "x2", "y2", "cx", "cy", "r", "rx", "ry",
+    "width", "height",
+)  # fmt: skip
+_LETTERING = (
+    "font-family", "font-size", "font-style", "font-weight", "text-anchor", "letter-spacing",
+    "dominant-baseline", "alignment-baseline",
+)  # fmt: skip
 _EFFECTS = ("opacity", "clip-path", "mask", "filter")
 _ATTRIBUTE = re.compile(r' ([\w-]+)="([^"]*)"')
 

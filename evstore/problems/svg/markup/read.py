@@ -173,7 +173,7 @@ def _in_svg_namespace(parsed: Element, lines_before: int) -> Element:
             copy.set(HREF, link.strip())
             if (line := (source.sourceline or 1) + lines_before) < _LAST_STORED_LINE:
                 copy.sourceline = line  # type: ignore[misc]
-        if source.tag.rpartition("}")[2] not in _COMMENTED:  # type: ignore[union-attr]
+        if str(source.tag).rpartition("}")[2] not in _COMMENTED:
             etree.strip_elements(source, etree.Comment, with_tail=False)
             copy.text = source.text
         for child in source.iterchildren("*", etree.Comment):

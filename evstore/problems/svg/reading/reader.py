@@ -96,7 +96,7 @@ class _ShapeReader:
         self.glyphs: dict[str, Glyph] = {}
         self.shapes: dict[int, bytes] = {}
         self.given: dict[str, int] = {}
-        self.fresh = max((int(own[1]) for id in self.ids if (own := OWN_NAME.fullmatch(id))), default=0) + 1
+        self.fresh = max((int(ours[1]) for id in self.ids if (ours := OWN_NAME.fullmatch(id))), default=0) + 1
         self.followed = {tree.linked(element) for element in root.iter()} - {None}
         self.followed |= marks.borrowed if marks else set()
 
@@ -123,9 +123,9 @@ class _ShapeReader:
         )
         given = {name: id for id, name in self.given.items()}
         tables = tuple(self.groups), tuple(self.looks), dict(sorted(self.glyphs.items())), given
-        original = self.marks and Original(
-            self.marks.text, self.holders, self.group_holders, tuple(self.fences)
-        )
+        original = None
+        if self.marks:
+            original = Original(self.marks.text, self.holders, self.group_holders, tuple(self.fences))
         frame = DrawingFrame(
             self.width, self.height, definitions, *tables, prefix, self.shapes if remembers else {}, original
         )
