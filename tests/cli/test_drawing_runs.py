@@ -89,7 +89,7 @@ def test_one_seed_gives_one_digest_in_any_process_on_any_workers(tmp_path, cli):
             workers,
         ]
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": workers}, capture_output=True, check=True)
-    assert len({digest(db, run) for run in ("after", "after-2", "after-3")}) == 1
+    assert len({digest(db, run) for run in ("target", "target-2", "target-3")}) == 1
     assert len(list(tmp_path.glob("*.svg"))) == 3
 
 
