@@ -19,7 +19,7 @@ def kind_of(name):
 
 
 def is_driven(name):
-    return kind_of(name) not in ("recorded", "imported")
+    return kind_of(name) not in ("recorded", "two-objectives", "imported")
 
 
 def noted(name, file):

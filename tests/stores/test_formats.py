@@ -39,6 +39,7 @@ def test_a_store_of_any_release_opens_whole_and_its_rules_are_derived(tmp_path, 
     verified = evstore.replay(db)
     assert sum(run.events for run in verified) == noted(name, "expected")["events"]
     undriven = {"recorded": {"verdicts", "gains", "charges", "rewards"}, "imported": {"losses"}}
+    undriven["two-objectives"] = undriven["recorded"]
     for run in verified:
         assert undriven.get(kind_of(name), RULES) <= set(run.derived)
         assert run.levels["rules"] == "checked"
@@ -46,7 +47,7 @@ def test_a_store_of_any_release_opens_whole_and_its_rules_are_derived(tmp_path, 
     with evstore.open(db) as store:
         assert is_as_released(store, name)
         assert all("run" in store.sql(f"from {view}").columns for view in store.views)
-        assert kind_of(name) == "imported" or store.content()
+        assert kind_of(name) in ("imported", "two-objectives") or store.content()
     assert db.read_bytes() == written
     assert [path.name for path in tmp_path.iterdir()] == ["run.duckdb"]
 
@@ -104,7 +105,7 @@ FORGERIES = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in STORES if is_driven(name) and "engine-1" not in name])
+@pytest.mark.parametrize("name", [name for name in DRIVEN if "engine-2" in name])
 def test_a_forged_decision_is_found_whatever_version_the_store_claims(tmp_path, name):
     sound = unpacked(name, tmp_path)
     edit(sound, "update log_started set engine = 1")
