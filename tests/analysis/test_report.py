@@ -46,7 +46,7 @@ def test_a_drawings_report_says_which_arm_won_and_explains_itself(browser, drawi
     with opened(browser, drawing, tmp_path, color_scheme="dark") as page:
         draw_all(page)
         text = page.inner_text("main")
-        assert re.search(r"rules=after is ahead of rules=before: .* (times|%) ?lower", text)
+        assert re.search(r"rules=after is ahead of rules=before: .*( times|%) lower", text)
         assert page.title().startswith("target.png")
         assert "Of the draws that passed for changed" in text
         assert not re.search("`|measured_as_parent", text)

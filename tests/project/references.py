@@ -19,7 +19,7 @@ NOTICE = "<!-- Written by `make docs`. Edit the source, not this page. -->"
 
 
 def commands_page():
-    root = click.Context(main, info_name="evstore", terminal_width=100)
+    root = click.Context(main, info_name="evstore", terminal_width=100, **main.context_settings)
     lines = [
         "# Commands",
         NOTICE,
