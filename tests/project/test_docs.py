@@ -47,6 +47,7 @@ def test_every_snippet_runs_and_prints_what_is_shown(name, tmp_path):
     run_page(TEXTS[name], tmp_path)
 
 
+@pytest.mark.released
 @pytest.mark.parametrize("page", list(released_pages()))
 def test_every_snippet_of_the_last_release_still_runs(page, tmp_path):
     run_page(page, tmp_path)
