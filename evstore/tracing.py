@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evstore.errors import BadInput, Halted
-from evstore.problems.svg import images
+from evstore.problems.svg import images, tracing
 from evstore.problems.svg.options import Colouring, Colours
 from evstore.store.header import check_not_store
 
@@ -79,10 +79,7 @@ class TraceJob:
     def drawing(self, image: Path) -> str:
         if self.searches:
             return self._searched(image)
-        from evstore.problems.svg.tracing import subjects
-
-        colouring = Colouring.of(self.colours, self.background)
-        return subjects.trace(subjects.subject_of(images.read_image(image), colouring)).decode()
+        return tracing.trace(images.read_image(image), Colouring.of(self.colours, self.background)).decode()
 
     def _searched(self, image: Path) -> str:
         from evstore.api import run

@@ -101,7 +101,7 @@ def test_every_view_is_a_frame_and_a_sum_of_any_size_arrives(bits_store):
 
 def test_no_output_replaces_a_store(bits_store, bits_copy, cli):
     before = bits_copy.read_bytes()
-    assert "is a store" in cli("export", bits_store, "-o", bits_copy, status=2).stderr
+    assert "run.duckdb exists" in cli("export", bits_store, "-o", bits_copy, status=2).stderr
     (drawing := bits_copy.with_name("a.svg")).write_text("<svg/>")
     assert "is a store" in cli("normalize", drawing, "-o", bits_copy, status=2).stderr
     assert bits_copy.read_bytes() == before
