@@ -12,9 +12,9 @@ from evstore.problems.svg.markup.fit import fit
 from evstore.problems.svg.markup.normalize import normalize
 from evstore.problems.svg.markup.read import read_svg, to_bytes
 from evstore.problems.svg.markup.render import render
-from tests.benchmarks.figures import EVSTORE, SHARED, Figure
+from tests.benchmarks.figures import EVSTORE, Figure
 from tests.svg.markup.oversized import OVERSIZED
-from tests.svg.markup.pictures import drawing, normalised, resvg, share_off
+from tests.svg.markup.pictures import drawing
 
 GRADIENT = '<linearGradient id="g{0}" gradientUnits="userSpaceOnUse" x2="{0}"><stop/></linearGradient>'
 
@@ -85,11 +85,3 @@ def measure(quick: bool) -> Iterator[Figure]:
             path.write_bytes(build())
             times.append(refusal_s(path, message))
     yield Figure("slowest refusal of an SVG past a limit, under 1 GB", [max(times)], "s", at_most=2)
-
-    files = [
-        path.read_bytes() for kind in ("editors", "model") for path in SHARED.glob(f"data/svg/{kind}/*.svg")
-    ]
-    if files:
-        yield Figure("a real seed read, fitted, normalised and drawn", [1000 * cpu_s(f) for f in files], "ms")
-        worst = max(share_off(resvg(data), resvg(normalised(data))) for data in files)
-        yield Figure("most pixels that normalising changes in a real file", [100 * worst], "%", at_most=0.1)

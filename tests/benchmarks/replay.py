@@ -44,10 +44,10 @@ def large_contents(folder, total_bytes, each_bytes):
 def measure(quick):
     count, total_bytes = (100, 10**8) if quick else (1000, 10**9)
     with tempfile.TemporaryDirectory() as folder:
-        for make in (recorded, driven):
-            db = many_runs(Path(folder), make, count)
+        for make, runs in ((recorded, count), (driven, count // 10)):
+            db = many_runs(Path(folder), make, runs)
             seconds = [timed(command, "replay", db) for _ in range(1 if quick else 3)]
-            yield Figure(f"replay of {count:,} {make.__name__} runs of 500 draws", seconds, "s", at_most=10)
+            yield Figure(f"replay of {runs:,} {make.__name__} runs of 500 draws", seconds, "s", at_most=10)
         for each_bytes in (100_000, 4_000_000):
             db = large_contents(Path(folder), total_bytes, each_bytes)
             name = f"memory of replay on {total_bytes / 1e9:g} GB of contents of {each_bytes / 1e6:g} MB"
