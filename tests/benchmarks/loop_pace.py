@@ -1,6 +1,5 @@
 """evstore beside OpenEvolve when calls (median 2 s) and evaluations (median 1 s) are lognormal, sigma 1.
 
-EVSTORE_OPENEVOLVE_PYTHON names an interpreter that has `openevolve`. Without it only evstore is measured.
 Both get one task and one scripted model, whose edits have known effects. An iteration is a model's edit that
 was evaluated. Rates leave out each tool's start, and are taken while both still have edits to ask for.
 On a machine that is busy with other work, EVSTORE_PACE_SLOWER=5 makes every wait five times as long.
@@ -17,11 +16,11 @@ from pathlib import Path
 import psutil
 
 from tests.benchmarks.figures import EVSTORE, Figure
+from tests.benchmarks.peers import OPENEVOLVE, installed
 from tests.loops.scripted import knob_task, switching
 from tests.loops.world import effects_of
 from tests.models.server import ModelServer
 
-PEER = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
 CONFIG = """max_iterations: {iterations}
 log_level: WARNING
 random_seed: {seed}
@@ -58,7 +57,7 @@ def running(folder, server, effects, *, peer, slots, iterations, seed=0, flags=(
     ]
     if peer:
         words = [
-            PEER,
+            installed(OPENEVOLVE) / "python",
             "-m",
             "openevolve.cli",
             "initial_program.py",
@@ -120,15 +119,15 @@ def side_by_side(cases, span_s):
 
 
 def measure(quick):
-    cases = [(peer, slots) for slots in (1, 4, 8) for peer in (False, True)[: 1 + bool(PEER)]]
+    cases = [(peer, slots) for slots in (1, 4, 8) for peer in (False, True)]
+    installed(OPENEVOLVE)
     found = side_by_side([*cases, (False, 4, 5)], (40 if quick else 100) * _SLOWER)
     for slots in (1, 4, 8):
         rate, busy = found[False, slots]
         yield Figure(f"{slots} at once: evstore's iterations", [rate], "/min")
         yield Figure(f"{slots} at once: evstore's evaluators busy", [100 * busy], "%", at_least=85)
-        if PEER:
-            yield Figure(f"{slots} at once: OpenEvolve's iterations", [found[True, slots][0]], "/min")
-            yield Figure(f"{slots} at once: ratio", [rate / found[True, slots][0]], "x", at_least=2)
+        yield Figure(f"{slots} at once: OpenEvolve's iterations", [found[True, slots][0]], "/min")
+        yield Figure(f"{slots} at once: ratio", [rate / found[True, slots][0]], "x", at_least=2)
     kept = found[False, 4, 5][0] / found[False, 4][0]
     yield Figure(
         "4 at once, one of them hung: share of the rate that is left", [100 * kept], "%", at_least=60

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks.figures import Figure
-from tests.benchmarks.loop_pace import PEER, running
+from tests.benchmarks.loop_pace import running
 from tests.loops.scripted import switching
 from tests.loops.world import effects_of
 from tests.models.server import ModelServer
@@ -47,9 +47,8 @@ def measure(quick):
     yield Figure(f"true gain in {_CALLS // 2} calls", [ours])
     yield Figure("the same with --lockstep", [in_step])
     yield Figure("ratio to --lockstep", [ours / in_step], "x", at_least=None if quick else 1)
-    if PEER:
-        theirs = statistics.mean(true_gain(seed, _CALLS, peer=True) for seed in seeds)
-        yield Figure(f"OpenEvolve's true gain in {_CALLS} calls", [theirs])
-        yield Figure(
-            "ratio to OpenEvolve, in half its calls", [ours / theirs], "x", at_least=None if quick else 1
-        )
+    theirs = statistics.mean(true_gain(seed, _CALLS, peer=True) for seed in seeds)
+    yield Figure(f"OpenEvolve's true gain in {_CALLS} calls", [theirs])
+    yield Figure(
+        "ratio to OpenEvolve, in half its calls", [ours / theirs], "x", at_least=None if quick else 1
+    )

@@ -1,6 +1,5 @@
 """evstore beside OpenEvolve, on one task, one instant model server and one instant evaluator.
 
-EVSTORE_OPENEVOLVE_PYTHON names an interpreter that has `openevolve`. Without it only evstore is measured.
 One reply in five changes only a comment. Each tool has two workers. Only the model can gain, so evstore's
 built-in mutations fall to their floor; their time is counted, and their draws are not.
 """
@@ -17,6 +16,7 @@ from pathlib import Path
 from random import Random
 
 from tests.benchmarks.figures import EVSTORE, Figure, evstore
+from tests.benchmarks.peers import OPENEVOLVE, installed
 from tests.models.server import ModelServer
 
 PROGRAM = '''"""Fits a damped wave to samples."""
@@ -150,19 +150,18 @@ def children_cpu_s():
 
 
 def measure(quick):
-    peer = os.environ.get("EVSTORE_OPENEVOLVE_PYTHON")
+    peer = installed(OPENEVOLVE) / "python"
     for iterations, edits, edit in CASES:
         count, ours, theirs = iterations // 5 if quick else iterations, [], []
         for _ in range(1 if quick else 3):
             ours.append(trial(count, edit))
-            theirs += [trial(count, edit, peer)] if peer else []
+            theirs.append(trial(count, edit, peer))
         case = f"{count:,} iterations, {edits}"
         yield from alone(f"{case}: evstore", ours, most_nulls=0)
-        if peer:
-            yield from alone(f"{case}: OpenEvolve", theirs)
-            pairs = list(zip(ours, theirs, strict=True))
-            yield Figure(f"{case}: ratio", [a.rate / b.rate for a, b in pairs], "x", at_least=2)
-            yield Figure(f"{case}: ratio with start-up", [a.whole_rate / b.whole_rate for a, b in pairs], "x")
+        yield from alone(f"{case}: OpenEvolve", theirs)
+        pairs = list(zip(ours, theirs, strict=True))
+        yield Figure(f"{case}: ratio", [a.rate / b.rate for a, b in pairs], "x", at_least=2)
+        yield Figure(f"{case}: ratio with start-up", [a.whole_rate / b.whole_rate for a, b in pairs], "x")
 
 
 def alone(name, trials, most_nulls=None):

@@ -8,22 +8,16 @@ import csv
 import os
 import shutil
 import subprocess
-import sys
 from collections import defaultdict
 
 from tests.benchmarks.figures import Figure
-from tests.benchmarks.svg_cases import refining_cases, uv
+from tests.benchmarks.peers import VECTRIFY, installed
+from tests.benchmarks.svg_cases import refining_cases
 from tests.benchmarks.svg_trials import chosen, judge, ratio, run_evstore, scratch, warm
 
 OUR_SECONDS, PEER_SECONDS = 10, 30
 RENDERS_A_TASK = 16
 """A task of vectrify's renders up to 15 trials at 128 px, and then the best of them at full size."""
-
-
-def install_vectrify(folder):
-    uv("venv", "--python", sys.executable, folder)
-    uv("pip", "install", "--compile-bytecode", "--python", folder, "vectrify==0.1.2")
-    return folder / "bin" / "vectrify"
 
 
 def run_vectrify(program, folder, case, seconds):
@@ -45,7 +39,7 @@ def run_vectrify(program, folder, case, seconds):
 def measure(quick):
     trials, ratios = [], defaultdict(list)
     with scratch() as folder:
-        cases, peer = chosen(refining_cases(folder)), install_vectrify(folder / "peer")
+        cases, peer = chosen(refining_cases(folder)), installed(VECTRIFY) / "vectrify"
         warm(folder, cases[0] / "target.png", "--from", cases[0] / "seeds")
         for case in cases[: 1 if quick else None]:
             trial = run_evstore(folder, case / "target.png", "--from", case / "seeds", "--time", OUR_SECONDS)
