@@ -18,7 +18,7 @@ def check_header(path: Path) -> str:
         with path.open("rb") as file:
             header = file.read(_HEADERS_BYTES)
     except FileNotFoundError:
-        raise BadInput(f"There is no store at {path}. `evstore run` makes one.") from None
+        raise BadInput(f"There is no store at {path}. `evstore run`, `init` or `import` makes one.") from None
     except OSError as error:
         raise BadInput(f"Cannot read the store {path}: {error.strerror}.") from None
     if header[_MAGIC[0]] != _MAGIC[1]:

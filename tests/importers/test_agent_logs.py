@@ -7,8 +7,8 @@ import pytest
 
 import evstore
 from evstore_analysis import audit
-from evstore_analysis.importers import TableOptions, autoresearch, tables
-from tests.benchmarks.figures import SHARED
+from evstore_analysis.importers import TableOptions, autoresearch, import_runs, tables
+from tests.conftest import SHARED
 
 RESULTS = """commit\tval_bpb\tmemory_gb\tstatus\tdescription
 baseline\t1.00\t44.0\tkeep\tbaseline
@@ -231,3 +231,16 @@ def test_two_public_logs_import_whole_and_keep_noise(bench):
     with evstore.open(bench.db) as store:
         found = {case.run: case.cost.draws for case in audit(store) if case.finding == "within-noise"}
     assert found == {"results": 14, "autoresearch": 4}
+
+
+@pytest.mark.parametrize(("repeated", "is_found"), [(2, True), (3, False)])
+def test_a_log_kept_by_hand_is_a_loop_and_a_rerun_of_the_parent_shows_the_noise(tmp_path, repeated, is_found):
+    (log := tmp_path / "experiments.csv").write_text(
+        "Experiment,What I changed,Val acc,Kept?\n1,baseline,81.2%,yes\n2,lower the rate,83.0%,yes\n"
+        f"3,add dropout,82.1%,no\n4,rerun of {repeated} with another seed,82.6%,no\n5,bigger batch,OOM,no\n"
+        "6,label smoothing,83.1%,yes\n7,cosine schedule,83.3%,yes\n"
+    )
+    import_runs([log], db := tmp_path / "run.duckdb")
+    with evstore.open(db) as store:
+        assert store.runs.select("best", "best_score").row(0) == (6, 83.3)
+        assert ("within-noise" in [case.finding for case in audit(store)]) == is_found

@@ -34,7 +34,7 @@ needs as (
         {'finding': 'dead-spend', 'missing': if(objective or games, null, 'an objective')},
         {'finding': 'lucky-pass', 'missing': if(games or rescored, null, 'games, or an evaluator''s repeated scores')},
         {'finding': 'suspect-zero', 'missing': if(objective, null, 'an objective')},
-        {'finding': 'within-noise', 'missing': if(not objective, 'an objective', if(noise, null, 'a candidate measured twice'))},
+        {'finding': 'within-noise', 'missing': if(not objective, 'an objective', if(noise, null, 'a candidate measured twice, or an attempt described as a rerun'))},
         {'finding': 'crashes', 'missing': null},
         {'finding': 'cycling', 'missing': if(lines, null, 'programs or diffs')},
         {'finding': 'tuning-only', 'missing': if(not lines, 'programs or diffs', if(paid, null, 'model calls'))},

@@ -5,13 +5,17 @@
 -- ids: The attempts that are reruns.
 
 with attempts as (
-    select run, id, outcome, gain, regexp_matches(improvement, '(?i)^\W*((change|different|new|try) )?(random )?seed\W+\d+\W*(to|->|→)\W*\d+'
+    select run, id, outcome, d.gain, regexp_matches(improvement, '(?i)^\W*((change|different|new|try) )?(random )?seed\W+\d+\W*(to|->|→)\W*\d+'
         || '|^\W*(re-?run|re-?measure|re-?test|repeat)\W+(of )?(the )?(baseline|best|current|unchanged|same)'
         || '|^\W*(clean )?(confirmation|verification|stability) (re-?)?run|^\W*noise (check|floor|test)|^\W*no (code )?changes?\b'
         || '|(verif|confirm|re-?run).*\bno code changes?\b|^\W*((try|use) )?(a )?(different|new|another) (random )?seed\W*\d*\W*$'
-    ) is true as is_rerun
-    from log_judged join log_drawn using (run, id)
-    where gain is not null and outcome in ('keep', 'discard')
+        || '|^\W*(re-?run|repeat)\W+with (a )?(different|new|another) (random )?seed\W*\d*\W*$'
+    ) is true
+    -- A rerun of an attempt that is named says how noisy the score is only if that is its parent.
+    or (regexp_extract(improvement, '(?i)^\W*(?:re-?run|repeat) of \W?(\w+)(?: with (?:a )?(?:different|new|another) (?:random )?seed)?\W*$', 1)
+        = (select source_id from log_drawn as p where p.run = d.run and p.id = d.parent)) is true as is_rerun
+    from log_judged join log_drawn as d using (run, id)
+    where d.gain is not null and outcome in ('keep', 'discard')
         and run in (select run from log_started where kind = 'imported')
 ),
 differences as (

@@ -30,6 +30,8 @@ from evstore_analysis.wording import listed
 _STATUS = ("status", "decision", "outcome", "result", "verdict", "keep")
 _COMMIT = ("commit", "commit_hash", "commit_sha", "git_commit", "sha", "hash", "git_hash", "git_sha")
 _IDEA = ("description", "idea", "change", "changes", "summary", "hypothesis", "notes", "note")
+_FLAGS = ("keep", "kept", "accepted")
+"""These say yes or no. The last two also mark survivors in a population's table, which has no ideas."""
 _COUNTERS = ("exp", "experiment", "iter", "run", "n", "no", "num", "cycle", "attempt", "")
 _CLEAR_VOTES = 2
 
@@ -47,7 +49,7 @@ def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any)
     # An agent that starts again writes the header again.
     frame = frame.filter(cells.words(frame[status]).ne_missing(status)).drop(roles.many["ignore"])
     commit = _first(frame, _COMMIT)
-    idea = roles.one["idea"] if "idea" in dict(options.named()) else _first(frame, _IDEA)
+    idea = roles.one["idea"] if "idea" in dict(options.named()) else _idea_column(frame)
     # A row of units has no digit, and nothing that an attempt has.
     said = [cells.words(frame[column]).is_not_null() for column in (status, commit, idea) if column]
     digits = [cells.text(column).str.contains(r"\d").fill_null(False) for column in frame]
@@ -78,8 +80,16 @@ def _first(frame: pl.DataFrame, usual: Sequence[str]) -> str | None:
     return next((column for name in usual for column in frame.columns if plain(column) == name), None)
 
 
+def _idea_column(frame: pl.DataFrame) -> str | None:
+    """By its usual name, or else by a heading in words, such as `What I changed`."""
+    worded = (c for c in frame.columns if {"changed", "tried", "description"} & {*plain(c).split("_")})
+    return _first(frame, _IDEA) or next((c for c in worded if not cells.is_numeric(frame[c])), None)
+
+
 def _status_column(frame: pl.DataFrame, options: TableOptions) -> str | None:
-    names = [plain(column) for role, column in options.named() if role == "outcome"] or _STATUS
+    has_ideas = "idea" in dict(options.named()) or _idea_column(frame) is not None
+    usual = (*_STATUS, *(_FLAGS if has_ideas else ()))
+    names = [plain(column) for role, column in options.named() if role == "outcome"] or usual
     for column in (c for name in names for c in frame.columns if plain(c) == name):
         outcomes = [outcome for outcome in _outcomes(frame[column].head(1000)) if outcome]
         if KEEP in outcomes and 2 * sum(outcome in OUTCOMES for outcome in outcomes) >= len(outcomes):
@@ -88,10 +98,9 @@ def _status_column(frame: pl.DataFrame, options: TableOptions) -> str | None:
 
 
 def _outcomes(statuses: pl.Series) -> list[str | None]:
-    """A column called `keep` says yes or no."""
     flags = {"true": KEEP, "yes": KEEP, "1": KEEP, "false": DISCARD, "no": DISCARD, "0": DISCARD}
     said = [outcome_of(status) for status in cells.words(statuses)]
-    return [flags.get(word or "", word) for word in said] if plain(statuses.name) == "keep" else said
+    return [flags.get(word or "", word) for word in said] if plain(statuses.name) in _FLAGS else said
 
 
 def _detail(remarks: dict[str, str | None], status: str | None, outcome: str | None) -> str | None:

@@ -93,7 +93,7 @@ def _evaluator(folder: Path, options: CodeOptions, earlier: str | None) -> str:
         considered = f" None of these defines `evaluate`: {', '.join(scripts[:20])}." if scripts else ""
         raise BadInput(
             f"{options.target} is not a task: a folder with an evstore.toml, or with OpenEvolve's "
-            f"initial_program.py and evaluator.py.{considered}"
+            f"initial_program.py and evaluator.py.{considered} `evstore init` writes an evstore.toml."
         )
     if named:
         raise BadInput(f"{folder} has no evaluator {named!r}. Give --evaluator {' or '.join(found)}.")

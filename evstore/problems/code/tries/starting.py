@@ -93,7 +93,7 @@ def start_loop(
             # Whichever command runs first in a copy may have to build it.
             limits = dict.fromkeys(took_s, suggesting.timeout_s(sum(took_s.values())))
             replace_file(folder / NAME, replace(text, timeout_s=limits).text().encode())
-            show(f"Wrote {NAME}.")
+            show(f"Wrote and committed {NAME}.")
         tree = worktree.tree(worktree.head, {NAME: (folder / NAME).read_bytes()})
         is_new = bool(worktree.differing(worktree.head, tree))
         memo.commit = worktree.commit(tree, worktree.head, f"Add {NAME}\n") if is_new else worktree.head
