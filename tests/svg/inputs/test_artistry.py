@@ -199,3 +199,11 @@ def test_it_keeps_to_the_colours_that_were_asked_for(colouring, wanted):
     assert set(fills(drawing)) == wanted
     assert b"opacity" not in drawing
     assert rendered(drawing)[1, 1, 3] == (0 if colouring.get("clears_background") else 255)
+
+
+@pytest.mark.parametrize("width", [2, 4])
+@pytest.mark.parametrize("cap", ["butt", "round"])
+def test_a_thin_line_keeps_its_ends(cap, width):
+    body = f'<path d="M10 40.3H86" stroke="#000" stroke-width="{width}" stroke-linecap="{cap}"/>'
+    ((_, attributes),) = shapes(trace(smooth(body)))
+    assert attributes.get("stroke-linecap", "butt") == cap

@@ -24,6 +24,8 @@ LEAST_EVEN, LEAST_SOUND = 0.25, 0.75
 """The shares of the outline that have the other side one width away, and that the pen can touch."""
 SLENDER = 7
 """A bar with square ends is a line if it is this many times as long as it is wide."""
+STRIPE = 16
+"""Under this many times, a straight one is a rect."""
 LETTER_PX, LETTER_STEM_PX = 24, 1.7
 """A shape that is smaller and thinner has too few pixels to show how a pen went."""
 _RAY = np.linspace(0.15, 2.5, 32)
@@ -82,10 +84,21 @@ def stroke_of(patch: Patch, price: float, width: float | None = None) -> Figure 
         closed and np.abs(line - line.mean()).max() < 0.55 * banks.width for line, closed in lines
     ):
         return None
-    chains = cut([Run(line, np.ones(len(line)), closed) for line, closed in lines], price)
     length = sum(np.abs(np.diff(line)).sum() for line, _ in lines)
-    pens = PENS if length > SLENDER * banks.width else PENS[:1]
-    return _best_pen([Figure(chains, patch.paint, banks.width, *pen) for pen in pens], patch, slack)
+    tried = [(lines, PENS if length > SLENDER * banks.width else PENS[:1])]
+    if length > SLENDER * banks.width and not all(closed for _, closed in lines):
+        # A centre line stops short of a flat end, as it does of a round one.
+        longer = [
+            (line if closed else _lengthened(line, banks.width, patch), closed) for line, closed in lines
+        ]
+        tried.append((longer, PENS[1:]))
+    figures = []
+    for followed, pens in tried:
+        chains = cut([Run(line, np.ones(len(line)), closed) for line, closed in followed], price)
+        figures += [Figure(chains, patch.paint, banks.width, *pen) for pen in pens]
+    best = _best_pen(figures, patch, slack)
+    is_stripe = best and best.cap == "butt" and best.segments == 2 and length < STRIPE * banks.width
+    return None if is_stripe else best
 
 
 def is_line(stroke: Figure, strokes: list[Figure]) -> bool:
@@ -93,6 +106,16 @@ def is_line(stroke: Figure, strokes: list[Figure]) -> bool:
     alike = sum(abs(other.width / stroke.width - 1) < 0.1 for other in strokes)
     length = stations_of(Linework([stroke])).lengths.sum() / stroke.width
     return bool(length > 3 or (alike > 1 and (stroke.segments == 2 or length > 1.5)))
+
+
+def _lengthened(line: Points, width: float, patch: Patch) -> Points:
+    """At each end, as far as the outline, or by at most about half a width."""
+    ends = line[[0, -1]]
+    inner = [side[np.abs(np.abs(side - side[0]) - width).argmin()] for side in (line, line[::-1])]
+    outwards = unit(ends - inner)
+    left = np.abs(_exits(ends, outwards, width / 3, patch) - ends)
+    first, last = ends + np.minimum(left, 0.65 * width) * outwards
+    return np.concatenate([[first], line, [last]])
 
 
 def _commonest(values: Floats) -> float:
@@ -104,15 +127,19 @@ def _commonest(values: Floats) -> float:
 
 def _thicknesses(points: Points, inwards: Points, guess: float, patch: Patch, tree: KDTree) -> Floats:
     """How far it is from each point, straight across the region, to its other side."""
+    far = points[tree.query(flat_points(_exits(points, inwards, guess, patch)))[1]]
+    return np.asarray(np.abs(((far - points) * inwards.conj()).real))
+
+
+def _exits(points: Points, inwards: Points, guess: float, patch: Patch) -> Points:
+    """Where a ray from each point leaves the region, which it should do after about `guess`."""
     inside, corner, scale = patch.inside, patch.corner, patch.scale
     rays = points[:, None] + inwards[:, None] * (guess * _RAY + 0.5 / scale)
     cells = (rays - corner) * scale
     rows, columns = cells.imag.clip(0, len(inside) - 1), cells.real.clip(0, inside.shape[1] - 1)
     within = inside[rows.astype(int), columns.astype(int)]
     within[:, -1] = False
-    exits = rays[np.arange(len(rays)), within.argmin(axis=1)]
-    far = points[tree.query(flat_points(exits))[1]]
-    return np.asarray(np.abs(((far - points) * inwards.conj()).real))
+    return np.asarray(rays[np.arange(len(rays)), within.argmin(axis=1)])
 
 
 def _nooks(loop: Points, reach: int) -> Mask:
