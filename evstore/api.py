@@ -48,9 +48,15 @@ def run(
     Example:
         >>> class Parabola:
         ...     operators = ["step"]
-        ...     def seed(self, random): return random.uniform(-5, 5)
-        ...     def mutate(self, x, operator, random): return x + random.gauss(0, 0.3)
-        ...     def measure(self, x): return (x - 2) ** 2
+        ...
+        ...     def seed(self, random):
+        ...         return random.uniform(-5, 5)
+        ...
+        ...     def mutate(self, x, operator, random):
+        ...         return x + random.gauss(0, 0.3)
+        ...
+        ...     def measure(self, x):
+        ...         return (x - 2) ** 2
         >>> round(evstore.run(Parabola(), "parabola.duckdb", draws=2000).content(), 1)
         2.0
     """

@@ -106,7 +106,8 @@ def browser():
     if program is None:
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # With its emulated GPU on a busy machine, Chromium has stopped drawing frames.
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture(params=["drawing", "games", "scores", "recorded", "imported"])

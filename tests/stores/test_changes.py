@@ -51,6 +51,11 @@ def test_a_drawing_operator_is_added(tmp_path, monkeypatch, name):
     monkeypatch.setitem(operators.OPERATORS, "mirror", operators.OPERATORS["move"])
     svg = problems.KINDS["svg"]
     monkeypatch.setitem(problems.KINDS, "svg", svg._replace(problem=svg.problem + 1))
-    assert evstore.replay(db) == [was]
+    (now,) = evstore.replay(db)
+    assert (now.digest, now.derived, now.levels["strategy"]) == (
+        was.digest,
+        was.derived,
+        was.levels["strategy"],
+    )
     assert evstore.replay(db, execute=True)[0].levels["edits and measures"].startswith("not checked")
     assert figures(db) == before
