@@ -23,4 +23,11 @@ def test_the_notebooks_run(drawing, tmp_path):
     kinds = {
         kind for cell in whole.cells for shown in cell.get("outputs", ()) for kind in shown.get("data", ())
     }
-    assert {"text/html", "image/svg+xml"} <= kinds
+    assert {"text/html", "image/png"} <= kinds
+
+
+def test_the_notebooks_are_saved_with_their_outputs_and_small():
+    for path in FOLDER.glob("*.ipynb"):
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        assert all(cell.execution_count for cell in cells), "run `make notebooks`"
+        assert path.stat().st_size < 400_000
