@@ -5,6 +5,7 @@ import inspect
 import re
 from itertools import pairwise
 from textwrap import dedent
+from types import UnionType
 
 import evstore
 import evstore_analysis
@@ -19,7 +20,9 @@ def public():
     """Each name as users write it, with its object. A class is followed by its methods and properties."""
     for module in MODULES:
         for name in module.__all__:
-            yield f"{module.__name__}.{name}", (found := getattr(module, name))
+            if isinstance(found := getattr(module, name), UnionType):
+                continue  # A type's alias has Python's docstring, and none of its own.
+            yield f"{module.__name__}.{name}", found
             members = vars(found).items() if inspect.isclass(found) else ()
             for member, value in members:
                 if member[0] != "_" and (inspect.isfunction(value) or isinstance(value, property)):
