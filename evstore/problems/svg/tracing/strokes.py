@@ -18,7 +18,7 @@ from evstore.problems.svg.tracing.paints import Paint
 from evstore.problems.svg.tracing.rendering import covered
 from evstore.problems.svg.tracing.sketches import Figure, Linework, flat_points, unit
 
-PENS = (("round", "round"), ("butt", "miter"), ("butt", "round"))
+PENS = [("round", "round"), ("butt", "miter"), ("butt", "round")]
 """The caps and joins to try."""
 LEAST_EVEN, LEAST_SOUND = 0.25, 0.75
 """The shares of the outline that have the other side one width away, and that the pen can touch."""
