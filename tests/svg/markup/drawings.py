@@ -90,7 +90,8 @@ leaf = st.one_of(
     filled('<{} points="{},{} {},{} {},{}" {}/>', words("polygon|polyline"), *[place] * 6, attributes),
     filled('<use href="#part" x="{}" {}/>', step, attributes),
     # resvg places a clip or mask on the use of a symbol otherwise than browsers do, so a group has them.
-    filled('<g {}><use href="#icon" x="{}" width="30" height="40"/></g>', attributes, step),
+    # It also reads an inherited stroke width in percent otherwise, so it cannot judge one.
+    filled('<g {}><use href="#icon" x="{}" width="30" height="40" stroke-width="2"/></g>', attributes, step),
 )
 content = st.recursive(
     leaf,
