@@ -8,8 +8,7 @@ with attempts as (
     select run, id, outcome, d.gain, regexp_matches(improvement, '(?i)^\W*((change|different|new|try) )?(random )?seed\W+\d+\W*(to|->|→)\W*\d+'
         || '|^\W*(re-?run|re-?measure|re-?test|repeat)\W+(of )?(the )?(baseline|best|current|unchanged|same)'
         || '|^\W*(clean )?(confirmation|verification|stability) (re-?)?run|^\W*noise (check|floor|test)|^\W*no (code )?changes?\b'
-        || '|(verif|confirm|re-?run).*\bno code changes?\b|^\W*((try|use) )?(a )?(different|new|another) (random )?seed\W*\d*\W*$'
-        || '|^\W*(re-?run|repeat)\W+with (a )?(different|new|another) (random )?seed\W*\d*\W*$'
+        || '|(verif|confirm|re-?run).*\bno code changes?\b|^\W*((try|use) |(re-?run|repeat)\W+with )?(a )?(different|new|another) (random )?seed\W*\d*\W*$'
     ) is true
     -- A rerun of an attempt that is named says how noisy the score is only if that is its parent.
     or (regexp_extract(improvement, '(?i)^\W*(?:re-?run|repeat) of \W?(\w+)(?: with (?:a )?(?:different|new|another) (?:random )?seed)?\W*$', 1)
