@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evstore.errors import Halted
 from evstore.models.addresses import Address, Given, addresses
 from evstore.models.messages import Complaint, Prompt, Reply
+from evstore.models.money import NOT_YET_KNOWN
 from evstore.models.prices import listed_price
 from evstore.models.server import NO_CONNECTION, TIMED_OUT, ChatServer
 from evstore.models.settings import Sampling
@@ -36,6 +37,9 @@ _CONTEXT = re.compile(
 _AT_MOST = re.compile(r"(?:at most|or equal to|<=|\d > |\[1, ?)[ `]*(\d+)")
 _FEWEST_TOKENS, _CAPPED_TOKENS = 256, 32_000
 _IMAGE_TOKENS = 3000
+_ASSUMED_DOLLARS_A_TOKEN = 150e-6
+"""For a model's first reply, if it has no listed price. Hardly any listed model is dearer."""
+_CHARACTERS_A_TOKEN = 4
 
 
 class Client:
@@ -43,7 +47,8 @@ class Client:
 
     `complete` returns a `Reply`, with a `fault` if this call bought nothing. It raises `Halted` when no call
     can succeed for now: a bad key or model name, no quota, or a server that stays down or busy.
-    Under a `max_cost`, no reply of a model with a listed price may be longer than `most_cost` expects.
+    Under a `max_cost`, no reply of a model with a listed price may be longer than `most_cost` expects, and
+    no other longer than the `dollars` of its call would buy, to judge by the model's earlier bills.
     """
 
     def __init__(
@@ -66,14 +71,24 @@ class Client:
         self._unsupported: set[tuple[str, str]] = set()
         self._failures: dict[str, int] = {}
         self._said: set[str] = set()
+        self._longest: dict[str, tuple[int, float]] = {}
+        """By model: the tokens of its longest reply, and the cost of that whole call."""
 
     def complete(
-        self, model: str, prompt: Prompt, sampling: Sampling | None = None, seed: int | None = None
+        self,
+        model: str,
+        prompt: Prompt,
+        sampling: Sampling | None = None,
+        seed: int | None = None,
+        dollars: float | None = None,
     ) -> Reply:
-        tuning = msgspec.to_builtins(self._capped(model, sampling))
+        sampling = self._capped(model, sampling)
+        # This also loads the prices, which is slow: a kill would lose a reply that waited for them.
+        if self._price(model, 0, 0) is None and dollars is not None:
+            sampling = self._within(dollars, model, sampling)
+        tuning = msgspec.to_builtins(sampling)
         if seed is not None:
             tuning["seed"] = seed % 2**31
-        self._price(model, 0, 0)  # prices load slowly, and a kill would lose a reply that waited for them
         reply = self._call(model, prompt, tuning)
         if reply.unreached:
             reply = replace(reply, text=self._shown(reply.text))
@@ -84,12 +99,15 @@ class Client:
         if reply.cost is None and reply.prompt_tokens is not None and reply.reply_tokens is not None:
             cost = self._price(model, reply.prompt_tokens, reply.reply_tokens, reply.cached_tokens)
             return replace(reply, cost=cost)
+        if reply.cost is not None and not reply.unreached:
+            self._note_bill(model, reply.reply_tokens or len(reply.text) // _CHARACTERS_A_TOKEN, reply.cost)
         return reply
 
     def most_cost(self, model: str, prompt: Prompt, sampling: Sampling | None = None) -> float | None:
         """The listed price of this call if its reply is as long as it may be. No token is under a byte."""
         read = len(prompt.text.encode(errors="replace")) + _IMAGE_TOKENS * len(prompt.images)
-        return self._price(model, read, self._capped(model, sampling).max_tokens or _CAPPED_TOKENS)
+        listed = self._price(model, read, self._capped(model, sampling).max_tokens or _CAPPED_TOKENS)
+        return NOT_YET_KNOWN if listed is None and model not in self._longest else listed
 
     def close(self) -> None:
         for server in self._servers.values():
@@ -108,6 +126,18 @@ class Client:
         most = max(_FEWEST_TOKENS, min(_CAPPED_TOKENS, int(self._max_cost / 4 / each)))
         self._say_once(f"To keep to --max-cost, a reply of {model} may have at most {most:,} tokens.")
         return replace(sampling, max_tokens=most)
+
+    def _within(self, dollars: float, model: str, sampling: Sampling) -> Sampling:
+        """A call's whole cost is put down to its reply, so a token costs no more than that makes it."""
+        tokens, cost = self._longest.get(model, (1, _ASSUMED_DOLLARS_A_TOKEN))
+        if not cost:
+            return sampling
+        most = min(sampling.max_tokens or _CAPPED_TOKENS, int(tokens * dollars / cost))
+        return replace(sampling, max_tokens=max(most, 1))
+
+    def _note_bill(self, model: str, tokens: int, cost: float) -> None:
+        with self._lock:
+            self._longest[model] = max(self._longest.get(model, (1, 0.0)), (max(tokens, 1), cost))
 
     def _call(self, model: str, prompt: Prompt, tuning: dict[str, Any]) -> Reply:
         server = self._servers[self._address(model)]

@@ -1,11 +1,17 @@
 """What a run has spent on calls, and whether its cap allows one more. All of it is pure."""
 
+import math
 from collections.abc import Sequence
 
 import msgspec
 
+NOT_YET_KNOWN = math.inf
+"""In place of the most that a call can cost, until a model with no listed price has sent its first bill."""
+
 _MARGIN = 2
-"""A call with no listed price is expected to cost at most this many times the dearest so far."""
+"""A call with no listed price is allowed at least this many times the dearest so far."""
+_MOST_CALLS = 32
+"""It is also allowed its share of what is left, were this many calls in flight."""
 
 
 class Spend(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -21,32 +27,29 @@ class Spend(msgspec.Struct, frozen=True, omit_defaults=True):
             return Spend(self.total, self.dearest, self.unpriced + 1)
         return Spend(round(self.total + cost, 10), max(cost, self.dearest or 0.0), self.unpriced)
 
-    def reserve(self, most: float | None) -> float | None:
-        """What to hold back while a call is in flight. None means that it must go alone."""
-        if most is None:
-            return None if self.dearest is None else _MARGIN * self.dearest
-        # A server may charge more than the list says.
-        return most if self.dearest is None or self.dearest <= most else self.dearest
+    def reserve(self, cap: float, most: float | None) -> float:
+        """What a call may spend, and so what is held back for it. With all that is left, it goes alone."""
+        left = cap - self.total
+        if most is not None:
+            # A server may charge more than the list says.
+            return min(left, max(most, self.dearest or 0.0))
+        return left if self.dearest is None else min(left, max(_MARGIN * self.dearest, left / _MOST_CALLS))
 
-    def allows(self, cap: float | None, held: Sequence[float | None], most: float | None) -> bool:
+    def allows(self, cap: float, held: Sequence[float], most: float | None) -> bool:
         """Whether a call may start, beside those in flight for which `held` is reserved."""
-        if cap is None:
-            return True
         if self.why_stop(cap, most):
             return False
-        amounts = [amount for amount in (*held, self.reserve(most)) if amount is not None]
-        return not held or (len(amounts) > len(held) and self.total + sum(amounts) <= cap)
+        return not held or self.total + sum(held) + self.reserve(cap, most) <= cap
 
-    def why_stop(self, cap: float | None, most: float | None) -> str | None:
+    def why_stop(self, cap: float, most: float | None) -> str | None:
         """Why not even one call alone may start, if so."""
-        if cap is None:
-            return None
         if self.unpriced:
             return (
                 "a call reported no cost and its model has no listed price, so --max-cost cannot be kept; "
                 "start a run with --max-model-calls in its place"
             )
-        expected = max(most or 0.0, self.dearest or 0.0)
+        listed = 0.0 if most is None or most == NOT_YET_KNOWN else most
+        expected = max(listed, self.dearest or 0.0)
         if self.total >= cap or round(self.total + expected, 10) > cap:
             return (
                 f"${self.total:.4g} of ${cap:g} is spent, and a call may cost ${expected:.4g}; "

@@ -185,6 +185,19 @@ def test_the_cap_on_cost_holds_with_calls_in_flight(tmp_path, usage, calls, why)
     assert len(evstore.replay(db)) == 1
 
 
+@pytest.mark.parametrize("short_replies", [0, 3])
+def test_a_model_with_no_listed_price_cannot_write_its_way_past_the_cap(tmp_path, short_replies):
+    def billed(request):
+        written = 300 if request.number < short_replies else request.body.get("max_tokens", 10**6)
+        usage = {"completion_tokens": written, "total_tokens": None, "cost": 70 * 1e-5 + written * 5e-5}
+        return answers.says(by_seed(request), **usage)
+
+    with ModelServer(billed) as server:
+        db = with_model(score_task(tmp_path, PROGRAM), server, draws=100, max_cost=0.5)
+    assert 0.25 < one(db, "select sum(cost) from model_calls") <= 0.5
+    assert all(request.body["max_tokens"] >= 300 for request in server.requests)
+
+
 def test_an_outage_inside_a_200_evicts_no_idea(tmp_path):
     outage = answers.Answer(
         {"error": {"code": 502, "message": "No provider."}}, headers={"retry-after-ms": 1}

@@ -270,7 +270,7 @@ def propose(tmp_path_factory):
         options = CodeOptions(base_url=server.url, warn=lambda _: None)
         proposer = Proposer(task, Source(files, chosen.watched), chosen, options)
         try:
-            return proposer.from_model(Program(), "m", Prompt("", reply), 0)
+            return proposer.from_model(Program(), "m", Prompt("", reply), 0, None)
         finally:
             proposer.close()
 

@@ -229,7 +229,7 @@ def test_under_a_cap_the_longest_reply_costs_no_more_than_was_expected():
 def test_calls_in_flight_never_take_a_run_past_its_cap(cap, costs):
     spend, flying = Spend(), []
     for cost in costs:
-        while flying and not spend.allows(cap, [spend.reserve(1.0)] * len(flying), 1.0):
+        while flying and not spend.allows(cap, [spend.reserve(cap, 1.0)] * len(flying), 1.0):
             spend = spend.after(flying.pop(0))
         if spend.allows(cap, [1.0] * len(flying), 1.0):
             flying.append(cost)
@@ -240,7 +240,6 @@ def test_calls_in_flight_never_take_a_run_past_its_cap(cap, costs):
 
 def test_with_no_listed_price_one_call_goes_alone_and_must_report_its_cost():
     assert Spend().allows(1, [], None)
-    assert not Spend().allows(1, [Spend().reserve(None)], None)
+    assert not Spend().allows(1, [Spend().reserve(1, None)], None)
     assert Spend().after(0.1).allows(1, [0.2], None)
     assert "no cost" in Spend().after(None).why_stop(1, None)
-    assert Spend().after(None).allows(None, [None], None)

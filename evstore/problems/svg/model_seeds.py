@@ -1,7 +1,7 @@
 """A language model draws the seeds of an epoch, for as long as that pays and the cap on calls allows."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from hashlib import sha256
@@ -11,7 +11,7 @@ import msgspec
 
 from evstore.errors import BadInput
 from evstore.events.spec import Spec
-from evstore.models import Client, Prompt, own_address
+from evstore.models import Client, Prompt, Reply, own_address
 from evstore.models.addresses import Given
 from evstore.models.money import Spend
 from evstore.models.replies import fenced_blocks, without_thinking
@@ -143,7 +143,8 @@ class Artist:
         def draw(lane: int) -> Seed[bytes]:
             (model, prompt), seed = asks[lane], (seeding.random_seed + lane) % 2**31
             request = {"model": model, "prompt": prompt.text, "pictures": hashes, "seed": seed}
-            call = partial(_sketch, client, secrets, model, prompt, seed, (width, height))
+            complete = partial(client.complete, model, prompt, seed=seed, dollars=allowed[lane])
+            call = partial(_sketch, complete, secrets, (width, height))
             answer = outside.ask(lane, 0, "model", request, Sketch, call)
             if answer.value.cost is not None or not answer.value.unreached:
                 self.costs[answer.key] = answer.value.cost
@@ -151,10 +152,11 @@ class Artist:
             return Seed(content=content, edit=f"drawn by {model}", call=answer.key)
 
         seeds: list[Seed[bytes]] = []
+        allowed: list[float | None] = []
         try:
-            prices = [None if self.max_cost is None else client.most_cost(*ask) for ask in asks]
-            while together := self._affordable(prices[len(seeds) :], outside, seeds):
-                seeds += outside.lanes(draw, range(len(seeds), len(seeds) + together))
+            while together := self._affordable(client, asks[len(seeds) :], outside, seeds):
+                allowed += together
+                seeds += outside.lanes(draw, range(len(seeds), len(allowed)))
         finally:
             client.close()
         if wasted := sum(seed.content is None for seed in seeds):
@@ -163,19 +165,24 @@ class Artist:
             )
         return seeds
 
-    def _affordable(self, prices: list[float | None], outside: Outside, seeds: list[Seed[bytes]]) -> int:
-        """How many of the next calls --max-cost allows together."""
+    def _affordable(
+        self, client: Client, asks: list[tuple[str, Prompt]], outside: Outside, seeds: list[Seed[bytes]]
+    ) -> Sequence[float | None]:
+        """What each may spend, of as many of the next calls as --max-cost allows together."""
+        if self.max_cost is None:
+            return [None] * len(asks)
+        prices = [client.most_cost(*ask) for ask in asks]
         # A round that is resumed comes to its saved answers again, and counts each only then.
         ahead = {key for key, saved in outside.answers.items() if saved.round == outside.round}
         ahead -= {seed.call for seed in seeds}
         costs = (cost for key, cost in {**outside.costs, **self.costs}.items() if key not in ahead)
         spend = reduce(Spend.after, costs, Spend())
-        held: list[float | None] = []
+        held: list[float] = []
         while len(held) < len(prices) and spend.allows(self.max_cost, held, prices[len(held)]):
-            held.append(spend.reserve(prices[len(held)]))
+            held.append(spend.reserve(self.max_cost, prices[len(held)]))
         if prices and not held:
             self.warn(f"The model draws no more seeds: {spend.why_stop(self.max_cost, prices[0])}.")
-        return len(held)
+        return held
 
 
 def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes | None) -> str:
@@ -194,10 +201,8 @@ def _task(width: int, height: int, opaque: bool, goal: str | None, best: bytes |
     return "\n".join(lines)
 
 
-def _sketch(
-    client: Client, secrets: Secrets, model: str, prompt: Prompt, seed: int, size: tuple[int, int]
-) -> Sketch:
-    reply = client.complete(model, prompt, seed=seed)
+def _sketch(complete: Callable[[], Reply], secrets: Secrets, size: tuple[int, int]) -> Sketch:
+    reply = complete()
     if reply.unreached:
         return Sketch(error=f"{reply.fault}: {reply.text}", cost=reply.cost, unreached=True)
     error: str | None = reply.fault

@@ -76,12 +76,14 @@ class Proposer:
             return None
         return self._client.most_cost(model, prompt, self._settings.sampling_of(model))
 
-    def said(self, model: str, prompt: Prompt, seed: int) -> Proposal:
+    def said(self, model: str, prompt: Prompt, seed: int, dollars: float | None) -> Proposal:
         """A reply that is not read as an edit."""
-        return self._hidden(self._reply(model, prompt, seed))
+        return self._hidden(self._reply(model, prompt, seed, dollars))
 
-    def from_model(self, parent: Program, model: str, prompt: Prompt, seed: int) -> Proposal:
-        said = self._reply(model, prompt, seed)
+    def from_model(
+        self, parent: Program, model: str, prompt: Prompt, seed: int, dollars: float | None
+    ) -> Proposal:
+        said = self._reply(model, prompt, seed, dollars)
         if said.error is None:
             said = replace(said, summary=summary_of(said.reply))
             try:
@@ -126,9 +128,9 @@ class Proposer:
             edit=edit,
         )
 
-    def _reply(self, model: str, prompt: Prompt, seed: int) -> Proposal:
+    def _reply(self, model: str, prompt: Prompt, seed: int, dollars: float | None) -> Proposal:
         assert self._client is not None
-        reply = self._client.complete(model, prompt, self._settings.sampling_of(model), seed)
+        reply = self._client.complete(model, prompt, self._settings.sampling_of(model), seed, dollars)
         if reply.unreached:
             return Proposal(error=f"{reply.fault}: {reply.text}", unreached=True, cost=reply.cost)
         return Proposal(

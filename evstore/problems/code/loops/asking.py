@@ -136,15 +136,15 @@ class Asker:
         self,
         request: dict[str, Any],
         most_cost: Callable[[LiveTask], float | None],
-        call: Callable[[LiveTask], Proposal],
+        call: Callable[[LiveTask, float | None], Proposal],
     ) -> Answer[Proposal]:
-        """Ask a model or an agent. Money is held back for the call until its cost is counted."""
+        """Ask a model or an agent. `call` is told the dollars held back for it until its cost is counted."""
         with ExitStack() as held:
 
             def paid(live: LiveTask) -> Proposal:
-                held.enter_context(live.purse.holding(lambda: most_cost(live), self.outside))
+                dollars = held.enter_context(live.purse.holding(lambda: most_cost(live), self.outside))
                 with live.pacer.timing_call():
-                    return call(live)
+                    return call(live, dollars)
 
             answer = self.ask("model", request, Proposal, paid)
             if self.search.live is not None:

@@ -76,7 +76,7 @@ def new_ideas(asker: Asker, parent: Program, known: Sequence[str], wanted: int) 
     seed, outside, settings = asker.seed("ideas"), asker.outside, asker.search.settings
     if settings.ideas_from == "command":
         request = {"parent": identity(parent), "seed": seed, "model": "ideas"}
-        said = asker.call(request, lambda _: 0.0, lambda live: live.listed_ideas(parent, seed, outside))
+        said = asker.call(request, lambda _: 0.0, lambda live, _: live.listed_ideas(parent, seed, outside))
         lines = lines_of(said.value.reply)
     else:
         model = settings.models[outside.round % len(settings.models)]
@@ -84,7 +84,7 @@ def new_ideas(asker: Asker, parent: Program, known: Sequence[str], wanted: int) 
         said = asker.call(
             {"model": model, "prompt": prompt.text, "seed": seed},
             lambda live: live.proposer.most_cost(model, prompt),
-            lambda live: live.proposer.said(model, prompt, seed),
+            lambda live, dollars: live.proposer.said(model, prompt, seed, dollars),
         )
         lines = [] if said.value.error else listed(said.value.reply)
     old = set(known)
@@ -165,12 +165,12 @@ def _propose(asker: Asker, parent: Program, brief: Brief, feedback: str, seed: i
         return asker.call(
             request | {"model": AGENT, "prompt": text},
             lambda _: None,
-            lambda live: live.from_agent(parent, text, seed, brief.attempts, outside),
+            lambda live, _: live.from_agent(parent, text, seed, brief.attempts, outside),
         )
     model = operator.rpartition(":")[0]
     prompt = prompts.for_model(search.settings, brief, search.source.watched(parent), feedback)
     return asker.call(
         request | {"model": model, "prompt": prompt.text},
         lambda live: live.proposer.most_cost(model, prompt),
-        lambda live: live.proposer.from_model(parent, model, prompt, seed),
+        lambda live, dollars: live.proposer.from_model(parent, model, prompt, seed, dollars),
     )

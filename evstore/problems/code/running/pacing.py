@@ -75,25 +75,30 @@ class Purse:
     def __init__(self, cap: float | None) -> None:
         self._cap, self._spend = cap, Spend()
         self._counted: set[str] | None = None
-        self._held: list[float | None] = []
+        self._held: list[float] = []
         self._changed = Condition()
 
     @contextmanager
-    def holding(self, most_cost: Callable[[], float | None], outside: Outside) -> Iterator[None]:
-        """Wait until a call fits under the cap beside those in flight, or raise `Spent`."""
-        most = None if self._cap is None else most_cost()
+    def holding(self, most_cost: Callable[[], float | None], outside: Outside) -> Iterator[float | None]:
+        """Wait until a call fits under the cap beside those in flight, and yield what it may spend.
+
+        It raises `Spent` if it never will.
+        """
+        if (cap := self._cap) is None:
+            yield None
+            return
         with self._changed:
             self._open(outside)
-            while not self._spend.allows(self._cap, self._held, most):
-                if not self._held and (reason := self._spend.why_stop(self._cap, most)):
+            while not self._spend.allows(cap, self._held, most := most_cost()):
+                if not self._held and (reason := self._spend.why_stop(cap, most)):
                     raise Spent(reason)
                 self._changed.wait(0.2)
                 if not outside.may_start():
                     raise Stopped
-            held = self._spend.reserve(most)
+            held = self._spend.reserve(cap, most)
             self._held.append(held)
         try:
-            yield
+            yield held
         finally:
             with self._changed:
                 self._held.remove(held)
