@@ -30,6 +30,7 @@ from evstore.store.recorded import drain, segments
 from evstore.store.waiting.answers import RESERVE
 from evstore.store.waiting.batches import save_batches
 from evstore.store.waiting.gathering import Waiting
+from evstore.store.waiting.leftovers import Leftovers
 from evstore.store.waiting.pending import PendingEvents
 
 __all__ = ["Writer", "cannot_write"]
@@ -80,7 +81,7 @@ class Writer:
                 others.settle(self.site)
                 self.pending = self._read_pending()
                 self._mark_published()
-                self._publish(Waiting(self.site.folder, for_reader=False))
+                self._publish(self._waiting(recorders_only=False))
         except BaseException:
             self._release()
             raise
@@ -169,7 +170,12 @@ class Writer:
     def publish(self, change: Change | None = None) -> None:
         """Put all that was appended into the store's file. A `change` to its tables goes in with it."""
         with self._writing():
-            self._publish(Waiting(self.site.folder, for_reader=False, recorders_only=True), change)
+            self._publish(self._waiting(recorders_only=True), change)
+
+    def _waiting(self, recorders_only: bool) -> Waiting:
+        return Waiting(
+            self.site.folder, Leftovers(self.path), for_reader=False, recorders_only=recorders_only
+        )
 
     def _publish(self, waiting: Waiting, change: Change | None = None) -> None:
         began, done = time.monotonic(), list(self.when_published)

@@ -20,6 +20,7 @@ from evstore.store.disk.access import SMALL_BYTES, between_writes
 from evstore.store.header import check_header
 from evstore.store.schema import TABLES
 from evstore.store.waiting.gathering import Waiting
+from evstore.store.waiting.leftovers import Leftovers
 from evstore.store.waiting.pending import PendingEvents
 
 if sys.platform != "win32":
@@ -83,7 +84,7 @@ class Loader:
         store = path.resolve()
         folder = files.side_folder(store, check_header(path), self._listing)
         try:
-            waiting = Waiting(folder, for_reader=True) if wanted else None
+            waiting = Waiting(folder, Leftovers(store, self._listing), for_reader=True) if wanted else None
             with between_writes(store):
                 try:
                     attach(self._connection, store, alias, "read_only", path)

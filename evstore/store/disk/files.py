@@ -6,7 +6,7 @@ It is called `.NAME.evstore-IDENTITY`, and belongs to the store with that identi
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -68,17 +68,27 @@ def in_folder(folder: Path, prefix: str = "") -> list[Path]:
 def spools(store: Path, role: str) -> list[Path]:
     """The files of `answers` or `records` that were saved, and may not be in the store yet."""
     identity = identity_of(store)
-    return in_folder(side_folder(store, identity), f"{role}-") if identity else []
+    own = in_folder(side_folder(store, identity), f"{role}-") if identity else []
+    return own + of_format_1(store, role)
 
 
-def leftovers(store: Path, identity: str) -> Iterator[Path]:
-    """Events that wait under this store's name for another store, or in the form that evstore 0.2 had."""
-    prefix = beside(store, "").name
-    for name in hidden_names(store.parent):
-        if name.startswith(prefix) and re.match(
-            rf"(?!{identity})(answers|records|\w{{32}}$)", name[len(prefix) :]
-        ):
-            yield store.with_name(name)
+def of_format_1(store: Path, role: str, listing: Listing = hidden_names) -> list[Path]:
+    """Those of them that evstore 0.1 and 0.2 kept beside the store itself."""
+    prefix = beside(store, f"{role}-").name
+    return [store.with_name(name) for name in listing(store.parent) if name.startswith(prefix)]
+
+
+def other_folders(store: Path, identity: str) -> list[Path]:
+    """Those that wait under this store's name for another store."""
+    matches = filter(None, map(_FOLDER.fullmatch, hidden_names(store.parent)))
+    return [store.with_name(match[0]) for match in matches if match[1] == store.name and match[2] != identity]
+
+
+def read_if_there(path: Path) -> bytes:
+    """Nothing if it is gone, as a writer may delete it at any time."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return path.read_bytes()
+    return b""
 
 
 def write_ahead_log(store: Path) -> Path:

@@ -97,11 +97,8 @@ class Site:
 
     def mention_leftovers(self) -> None:
         """Say what waits under the store's name, and will never be added to it."""
-        for path in files.leftovers(self.path, self.identity):
-            if not path.is_dir():
-                self.warn(f"{path} holds events that evstore 0.2 left. Add them with its `evstore resume`.")
-            elif self._is_new:
-                self.warn(f"{path} belongs to an earlier {self.path.name}. If that is gone, delete it too.")
+        for path in files.other_folders(self.path, self.identity) if self._is_new else ():
+            self.warn(f"{path} belongs to an earlier {self.path.name}. If that is gone, delete it too.")
 
     def follow(self) -> None:
         """Point `path` at the store, wherever it is now. One that was deleted is put back."""

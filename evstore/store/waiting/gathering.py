@@ -1,7 +1,6 @@
 """What waits in a store's side folder, and the events that it comes to."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
@@ -13,12 +12,13 @@ import pyarrow as pa
 from evstore.errors import Damaged
 from evstore.events import Answered
 from evstore.events.batch import Batch
-from evstore.store.disk.files import BATCHES, DRIVEN, WRITER_LOCK, in_folder
+from evstore.store.disk.files import BATCHES, DRIVEN, WRITER_LOCK, in_folder, read_if_there
 from evstore.store.disk.locks import Lock
 from evstore.store.hashes import ANSWER
 from evstore.store.recorded import drain, segments
 from evstore.store.waiting.answers import read_answers
 from evstore.store.waiting.batches import read_batches
+from evstore.store.waiting.leftovers import Leftovers
 from evstore.store.waiting.pending import PendingEvents
 
 MISFIT = "misfit-"
@@ -27,21 +27,24 @@ MISFIT = "misfit-"
 class Waiting:
     """A reader makes this before it opens the store: a file that is gone by then has been published in it."""
 
-    def __init__(self, folder: Path, for_reader: bool, recorders_only: bool = False) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, leftovers: Leftovers, for_reader: bool, recorders_only: bool = False
+    ) -> None:
+        self.folder, self._leftovers = folder, leftovers
         self.is_written = for_reader and Lock(folder / WRITER_LOCK).is_held()
         self.misfits: list[Path] = []
         """Files that do not follow on from this store's log, as when it was replaced by an older copy."""
         self.spools = segments.spools_in(folder, for_reader)
         # A living writer saves its answers within a moment.
         self.answers = [] if self.is_written or recorders_only else in_folder(folder, "answers-")
+        self.answers += [] if recorders_only else leftovers.answers
         paths = [] if recorders_only else [folder / BATCHES, *self.answers]
-        self._data = {path: data for path in paths if (data := _read(path))}
+        self._data = {path: data for path in paths if (data := read_if_there(path))}
         self._driven = self._read_driven() if self.is_written else set()
         self._saved: set[tuple[str, str]] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._data or self.spools)
+        return bool(self._data or self.spools or self._leftovers)
 
     def live_runs(self, pending: PendingEvents) -> set[str]:
         """The runs whose process was alive before the store was opened, or is now."""
@@ -61,6 +64,8 @@ class Waiting:
                 self._add_answers(pending, path)
                 # `evstore try` saves answers without being the store's writer.
                 yield False
+            for _ in self._leftovers.add_segments(pending, self.misfits):
+                yield True
             drain.begin_runs(pending, self.spools)
             for spool in self.spools:
                 for _ in drain.add_segments(pending, spool, growing, self.misfits):
@@ -74,7 +79,8 @@ class Waiting:
     def remove_added(self) -> list[Path]:
         """Once it is published. The files that did not fit are kept under new names, which are returned."""
         settled = (segment.path for spool in self.spools for segment in spool.settled())
-        for path in {self.folder / BATCHES, *self.answers, *settled}.difference(self.misfits):
+        added = {self.folder / BATCHES, *self.answers, *settled, *self._leftovers.spent_files()}
+        for path in added.difference(self.misfits):
             path.unlink(missing_ok=True)
         return [
             path.replace(path.with_name(f"{MISFIT}{uuid4().hex[:8]}-{path.name}")) for path in self.misfits
@@ -107,10 +113,4 @@ class Waiting:
             appender.append(ANSWER, round, Batch(*answers))
 
     def _read_driven(self) -> set[str]:
-        return set(_read(self.folder / DRIVEN).decode(errors="replace").split("\n"))
-
-
-def _read(path: Path) -> bytes:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        return path.read_bytes()
-    return b""
+        return set(read_if_there(self.folder / DRIVEN).decode(errors="replace").split("\n"))
