@@ -1,12 +1,16 @@
 """Events that are appended, hashed and folded together, held as columns."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evstore.events import KINDS
 from evstore.events.base import Event, schema
+from evstore.events.base import columns as columns_of
 
 E = TypeVar("E", bound=Event)
 
@@ -26,11 +30,10 @@ class Batch:
     def add_columns(self, kind: type[Event], /, **columns: Any) -> None:
         """Add rows from arrays of one length. A scalar stands for all rows, and a missing column is NULL."""
         count = max(len(value) for value in columns.values() if not _is_scalar(value))
-        fields = schema(kind)
-        if unknown := columns.keys() - fields.names:
+        if unknown := columns.keys() - kind.__struct_fields__:
             raise TypeError(f"{kind.__name__} has no field {unknown.pop()}")
-        arrays = [_array(columns.get(field.name), field.type, count) for field in fields]
-        self.add_table(kind, pa.Table.from_arrays(arrays, schema=fields))
+        arrays = [_array(columns.get(field.name), field.arrow_type, count) for field in columns_of(kind)]
+        self.add_table(kind, pa.Table.from_arrays(arrays, schema=schema(kind)))
 
     def add_table(self, kind: type[Event], table: pa.Table) -> None:
         if kind in self:
@@ -41,7 +44,7 @@ class Batch:
     def table(self, kind: type[Event]) -> pa.Table:
         if events := self._loose.pop(kind, None):
             self.add_table(kind, as_table(kind, events))
-        return self._tables[kind] if kind in self._tables else schema(kind).empty_table()
+        return self._tables[kind] if kind in self._tables else _no_rows(kind)
 
     def events(self, kind: type[E]) -> list[E]:
         if kind not in self._tables:
@@ -52,17 +55,39 @@ class Batch:
         return kind in self._tables or kind in self._loose
 
     def __iter__(self) -> Iterator[tuple[type[Event], pa.Table]]:
-        return ((kind, self.table(kind)) for kind in KINDS if kind in self)
+        return ((kind, self.table(kind)) for kind in self.kinds())
+
+    def kinds(self) -> list[type[Event]]:
+        """Those that it has, in the order of `KINDS`."""
+        return [kind for kind in KINDS if kind in self._tables or kind in self._loose]
 
 
 def as_table(kind: Any, rows: list[Any]) -> pa.Table:
-    fields = schema(kind)
-    arrays = [pa.array([getattr(row, field.name) for row in rows], field.type) for field in fields]
-    return pa.Table.from_arrays(arrays, schema=fields)
+    arrays = [pa.array([getattr(row, f.name) for row in rows], f.arrow_type) for f in columns_of(kind)]
+    return pa.Table.from_arrays(arrays, schema=schema(kind))
 
 
 def as_events(kind: type[E], table: pa.Table) -> list[E]:
     return [kind(**row) for row in table.to_pylist()]
+
+
+def is_valid(array: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Whether each row is not NULL. Arrow's own functions are slow to call on a short column."""
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), not array.null_count)
+    return np.asarray(array.is_valid())
+
+
+def filled(array: pa.Array | pa.ChunkedArray, null: int | bool) -> NDArray[Any]:
+    """Integers or flags, with this value for NULL."""
+    if array.null_count == len(array):
+        return np.full(len(array), null)
+    return np.asarray((array.fill_null(null) if array.null_count else array).to_numpy(zero_copy_only=False))
+
+
+@cache
+def _no_rows(kind: type[Event]) -> pa.Table:
+    return schema(kind).empty_table()
 
 
 def _is_scalar(value: Any) -> bool:
@@ -71,7 +96,9 @@ def _is_scalar(value: Any) -> bool:
 
 def _array(value: Any, arrow_type: pa.DataType, count: int) -> pa.Array:
     if isinstance(value, pa.Array | pa.ChunkedArray):
-        return value.cast(arrow_type)
+        return value if value.type == arrow_type else value.cast(arrow_type)
+    if value is None:
+        return pa.nulls(count, arrow_type)
     if _is_scalar(value):
         return pa.repeat(pa.scalar(value, arrow_type), count)
     return pa.array(value, arrow_type)

@@ -5,10 +5,9 @@ from typing import Protocol
 
 from evstore import events
 from evstore.errors import BadInput
-from evstore.events.batch import Batch
 from evstore.events.spec import Spec
 from evstore.replay.choices import Shown, Weights
-from evstore.replay.difference import compare
+from evstore.replay.difference import forbid
 from evstore.replay.facts import Facts, Rounds
 from evstore.replay.gate import GateGamesRule, GateRule
 from evstore.replay.lanes import LaneRule
@@ -78,6 +77,8 @@ class RuleChecker:
         if stretch.seals[0] is not None and stretch.seals[0].occasion == hashes.CLOSING:
             self._rules[name].close(stretch, spec)
             return
+        if not stretch.seqs.keys() - _MAY_HOLD[hashes.NOTE]:
+            return
         rounds = Rounds(stretch)
         self._facts.add(rounds)
         self._weights.check(rounds, spec)
@@ -86,4 +87,4 @@ class RuleChecker:
 
 def check_occasion(run: str, logged: Logged, occasion: str) -> None:
     """A decision in a batch that the digest leaves out would change a history without changing its name."""
-    compare(run, logged, Batch(), tuple(logged.seqs.keys() - _MAY_HOLD.get(occasion, set())))
+    forbid(run, logged, logged.seqs.keys() - _MAY_HOLD.get(occasion, set()))

@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evstore.events import Event
+from evstore.events.batch import filled
 from evstore.replay.difference import Difference
 from evstore.store.stretches import Stretch
 
@@ -26,9 +27,10 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
             column = self.table[name]
-            if column.null_count and not pa.types.is_floating(column.type):
-                column = column.fill_null(False if pa.types.is_boolean(column.type) else NONE)
-            self._arrays[name] = column.to_numpy()
+            if pa.types.is_floating(column.type):
+                self._arrays[name] = column.to_numpy()
+            else:
+                self._arrays[name] = filled(column, False if pa.types.is_boolean(column.type) else NONE)
         return self._arrays[name]
 
     def codes(self, name: str, values: tuple[str, ...]) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """How replay says that a log is not what it should be."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
@@ -33,11 +34,18 @@ class Difference(EvstoreError):
 
 def compare(run: str, logged: Logged, derived: Batch, kinds: tuple[type[Event], ...] = KINDS) -> None:
     """Raise the first difference between two batches."""
+    present = {*logged.seqs, *derived.kinds()}
     for kind in kinds:
-        if kind in logged.batch or kind in derived:
+        if kind in present:
             held, made = logged.batch.table(kind), derived.table(kind)
             if not held.equals(made):
                 raise _first(run, logged, kind, held, made)
+
+
+def forbid(run: str, logged: Logged, kinds: Collection[type[Event]]) -> None:
+    """Raise a difference at the first event of one of these kinds."""
+    if kinds:
+        compare(run, logged, Batch(), tuple(kind for kind in KINDS if kind in kinds))
 
 
 def _first(run: str, logged: Logged, kind: type[Event], held: pa.Table, made: pa.Table) -> Difference:

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evstore.events import Admitted, Chosen, Described, Drawn, Evicted, Folded, Scored
-from evstore.events.batch import Batch
 from evstore.replay.columns import NONE, Columns
-from evstore.replay.difference import compare
+from evstore.replay.difference import forbid
 from evstore.store.stretches import Stretch
 
 ORIGINS = ("seed", "draw", "merge")
@@ -71,7 +70,7 @@ class Facts:
     def check_closing(self, stretch: Stretch) -> None:
         """For the rules whose closing check only scores what is there."""
         for logged in stretch.batches():
-            compare(stretch.run, logged, Batch(), tuple(logged.seqs.keys() - {Scored, Chosen, Described}))
+            forbid(stretch.run, logged, logged.seqs.keys() - {Scored, Chosen, Described})
         self.check_chosen(stretch)
 
     def require_living_parents(self, drawn: Columns, where: NDArray[np.bool_]) -> None:

@@ -47,9 +47,7 @@ class SealChecker:
                 return Difference(run, 0, Started.label, None, "a start")
             self._deciding = logged.batch.table(Started)["deciding_measures"][0].as_py()
         expected, last = before.numbered(logged.batch)
-        if last != logged.last or any(
-            not np.array_equal(expected[k], seqs) for k, seqs in logged.seqs.items()
-        ):
+        if last != logged.last or any((expected[k] != seqs).any() for k, seqs in logged.seqs.items()):
             return _misnumbered(run, logged, before)
         self.chain = before.extended(
             seal.occasion, seal.round, logged.batch, logged.seqs, last, self._deciding

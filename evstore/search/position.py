@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-import pyarrow.compute as pc
 
 from evstore.events import Admitted, Drawn, Kept
-from evstore.events.batch import Batch
+from evstore.events.batch import Batch, filled
 from evstore.events.spec import Spec
 from evstore.rules import policy
 from evstore.search.kind import Contents
@@ -30,8 +29,8 @@ class Position(msgspec.Struct, frozen=True, kw_only=True):
         charges = [*self.charges, *policy.charges_of(events)]
         return Position(
             round=self.round + 1,
-            draws=self.draws + _count(pc.equal(drawn["origin"], "draw")),
-            no_ops=self.no_ops + _count(drawn["same_as_parent"]),
+            draws=self.draws + drawn["origin"].to_pylist().count("draw"),
+            no_ops=self.no_ops + int(filled(drawn["same_as_parent"], False).sum()),
             admitted=self.admitted + events.table(Admitted).num_rows,
             charges=policy.still_needed(charges, self.round + 1, spec.policy_window),
             state=loop.fold(self.state, events),
@@ -55,11 +54,6 @@ def living(
     found = {id: held[id] for id in wanted if held.get(id) is not None}
     if wanted - found.keys() and Kept in events:
         kept = events.table(Kept)
-        for row, id in enumerate(kept["id"].to_pylist()):
-            if id in wanted and id not in found:
-                found[id] = contents.load(kept["data"][row].as_py())
+        rows, data = {id: row for row, id in enumerate(kept["id"].to_pylist())}, kept["data"]
+        found |= {id: contents.load(data[rows[id]].as_py()) for id in wanted - found.keys() if id in rows}
     return found
-
-
-def _count(flags: Any) -> int:
-    return int(pc.sum(flags).as_py() or 0)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evstore.events import Drawn, Event
 from evstore.events.base import columns, table_name
-from evstore.events.batch import Batch
+from evstore.events.batch import Batch, is_valid
 from evstore.store import format_1
 from evstore.store.row_sum import row_sum
 
@@ -35,11 +35,13 @@ class Chain(NamedTuple):
         """The `seq` that each event of the next batch gets, and the last of them."""
         seqs, last = {}, self.seq
         for kind, table in batch:
-            widths = np.ones(table.num_rows, np.int64)
+            seqs[kind] = np.arange(last + 1, last + 1 + table.num_rows)
+            last += table.num_rows
             if kind is Drawn:
-                widths += np.asarray(table["verdict"].is_valid())
-            ends = last + np.cumsum(widths)
-            seqs[kind], last = ends - widths + 1, int(ends[-1])
+                # A draw's verdict takes the next number.
+                screened = np.cumsum(is_valid(table["verdict"]))
+                seqs[kind][1:] += screened[:-1]
+                last += int(screened[-1])
         return seqs, last
 
     def extended(
@@ -50,12 +52,11 @@ class Chain(NamedTuple):
             seal.update(kind.__name__.encode() + seqs[kind].astype("<i8").tobytes())
             first_columns = format_1.COLUMNS.get(table_name(kind), ())
             for column, values in zip(columns(kind), table.columns, strict=True):
+                is_first = column.name in first_columns
+                if not is_first and values.null_count == len(values):
+                    continue
                 array = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-                hashed = _hash(array)
-                if column.name not in first_columns:
-                    if array.null_count == len(array):
-                        continue
-                    hashed += column.name.encode()
+                hashed = _hash(array, column.sql_type) + (b"" if is_first else column.name.encode())
                 seal.update(hashed)
                 if column.digested and occasion in DIGESTED:
                     if column.name == "measures" and deciding_measures is not None:
@@ -68,30 +69,36 @@ class Chain(NamedTuple):
         return Chain(last, seal.hexdigest()[:32], history)
 
 
-def _hash(array: Any) -> bytes:
-    hasher = sha256(len(array).to_bytes(8, "little"))
-    if array.null_count:
-        hasher.update(b"nulls" + np.packbits(array.is_valid().to_numpy(zero_copy_only=False)).tobytes())
-        array = array.drop_null()
-    if not len(array):
+def _hash(array: Any, sql_type: str) -> bytes:
+    hasher, nulls = sha256(len(array).to_bytes(8, "little")), array.null_count
+    if nulls:
+        hasher.update(b"nulls" + np.packbits(is_valid(array)).tobytes())
+    if nulls == len(array):
         return hasher.digest()
-    kind = array.type
-    if pa.types.is_list(kind):
-        hasher.update(np.diff(array.offsets.to_numpy()).astype("<i4").tobytes() + _hash(array.flatten()))
-    elif pa.types.is_string(kind) or pa.types.is_binary(kind):
-        _, offsets, data = array.buffers()
-        ends = np.frombuffer(offsets, np.int32, len(array) + 1, array.offset * 4)
-        hasher.update(np.diff(ends).astype("<i4").tobytes())
-        hasher.update(memoryview(data or b"")[ends[0] : ends[-1]])
+    array = array.drop_null() if nulls else array
+    if sql_type.endswith("[]"):
+        hasher.update(_lengths(_offsets(array)) + _hash(array.flatten(), sql_type.removesuffix("[]")))
+    elif sql_type in ("VARCHAR", "BLOB"):
+        hasher.update(_lengths(ends := _offsets(array)))
+        hasher.update(memoryview(array.buffers()[2] or b"")[ends[0] : ends[-1]])
     else:
         values = array.to_numpy(zero_copy_only=False)
         # Adding zero turns -0.0 into 0.0: DuckDB's compression does not always keep them apart.
-        hasher.update((values + 0.0 if pa.types.is_floating(kind) else values).tobytes())
+        hasher.update((values + 0.0 if sql_type == "DOUBLE" else values).tobytes())
     return hasher.digest()
+
+
+def _offsets(array: Any) -> NDArray[np.int32]:
+    """Where each text or list starts, and where the last ends."""
+    return np.frombuffer(array.buffers()[1], "<i4", len(array) + 1, array.offset * 4)
+
+
+def _lengths(offsets: NDArray[np.int32]) -> bytes:
+    return (offsets[1:] - offsets[:-1]).tobytes()
 
 
 def _hash_heads(lists: Any, count: int, whole: bytes) -> bytes:
     """The hash of the first `count` items of each list, which is `whole` when none has more."""
-    if np.diff(lists.offsets.to_numpy()).max() <= count:
+    if np.diff(_offsets(lists)).max() <= count:
         return whole
-    return _hash(pa.array([items and items[:count] for items in lists.to_pylist()], lists.type))
+    return _hash(pa.array([items and items[:count] for items in lists.to_pylist()], lists.type), "DOUBLE[]")

@@ -55,12 +55,13 @@ class Stretch:
         spans = list(pairwise([0, *places, len(self.ends)]))
         seqs: list[dict[type[Event], Any]] = [{} for _ in spans]
         batches = [Batch() for _ in spans]
+        lasts = np.array([self.ends[end - 1] for _, end in spans])
         for kind, numbers in self.seqs.items():
             table = self.events.table(kind)
-            rows = np.append(0, np.searchsorted(numbers, [self.ends[end - 1] for _, end in spans], "right"))
-            for at in np.flatnonzero(np.diff(rows)):
-                batches[at].add_table(kind, table.slice(rows[at], rows[at + 1] - rows[at]))
-                seqs[at][kind] = numbers[rows[at] : rows[at + 1]]
+            for at, (start, end) in enumerate(pairwise([0, *numbers.searchsorted(lasts, "right").tolist()])):
+                if start < end:
+                    batches[at].add_table(kind, table.slice(start, end - start))
+                    seqs[at][kind] = numbers[start:end]
         return [
             Stretch(self.run, self.seals[start:end], self.ends[start:end], batch, numbered)
             for (start, end), batch, numbered in zip(spans, batches, seqs, strict=True)

@@ -6,6 +6,7 @@ import pytest
 
 import evstore
 from evstore.events.base import table_name
+from evstore.replay import stores
 from evstore.store import stretches
 from evstore.store.schema import TABLES, layout
 from tests.engine.tampering import digest, edit, reseal
@@ -114,6 +115,20 @@ def test_stretches_of_any_size_give_one_verdict(bits_copy, monkeypatch):
     whole = evstore.replay(bits_copy)
     monkeypatch.setattr(stretches, "_BYTES_AT_ONCE", 50_000)
     assert evstore.replay(bits_copy) == whole
+
+
+def test_runs_that_are_shared_among_processes_give_the_same_verdicts(bits_copy, monkeypatch):
+    evstore.fork(bits_copy, Bits(), at=18, rules={"reward": "before"}, name="last", workers=1).close()
+    alone = evstore.replay(bits_copy)
+    monkeypatch.setattr(stores, "_BATCHES_A_PROCESS", 1)
+    monkeypatch.setattr(stores, "cpu_count", lambda: 4)
+    monkeypatch.setattr(stores, "verify_run", here := Mock(wraps=stores.verify_run))
+    assert evstore.replay(bits_copy) == alone
+    assert here.call_count == 1
+    edit(bits_copy, "update log_admitted set reward = reward + 1 where run = 'last' and round = 5")
+    reseal(bits_copy, "last")
+    with pytest.raises(evstore.Difference, match=r"'last'.*admission\.reward"):
+        evstore.replay(bits_copy)
 
 
 def test_running_out_of_memory_is_not_called_damage(bits_store, cli, monkeypatch):

@@ -69,8 +69,8 @@ class WalkLoop:
         now = self._checks.fold(replace(now, pool=(*state.pool, *newcomers(state, events)[0])), events)
         stayed = [member for member in now.pool if member.id not in evicted]
         # A parent that is still there has had a round with no gain.
-        walked = np.isin([m.id for m in stayed], events.table(Drawn)["parent"].drop_null().to_numpy())
-        pool = ranked(replace(m, pace=0.0) if idle else m for m, idle in zip(stayed, walked, strict=True))
+        walked = set(events.table(Drawn)["parent"].to_pylist())
+        pool = ranked(replace(member, pace=0.0) if member.id in walked else member for member in stayed)
         next_id = state.next_id + events.table(Drawn).num_rows
         return replace(now, pool=tuple(pool), next_id=next_id, age=now.age + 1, outdated=False)
 
@@ -170,7 +170,7 @@ class WalkLoop:
         """A lane's task, and its donor's id."""
         parent, place = parents[lane], (self._random_seed, outside.round, lane)
         others = [member.id for member in state.pool if member.id != parent.id] or [-1]
-        donor = others[int(dice.roll(*place, dice.PARENTS)[0]) % len(others)]
+        donor = others[int(dice.roll(*place, dice.PARENTS)[0]) % len(others) if len(others) > 1 else 0]
         task = Lane(
             round=outside.round,
             lane=lane,
@@ -178,7 +178,8 @@ class WalkLoop:
             measures=parent.measures,
             donor=outside.contents.get(donor),
             operators=dice.choose_operators(weights, *place, self._settings.lane_draws),
-            random_seed=int(dice.roll(*place, dice.PROBLEM)[0]),
+            # Rolling is slow, and a walk that is read from the log has no use for it.
+            random_seed=0 if self._walker is None else int(dice.roll(*place, dice.PROBLEM)[0]),
             share=parents[:lane].count(parent),
             shares=parents.count(parent),
             pace=parent.pace,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from evstore.events import Called, Described, Drawn, Kept, Scored
-from evstore.events.batch import Batch, as_events
+from evstore.events.batch import Batch, as_events, filled, is_valid
 from evstore.search.outside import Later, Outside
 from evstore.search.walks.walker import Appraisal, Lane, Measurement, Seed, Seeding, Walk, Walker
 
@@ -59,7 +60,6 @@ class FromLog:
     def __init__(self, logged: Batch, measures: int) -> None:
         self._logged, self._measures = logged, measures
         self._rows = logged.table(Drawn).combine_chunks()
-        self._kept = {kept.id: kept.data for kept in logged.events(Kept)}
         self._described = logged.events(Described)
         self._taken = 0
 
@@ -67,7 +67,7 @@ class FromLog:
         calls = {call.id: call.key for call in self._logged.events(Called)}
         count = self._rows["origin"].to_pylist().count("seed")
         found = []
-        for row in as_events(Drawn, self._take(count)):
+        for row in as_events(Drawn, self._rows.slice(self._take(count).start, count)):
             measured = None
             if row.measures is not None and row.size is not None:
                 measures = np.array(row.measures, float).tolist()
@@ -100,29 +100,40 @@ class FromLog:
             traits[trait.name] = trait.value
         return traits
 
-    def _take(self, count: int) -> Any:
+    def _take(self, count: int) -> slice:
         self._taken += count
-        return self._rows.slice(self._taken - count, count)
+        return slice(self._taken - count, self._taken)
+
+    @cached_property
+    def _kept(self) -> dict[int, bytes]:
+        kept = self._logged.table(Kept)
+        return dict(zip(kept["id"].to_pylist(), kept["data"].to_pylist(), strict=True))
+
+    @cached_property
+    def _steps(self) -> dict[str, Any]:
+        """The fields of a `Walk` for all the round's rows, as one conversion is quicker than one a lane."""
+        (rows,) = self._rows.to_batches()
+        lists, marks = rows["measures"], rows["fingerprint"]
+        valid, measures = is_valid(lists), np.zeros((len(lists), self._measures))
+        measures[valid] = np.asarray(lists.flatten()).reshape(-1, self._measures)
+        steps = {
+            "element": rows["element"],
+            "edit": rows["edit"],
+            "measures": measures,
+            "valid": valid,
+            "same_bytes": filled(rows["same_bytes"], False),
+            "used_donor": is_valid(rows["donor"]),
+            "size": filled(rows["size"], -1),
+        }
+        if marks.null_count < len(marks):
+            steps["fingerprint"] = filled(marks, 0)
+        if self._kept:
+            steps["contents"] = list(map(self._kept.get, rows["id"].to_pylist()))
+        return steps
 
     def _walk(self, count: int) -> Walk[Any]:
-        (rows,) = self._take(count).to_batches()
-        valid = np.asarray(rows["measures"].is_valid())
-        measures = np.zeros((count, self._measures))
-        measures[valid] = np.asarray(rows["measures"].flatten()).reshape(-1, self._measures)
-        marked = self._rows["fingerprint"].null_count < self._rows.num_rows
-        return Walk(
-            element=rows["element"],
-            edit=rows["edit"],
-            measures=measures,
-            valid=valid,
-            same_bytes=np.asarray(rows["same_bytes"]),
-            used_donor=np.asarray(rows["donor"].is_valid()),
-            size=np.asarray(rows["size"].fill_null(-1)),
-            head=None,
-            head_step=-1,
-            fingerprint=np.asarray(rows["fingerprint"].fill_null(0)) if marked else None,
-            contents=[self._kept.get(id) for id in rows["id"].to_pylist()] if self._kept else None,
-        )
+        rows = self._take(count)
+        return Walk(head=None, head_step=-1, **{name: column[rows] for name, column in self._steps.items()})
 
 
 class Executing(Live):

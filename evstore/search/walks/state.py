@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
-import pyarrow.compute as pc
 
 from evstore.events import Admitted, Called, Drawn
-from evstore.events.batch import Batch
+from evstore.events.batch import Batch, filled
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
@@ -73,19 +72,24 @@ def newcomers(state: WalkState, events: Batch) -> tuple[list[Member], set[int]]:
     """The admitted seeds and the ends of walks in `events`, and the ids that have an admitted child."""
     if Admitted not in events:
         return [], set()
-    drawn = events.table(Drawn).select(
-        ["id", "origin", "parent", "donor", "measures", "loss", "size", "fingerprint"]
-    )
-    admitted = drawn.take(events.table(Admitted)["id"].to_numpy() - state.next_id)
-    ids, parents = admitted["id"].to_numpy(), admitted["parent"].fill_null(-1).to_numpy()
-    seeds = pc.equal(admitted["origin"], "seed").to_numpy()
-    merged = admitted["donor"].filter(pc.equal(admitted["origin"], "merge")).to_numpy()
-    parent_of = dict(zip(ids[~seeds].tolist(), parents[~seeds].tolist(), strict=True))
-    ends = seeds | ~np.isin(ids, np.concatenate([parents[~seeds], merged]))
+    drawn = events.table(Drawn)
+    rows = events.table(Admitted)["id"].to_numpy() - state.next_id
+    ids, parents = (filled(drawn[name], -1)[rows].tolist() for name in ("id", "parent"))
+    origins = drawn["origin"].take(rows).to_pylist()
+    parent_of = {
+        id: parent for id, parent, origin in zip(ids, parents, origins, strict=True) if origin != "seed"
+    }
+    passed_on = set(parent_of.values())
+    if "merge" in origins:
+        passed_on.update(filled(drawn["donor"], -1)[rows[np.equal(origins, "merge")]].tolist())
+    ends = [
+        row for row, id in zip(rows.tolist(), ids, strict=True) if id not in parent_of or id not in passed_on
+    ]
+    columns = {name: drawn[name] for name in ("id", "parent", "measures", "loss", "size", "fingerprint")}
 
     known, called, found = state.members(), {call.id for call in events.events(Called)}, []
-    for row in admitted.filter(ends).to_pylist():
-        if row["origin"] == "seed":
+    for row in ({name: column[end].as_py() for name, column in columns.items()} for end in ends):
+        if row["id"] not in parent_of:
             fresh = row["parent"] is None or row["id"] in called
             family, root = row["id"], row["id"] if fresh else known[row["parent"]].root
             pace = 1.0

@@ -10,14 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evstore.events import Admitted, Drawn, Kept
-from evstore.events.batch import Batch
+from evstore.events.batch import Batch, is_valid
 from evstore.rules.rewards import charged, reward
 from evstore.rules.screen import VERDICTS, screened_out, survives
 from evstore.rules.switches import Rules
 from evstore.search.walks.state import Member
 from evstore.search.walks.walker import Walk
 
-_VERDICTS = pa.array(VERDICTS)
+_VERDICTS, _TEXT = pa.array(VERDICTS), pa.string()
 
 
 def loss_of(measures: NDArray[np.float64], weights: Sequence[float]) -> NDArray[np.float64]:
@@ -47,8 +47,8 @@ class Steps:
     def heads(self) -> list[Member | None]:
         """Where each walk ended, or None for one that never left its start."""
         found: list[Member | None] = []
-        for row, (walk, start) in enumerate(zip(self.walks, self.starts, strict=True)):
-            step = int(np.flatnonzero(self.admitted[row]).max(initial=-1))
+        lasts = np.where(self.admitted, np.arange(self.admitted.shape[1]), -1).max(axis=1).tolist()
+        for row, (walk, start, step) in enumerate(zip(self.walks, self.starts, lasts, strict=True)):
             if walk.head is not None and step != walk.head_step:
                 raise RuntimeError(f"A walk ended on step {walk.head_step}, and the rules end it on {step}.")
             found.append(None if step < 0 else self._member(row, step, start))
@@ -72,12 +72,13 @@ def judge(
     weights: Sequence[float],
     by_bytes: bool,
 ) -> Steps:
-    valid = np.stack([walk.valid for walk in walks])
-    same_bytes = np.stack([walk.same_bytes for walk in walks])
+    valid = np.array([walk.valid for walk in walks])
+    same_bytes = np.array([walk.same_bytes for walk in walks])
     ids = first_id + np.arange(valid.size).reshape(valid.shape)
     # Column 0 is the walk's start, so a step's parent is a column too.
     all_ids = np.column_stack([[start.id for start in starts], ids])
-    measures = np.stack([np.vstack([s.measures, w.measures]) for s, w in zip(starts, walks, strict=True)])
+    firsts = np.array([[start.measures] for start in starts])
+    measures = np.concatenate([firsts, np.array([walk.measures for walk in walks])], axis=1)
     measures[:, 1:][~valid] = 0
     all_loss = loss_of(measures, weights)
     marks: NDArray[Any] = measures
@@ -113,7 +114,7 @@ def add_draws(
 ) -> None:
     """One walk for each lane. `donors` has -1 for a lane that had none."""
     lanes, gain = np.indices(steps.ids.shape)[0], steps.parent_loss - steps.loss
-    used = np.stack([walk.used_donor for walk in steps.walks]) & (np.array(donors) >= 0)[:, None]
+    used = np.array([walk.used_donor for walk in steps.walks]) & (np.array(donors) >= 0)[:, None]
     _add(
         events,
         round,
@@ -154,18 +155,17 @@ def _add(
         edit=_texts([walk.edit for walk in walks]),
         measures=measures,
         loss=_where(valid, steps.loss),
-        fingerprint=_where(valid, np.stack(fingerprints)) if fingerprints else None,
+        fingerprint=_where(valid, np.array(fingerprints)) if fingerprints else None,
         size=_where(admitted & (sizes >= 0), sizes),
-        same_bytes=np.stack([walk.same_bytes for walk in walks]).ravel(),
+        same_bytes=np.array([walk.same_bytes for walk in walks]).ravel(),
         gain=_where(valid, gain),
         **columns,
     )
     events.add_columns(Admitted, round=round, id=steps.ids[steps.admitted], reward=reward[steps.admitted])
     if made := [data for walk in walks for data in walk.contents or ()]:
         contents = pa.array(made, pa.binary())
-        events.add_columns(
-            Kept, id=steps.ids.ravel()[np.asarray(contents.is_valid())], data=contents.drop_null()
-        )
+        kept = contents.drop_null() if contents.null_count else contents
+        events.add_columns(Kept, id=steps.ids.ravel()[is_valid(contents)], data=kept)
 
 
 def _where(present: NDArray[np.bool_], values: NDArray[Any]) -> pa.Array:
@@ -173,5 +173,5 @@ def _where(present: NDArray[np.bool_], values: NDArray[Any]) -> pa.Array:
 
 
 def _texts(parts: list[Any]) -> pa.Array:
-    arrays = (part if isinstance(part, pa.Array) else pa.array(part, pa.string()) for part in parts)
-    return pa.concat_arrays([array.cast(pa.string()) for array in arrays])
+    arrays = [part if isinstance(part, pa.Array) else pa.array(part, pa.string()) for part in parts]
+    return pa.concat_arrays([array if array.type == _TEXT else array.cast(_TEXT) for array in arrays])
