@@ -106,7 +106,7 @@ def noise_of(repeats: tuple[Repeat, ...]) -> NoiseModel:
     # A few repeats understate the noise more often than not.
     scale = np.sqrt(variance[best, 0] * len(changes) / len(repeats)) * (1 + 0.8 / len(repeats))
     return NoiseModel(
-        scale=float(scale) * typical * (0.5 / level if relative[best, 0] else 2),
+        scale=float(scale) * typical * (1 / level if relative[best, 0] else 2),
         relative=bool(relative[best, 0]),
         drift=float(drift[best, 0]),
         outliers=float(wild[best, 0]) / 2,

@@ -59,6 +59,15 @@ def test_repeats_caps_the_evaluations(repeats):
     assert max(ruling.evaluations, ruling.parent_evaluations) <= repeats
 
 
+@pytest.mark.parametrize("grows", [False, True])
+def test_the_noise_that_is_learnt_is_the_true_one(grows):
+    dice, gate = random.Random(0), Gate()
+    for id, level in enumerate((100, 300, 1000) * 4):
+        for _ in range(10):
+            record(gate, id, dice.gauss(level, level / 100 if grows else 3))
+    assert (gate.noise.relative, gate.noise.at(300)) == (grows, pytest.approx(3, rel=0.25))
+
+
 def test_one_lucky_outlier_wins_nothing():
     assert judged(knowing(WOBBLE), [30, *WOBBLE * 2], WOBBLE).verdict == DISCARD
 
