@@ -47,9 +47,11 @@ _LEAST_PRICES = {STACK: 0.005, PRUNE: 0.005, MIX: 0.05}
 """In usual gains, the least that an evaluation must be worth for edits that have been judged before."""
 _SPENDING = 0.19
 """The share of its further `repeats` that the average trial may use. Past that the price climbs."""
+_SAVING, _MOST_SAVED = 0.06, 130
+"""The part of that share which is saved for mixes, where an evaluation tells more; and a cap on the sum."""
 _REPEATS_TO_LEARN = 12
 """Until there are so many repeats, each also teaches the noise, and so is cheaper."""
-_MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.15, 1.1, 240
+_MIXES_A_REPEAT, _MIXES_BEYOND, _MOST_MIXES = 0.25, 1.1, 240
 """Caps on a proof's mixes: a trial's for each further repeat, a trial's beyond its spending, and in all."""
 _AFTER_MIXES = 24
 """The evaluations that the rest of a proof is expected to take."""
@@ -118,7 +120,7 @@ class Gate:
         """How many evaluations a proof may spend on mixes of doubtful edits."""
         if not self._known.noisy:
             return 0
-        room = max(self._allowed + _MIXES_BEYOND * self.trials - self.count - _AFTER_MIXES, _LEAST_ROOM)
+        room = max(self._budget + _MIXES_BEYOND * self.trials - self.count - _AFTER_MIXES, _LEAST_ROOM)
         return int(min(_MIXES_A_REPEAT * (self.repeats - 1) * self.trials, room, _MOST_MIXES))
 
     def odds(self, unit: float) -> Odds:
@@ -255,13 +257,14 @@ class Gate:
         return self._weighed(replace(trial, loss=0.0 - mean(usual)), gap, noise, stale, may_ask)
 
     @property
-    def _allowed(self) -> float:
+    def _budget(self) -> float:
         return (1 + _SPENDING * (self.repeats - 1)) * self.trials
 
     def _price(self, trial: Gated, odds: Odds) -> float:
         if trial.phase != FITNESS:
             return max(odds.price, _LEAST_PRICES[trial.phase] * odds.stake)
-        excess = min(max(self.count - self._allowed - _HEAD_START, 0) / 6, 5)
+        saved = min(_SAVING * (self.repeats - 1) * self.trials, _MOST_SAVED)
+        excess = min(max(self.count + saved - self._budget - _HEAD_START, 0) / 6, 5)
         return odds.price * math.exp(excess) * min(self._known.repeats_seen / _REPEATS_TO_LEARN, 1) ** 2
 
     def _weighed(

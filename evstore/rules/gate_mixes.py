@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
+from numpy.typing import NDArray
 
+from evstore.rules.gate_fit import fitted
 from evstore.rules.gate_noise import FAR
-from evstore.rules.gate_odds import Belief, Floats, Odds
+from evstore.rules.gate_odds import Belief, Odds
 
 Mix = tuple[bool, ...]
 """Whether each edit is in."""
@@ -21,9 +23,13 @@ BATCH = 12
 _VARIANCE_OF_A_BATCH = 5 / BATCH
 _STRICTER = 2
 """An idle edit costs more here than in a trial, as nothing can take it out later."""
+_SURE = 0.8
+"""With many repeats, the least chance of helping that an edit must have to be wanted."""
 _LEAST_DRIFT = 0.005
-_FREEDOM = 6.0
-"""Of the Student's t that takes a far measurement for an outlier, and a far step of the level for a jump."""
+_LEAST_VARIED, _SETTLED = 8, 0.03
+"""An edit is settled once its doubt is under this share of that of the eighth most doubtful."""
+_BALANCE = 3
+"""In a plan, what it counts that each edit is in half of a batch, beside that no two go in and out alike."""
 
 
 class Blend:
@@ -45,66 +51,55 @@ class Blend:
 
     def wanted(self) -> Mix:
         """The edits that are worth having, as things stand."""
-        return tuple(round(belief.worth(_STRICTER * self._odds.penalty), 6) > 0 for belief in self.beliefs)
+        penalty, least_chance = _STRICTER * self._odds.penalty, _SURE * self._odds.strictness
+        return tuple(
+            round(belief.worth(penalty), 6) > 0 and round(belief.chance_of_helping - least_chance, 6) > 0
+            for belief in self.beliefs
+        )
 
     def planned(self, most: int) -> list[Mix]:
-        """The next mixes to measure, or none if they would not be worth their price."""
-        if sum(doubt(belief, self._odds) for belief in self.beliefs) <= BATCH * self._odds.price:
+        """The next mixes to measure, or none if they would not be worth their price.
+
+        A settled edit is in all of them or in none. So the others are measured beside what the result will
+        hold, which matters if edits clash or need each other.
+        """
+        doubts = np.array([doubt(belief, self._odds) for belief in self.beliefs])
+        if doubts.sum() <= BATCH * self._odds.price:
             return []
+        varied = doubts > _SETTLED * np.sort(doubts)[-_LEAST_VARIED:][0]
+        mix = np.array(self.wanted())
         mixes: list[Mix] = []
         for _ in range(min(most, BATCH)):
-            mixes.append(self._unlike([*self._mixes, *mixes]))
+            mix[varied] = self._unlike(mixes, varied)
+            mixes.append(tuple(mix.tolist()))
         return mixes
 
     def record(self, mixes: Sequence[Mix], scores: Sequence[float]) -> None:
         """Learn from mixes in the order in which they were measured."""
         self._mixes += mixes
         self._scores += scores
-        means = np.array([belief.mean for belief in self._before])
-        variances = np.array([belief.deviation**2 + 0.01 for belief in self._before])
-        scores_about = np.clip(np.array(self._scores) - median(self._scores), -FAR, FAR)
-        sizes, doubts = _fitted(np.array(self._mixes) - 0.5, scores_about, means, variances, self._drift)
-        # What the mixes alone say of an edit is the fit with that edit's own prior taken out again.
-        precisions = np.maximum(1 / doubts - 1 / variances, 1e-6)
-        told = (sizes / doubts - means / variances) / precisions
+        centred = np.clip(np.array(self._scores) - median(self._scores), -FAR, FAR)
+        sizes, variances = fitted(np.array(self._mixes) - 0.5, centred, self._before, self._drift)
         self.beliefs = [
-            belief.given(size, 1 / precision) if precision > 1e-3 else belief
-            for belief, size, precision in zip(self._before, told, precisions, strict=True)
+            belief.given(size, variance)
+            for belief, size, variance in zip(self._before, sizes, variances, strict=True)
         ]
 
-    def _unlike(self, mixes: Sequence[Mix]) -> Mix:
-        """One that is as near to orthogonal to these as single flips can make it. It is all in integers."""
-        signs = 2 * np.array(mixes, int).reshape(-1, len(self.beliefs)) - 1
-        row = np.array([1 if self._dice.random() < 0.5 else -1 for _ in signs.T])
-        overlaps, pull = signs.T @ signs, signs.sum(0)
+    def _unlike(self, batch: Sequence[Mix], varied: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which varied edits are in a mix that is as near to orthogonal to the others as flips can make it.
+
+        It is all in integers, so every processor plans the same.
+        """
+        signs = 2 * np.array([*self._mixes, *batch], int).reshape(-1, len(varied))[:, varied] - 1
+        overlaps = len(signs) * signs.T @ signs - np.outer(signs.sum(0), signs.sum(0))
         np.fill_diagonal(overlaps, 0)
-        while (gains := row * (overlaps @ row + pull)).max() > 0:
+        excess = _BALANCE * len(signs) * signs[len(self._mixes) :].sum(0)
+        row = np.array([1 if self._dice.random() < 0.5 else -1 for _ in signs.T])
+        while (gains := row * (overlaps @ row + excess)).max() > 0:
             row[gains.argmax()] *= -1
-        return tuple(bool(sign > 0) for sign in row)
+        return row > 0
 
 
 def doubt(belief: Belief, odds: Odds) -> float:
     """What a batch of mixes adds to the worth of the decision on one edit."""
     return round(belief.worth_of_measuring(_STRICTER * odds.penalty, 8, _VARIANCE_OF_A_BATCH), 6)
-
-
-def _fitted(
-    design: Floats, scores: Floats, means: Floats, variances: Floats, drift: float
-) -> tuple[Floats, Floats]:
-    """Each edit's effect and its variance, if a score is the sum of its edits, a walking level and noise."""
-    count = len(scores)
-    prior = design * variances @ design.T
-    surprises = scores - design @ means
-    later = np.tri(count)  # a step moves the level of its own measurement, and of all after it
-    # The first pass lets the level move freely, so that a jump is not taken for a run of outliers.
-    noises, steps = np.ones(count), np.full(count, 0.5)
-    for _ in range(5):
-        steps[0] = 1e4
-        inverse = np.linalg.inv(prior + later * steps @ later.T + np.diag(noises))
-        pulls, own = inverse @ surprises, np.diag(inverse)
-        # Edits that do not add up leave more than noise unexplained.
-        scale = max(median((pulls**2 / own).tolist()) / 0.455 / (1 + 3 / count**0.5), 1.0)
-        noises = scale * np.maximum((_FREEDOM + (noises * pulls) ** 2 / scale) / (_FREEDOM + 2), 1) ** 2
-        steps = drift + np.where((moved := steps * (later.T @ pulls)) ** 2 > 1.5, moved**2, 0)
-    weighed = (design * variances).T
-    return means + weighed @ pulls, variances - np.sum(weighed @ inverse * weighed, axis=1)

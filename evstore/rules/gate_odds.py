@@ -123,6 +123,10 @@ class Belief:
         return float(np.sqrt(self.weights @ (self.variances + (self.means - self.mean) ** 2)))
 
     @property
+    def chance_of_helping(self) -> float:
+        return float(self.weights[self.helps].sum())
+
+    @property
     def usual_gain(self) -> float:
         """The geometric mean of the gains of edits that help."""
         weights = self.weights[self.helps]
@@ -158,8 +162,8 @@ class Odds:
     """About a new edit."""
     stake: float
     """The usual gain of an edit that helps."""
-    penalty: float
-    """What keeping an edit that does not help is taken to cost."""
+    strictness: float
+    """From 0 to 1. With few repeats nothing can be sure, so less is asked of an edit."""
     price: float
     """What an evaluation must be worth."""
 
@@ -168,8 +172,12 @@ class Odds:
         """From the size and error of earlier gaps. The fewer the `repeats`, the dearer is an evaluation."""
         prior = _learnt(gaps, 2 ** (math.floor(8 * math.log2(unit) - 0.01) / 8))
         stake = min(max(1.6 * prior.usual_gain, 0.5), 3.0)
-        penalty = _PENALTY * stake * max(1 - 2.2 / repeats, 0.25)  # few repeats can never be sure
-        return cls(unit, prior, stake, penalty, stake / repeats**2.5)
+        return cls(unit, prior, stake, max(1 - 2.2 / repeats, 0.25), stake / repeats**2.5)
+
+    @property
+    def penalty(self) -> float:
+        """What keeping an edit that does not help is taken to cost."""
+        return _PENALTY * self.stake * self.strictness
 
     def about(self, gain: float, error: float) -> Belief:
         """An edit that was measured elsewhere. One with no error was measured before any noise was seen."""

@@ -14,7 +14,7 @@ from loky import get_reusable_executor
 from tests.benchmarks.figures import Figure
 from tests.loops.world import World, effects_of, search
 
-_FIRST_SEED = 5000
+_FIRST_SEED = 9000
 _PLAIN_RUNS = 20
 """Keep-if-better is cheap, so each task gets this many runs of it."""
 
@@ -61,11 +61,11 @@ CASES = {
     "defaults": ({}, 20, 1.5, 1 / 3),
     "drift 0.05": ({"drift": 0.05}, 20, 1.5, 1 / 3),
     "repeats = 3, equal evaluations": ({"repeats": 3}, 110, 0.9, 0.5),
-    "effects a fifth of the noise": ({"effect": 0.2}, 10, None, None),
-    "effects five times the noise": ({"effect": 5}, 10, None, None),
-    "5% outliers": ({"outliers": 0.05}, 10, None, None),
-    "a machine that jumps": ({"jumps": 0.02}, 10, None, None),
-    "edits that clash or only help together": ({"pairs": tangled}, 10, None, None),
+    "effects a fifth of the noise": ({"effect": 0.2}, 10, None, 1 / 3),
+    "effects five times the noise": ({"effect": 5}, 10, None, 1 / 3),
+    "5% outliers": ({"outliers": 0.05}, 10, None, 1 / 3),
+    "a machine that jumps": ({"jumps": 0.02}, 10, None, 1 / 3),
+    "edits that clash or only help together": ({"pairs": tangled}, 10, None, 1 / 3),
 }
 """The task, its number of seeds, and the least and the most for the ratios of gains and of false keeps."""
 

@@ -109,7 +109,7 @@ def test_an_agent_is_called_no_more_often_than_the_cap_even_when_it_must_try_aga
     assert len((task / "calls.log").read_text().split()) == one(db, "select count(*) from model_calls") == 11
 
 
-def test_the_mixes_get_their_time_but_at_most_a_quarter_of_the_budget():
+def test_the_mixes_get_their_time_but_at_most_two_fifths_of_the_budget():
     pacer = Pacer(Flights(2), 8, None)
     pacer.evaluations_s.append(4.0)
 
@@ -117,5 +117,5 @@ def test_the_mixes_get_their_time_but_at_most_a_quarter_of_the_budget():
         return pacer.is_time_to_prove(Outside(time_left_s=lambda: left_s), evaluations)
 
     assert [stops(left_s, 10) for left_s in (None, 400, 21, 19)] == [False, False, False, True]
-    assert [stops(left_s, 240) for left_s in (101, 99)] == [False, True]
+    assert [stops(left_s, 240) for left_s in (161, 159)] == [False, True]
     assert not stops(1, 0)

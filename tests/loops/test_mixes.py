@@ -35,6 +35,16 @@ def test_six_evaluations_an_edit_find_gains_as_small_as_the_noise(disturbance):
     assert wrong in ([], [0.0])
 
 
+@pytest.mark.parametrize("disturbance", ["a jump", "outliers"])
+def test_with_as_many_edits_as_mixes_a_disturbance_is_not_taken_for_their_gains(disturbance):
+    odds, dice = Odds.learnt((), 1.0, 16), random.Random(0)
+    blend = Blend([odds.about(dice.gauss(0, 0.8), 0.8) for _ in range(6 * BATCH)], odds, drift=0.0, seed=0)
+    for first in range(0, 6 * BATCH, BATCH):
+        scores = [dice.gauss(0, 1) + DISTURBANCES[disturbance](first + place) for place in range(BATCH)]
+        blend.record(blend.planned(BATCH), scores)
+    assert sum(blend.wanted()) <= 2
+
+
 def test_edits_that_are_clear_already_cost_no_mix():
     odds = Odds.learnt((), 1.0, 3)
     assert Blend([odds.about(gain, 0.5) for gain in (9, -9, 12, -12)], odds, 0.0, 0).planned(100) == []

@@ -39,6 +39,13 @@ def test_edits_that_only_help_together_stay_and_one_that_another_made_needless_g
     assert ended.proved.pruned > 0
 
 
+def test_without_noise_no_edit_of_the_result_is_dead_however_many_there_are():
+    """The last edit does the work of the 12 before it. The first earns only beside one of those."""
+    pairs = {(k, 13): -1 for k in range(1, 13)} | {(0, 1): 1, (1, 13): -2}
+    ended = search(World([0] + [1] * 12 + [20], noise=0, pairs=pairs), lanes=1)
+    assert (ended.on, ended.proved.gain) == ({13}, 20)
+
+
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_of_two_winners_that_clash_the_better_is_kept_and_the_rest_add_up(noise):
     ended = search(World([2, 3, 1, 1.5], noise=noise, pairs={(0, 1): -20}), lockstep=True)

@@ -79,7 +79,8 @@ def next_offer(search: Search, board: ScoreBoard, round: int) -> Assigned | None
 
 def unmerged(state: ScoreState, onto: Pooled) -> list[int]:
     """The edits that won somewhere, and that this program lacks."""
-    return [id for id in state.winners if id not in onto.edits]
+    held = set(onto.edits)
+    return [id for id in state.winners if id not in held]
 
 
 def next_stack(board: ScoreBoard, round: int) -> Assigned | None:

@@ -14,7 +14,7 @@ from evstore.problems.code.editing.history import Attempt
 from evstore.problems.code.editing.mutations import MUTATIONS
 from evstore.problems.code.loops.asking import SOURCE
 from evstore.problems.code.loops.briefing import attempt_of
-from evstore.problems.code.loops.combining import CONFLICT, Edit
+from evstore.problems.code.loops.combining import CONFLICT, EDITS_FOLLOWED, Edit
 from evstore.problems.code.loops.drafting import NO_REPLY, USER
 from evstore.problems.code.loops.ideas import EVICTED, PROMOTED
 from evstore.problems.code.loops.mixing import nearest_misses
@@ -23,9 +23,6 @@ from evstore.problems.code.loops.trials import metrics_of
 from evstore.problems.code.task.definition import Settings
 from evstore.rules.gate import BASELINE, FINAL, KEEP, STACK, Evidence, Gate, finite, mean
 from evstore.rules.screen import CHANGED
-
-_EDITS_FOLLOWED = 128
-"""A program's older edits are settled: they are neither merged elsewhere nor pruned."""
 
 
 class Work(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -110,7 +107,7 @@ class ScoreBoard:
             id: state.members[id] for id in sorted({SOURCE, *state.pool, *named} & state.members.keys())
         }
         held = {id for member in members.values() for id in member.edits}
-        winners = dict(list(state.winners.items())[-_EDITS_FOLLOWED:])
+        winners = dict(list(state.winners.items())[-EDITS_FOLLOWED:])
         wanted = {*held, *named, *winners, *near_misses(state)}
         return replace(
             state,
@@ -160,11 +157,11 @@ class ScoreBoard:
         if not state.pool or score > state.members[state.pool[0]].score:
             state.draws_without_gain = 0
         edits = (*(parent.edits if parent else ()), *added)
-        for settled in edits[:-_EDITS_FOLLOWED]:
+        for settled in edits[:-EDITS_FOLLOWED]:
             state.winners.pop(settled, None)
         telling = work.telling if work else None
         notes = (telling.detail if telling else judged.detail) or ""
-        state.members[row.id] = Pooled(row.id, score, edits[-_EDITS_FOLLOWED:], notes, metrics_of(telling))
+        state.members[row.id] = Pooled(row.id, score, edits[-EDITS_FOLLOWED:], notes, metrics_of(telling))
         state.pool = [member.id for member in ranked(state.members[id] for id in (*state.pool, row.id))]
 
     def _drawn(self, row: Drawn, judged: Judged, work: Work | None, admitted: bool) -> None:

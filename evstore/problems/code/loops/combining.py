@@ -16,6 +16,8 @@ from evstore.problems.code.running.live import LiveTask
 from evstore.rules.gate import PRUNE, finite, rounded
 
 CONFLICT = "stack-conflict"
+EDITS_FOLLOWED = 900
+"""A program's older edits are settled: they are neither merged elsewhere nor pruned."""
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):

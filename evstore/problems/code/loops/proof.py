@@ -18,6 +18,8 @@ from evstore.rules.gate_intervals import Fresh, fresh_gain
 from evstore.search.outside import Outside
 
 _LEAST_PAIRS, _MOST_PAIRS = 2, 8
+_PROOF_IDS, _IDS_OF_A_PROOF = 10**9, 100_000
+"""A proof is no part of the history, so its candidates take ids that no later round will reach."""
 
 
 def prove(
@@ -28,7 +30,6 @@ def prove(
     best: int,
     edits: Sequence[Edit],
     source_score: float,
-    first_id: int,
     waiting: Sequence[Edit] = (),
     near_misses: Sequence[Edit] = (),
 ) -> Batch:
@@ -39,12 +40,12 @@ def prove(
         best: The search's best. `outside.contents` holds it, and both ends of each edit.
         edits: Those that it holds, oldest first.
         source_score: What to report if the result is the source. More is better.
-        first_id: The first id for the candidates that the proof makes. It needs fewer than 1,000.
         waiting: Edits that won elsewhere, and were not merged before the search stopped.
         near_misses: Edits that noise may have kept out.
     """
     asker, events = Asker(search, outside, PROOFS), Batch()
     programs = outside.contents | {SOURCE: Program()}
+    first_id = _PROOF_IDS + _IDS_OF_A_PROOF * outside.round
     pruner = Pruner(asker, gate, programs, events, best, edits, first_id)
     pruner.merge(waiting)
     pruner.prune(near_misses)

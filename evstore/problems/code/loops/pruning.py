@@ -13,8 +13,6 @@ from evstore.problems.code.loops.trials import judge
 from evstore.problems.code.program import Program
 from evstore.rules.gate import KEEP, MIX, PRUNE, STACK, Gate
 
-_EXACT_SHARE, _LEAST_TRIED = 0.25, 8
-"""With an exact score, how many edits are tried: this share of the run's trials, or at least so many."""
 _NOISY_SHARE = 0.015
 """Under noise, the share of the `repeats` of all trials that is spent on changes after the mixes."""
 _MOST_FALLBACKS = 5
@@ -50,7 +48,7 @@ class Pruner:
         """Take out what earns nothing. Under noise, edits that were narrowly discarded get another chance."""
         if self._gate.noise:
             self._prune_noisy(near_misses)
-        elif len(self.edits) > 1:  # without its one edit the result is the source, which the proof measures
+        else:
             self._prune_exact()
 
     def fallbacks(self) -> Iterator[int]:
@@ -67,18 +65,20 @@ class Pruner:
         return self._asker.outside.round
 
     def _prune_exact(self) -> None:
-        allowed = max(int(_EXACT_SHARE * self._gate.trials), _LEAST_TRIED)
-        self._limit = self._gate.count + 3 * allowed
-        # What the result's own edit earns is known. One that gained nothing most likely still earns nothing.
-        idle = [edit for edit in self.edits if edit.gain == 0]
-        doubtful = sorted((e for e in self.edits if e.gain and e.id != self.result), key=lambda e: e.gain)
-        tried = self._tried([[edit] for edit in doubtful[:allowed]], PRUNE)
-        needless = [(ruling, edits) for ruling, edits in tried if ruling.verdict == KEEP]
-        if len(needless) == 1 and not idle:
-            self._adopt(*needless[0])
-        else:
-            going = {*idle, *(edits[0] for _, edits in needless)}
-            self._change([edit for edit in reversed(self.edits) if edit in going], PRUNE)
+        """Until the result is worse without any one of its edits. To take one out may make another idle."""
+        if len(self.edits) > 1:
+            self._change([edit for edit in reversed(self.edits) if edit.gain == 0], PRUNE)
+        examined = None
+        # Without its one edit the result is the source, which the proof measures.
+        while examined != self.result and len(self.edits) > 1 and self._gate.noise is None:
+            examined = self.result
+            # What the result's own edit earns is known.
+            doubtful = [[edit] for edit in reversed(self.edits) if edit.id != self.result]
+            needless = [pair for pair in self._tried(doubtful, PRUNE) if pair[0].verdict == KEEP]
+            if len(needless) == 1:
+                self._adopt(*needless[0])
+            else:
+                self._change([edit for _, edits in needless for edit in edits], PRUNE)
 
     def _change(self, group: Sequence[Edit], step: str, phase: str | None = None) -> None:
         """All at once if the gate agrees, and otherwise half by half: edits may clash, or need each other."""

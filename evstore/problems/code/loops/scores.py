@@ -19,9 +19,6 @@ from evstore.problems.code.loops.rounds import ScoreRound
 from evstore.rules.gate import Gate
 from evstore.search.outside import Outside
 
-_PROOF_IDS, _IDS_OF_A_PROOF = 10**9, 1000
-"""A proof is no part of the history, so its candidates take ids that no later round will reach."""
-
 
 class ScoreLoop:
     def __init__(self, search: Search) -> None:
@@ -78,7 +75,6 @@ class ScoreLoop:
                 ],
                 near_misses=[state.edits[id] for id in near_misses(state)],
                 source_score=state.members[SOURCE].score,
-                first_id=_PROOF_IDS + _IDS_OF_A_PROOF * outside.round,
             )
         finally:
             self._search.close()

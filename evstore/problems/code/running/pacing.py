@@ -17,6 +17,7 @@ from evstore.search.flight import Flight, Flights
 from evstore.search.outside import Answer, Outside, Spent
 
 _TIMES_REMEMBERED = 64
+_MOST_TIME_TO_PROVE = 0.4
 _LEAST_PATIENCE_S, _PATIENCE = 5.0, 3
 """When the time is up, an evaluation in flight gets this many times the slowest so far to end."""
 
@@ -52,12 +53,13 @@ class Pacer:
         return Arrival(job, self._width(evaluations_a_draw) if may_draw else 0, outside.draws_left)
 
     def is_time_to_prove(self, outside: Outside, evaluations: int) -> bool:
-        """Whether what is left of --time is needed for these evaluations. They get a quarter at most."""
+        """Whether what is left of --time is needed for these evaluations. They get a share at most."""
         left_s, evaluations_s = outside.time_left_s(), self.evaluations_s.copy()
         if left_s is None or not evaluations_s:
             return False
         self._time_s = max(self._time_s, left_s)
-        return 0 < left_s < min(evaluations * fmean(evaluations_s) / self._flights.slots, self._time_s / 4)
+        needed_s = evaluations * fmean(evaluations_s) / self._flights.slots
+        return 0 < left_s < min(needed_s, _MOST_TIME_TO_PROVE * self._time_s)
 
     def _width(self, evaluations_a_draw: float) -> int:
         """The evaluators, the calls that feed them (Little's law), and a margin for runs of slow calls."""

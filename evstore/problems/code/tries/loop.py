@@ -14,7 +14,7 @@ from evstore.problems.code.editing import history
 from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.loops import drafting, trials
 from evstore.problems.code.loops.asking import ARRIVALS, CHECKS, SOURCE, Asker, Search
-from evstore.problems.code.loops.combining import Edit
+from evstore.problems.code.loops.combining import EDITS_FOLLOWED, Edit
 from evstore.problems.code.loops.first_round import opening
 from evstore.problems.code.loops.mixing import nearest_misses
 from evstore.problems.code.loops.proof import prove
@@ -23,9 +23,6 @@ from evstore.search.outside import Outside
 
 TRY, COMMIT = "try", "commit"
 """The operators of an edit, and of a parent that somebody committed."""
-_PROOF_IDS, _IDS_OF_A_PROOF = 10**9, 1000
-_EDITS_FOLLOWED = 900
-"""Older edits are never pruned."""
 
 
 class Handed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -163,7 +160,7 @@ class TryLoop:
         return replace(
             state,
             next_id=state.next_id + events.table(Drawn).num_rows,
-            edits=(*state.edits, *kept)[-_EDITS_FOLLOWED:],
+            edits=(*state.edits, *kept)[-EDITS_FOLLOWED:],
             near_misses=tuple(nearest_misses((*state.near_misses, *discarded))),
             evidence=gate.saved({SOURCE, state.parent}),
             names=(*state.names, *(named.name for named in events.events(Named))),
@@ -171,7 +168,7 @@ class TryLoop:
 
     def close(self, state: TryState, outside: Outside) -> Batch:
         """The proof, which only `try --final` asks for."""
-        gate, first_id = self.gate(state), _PROOF_IDS + _IDS_OF_A_PROOF * outside.round
+        gate = self.gate(state)
         source_score = gate.latest(SOURCE)
         return prove(
             self._search,
@@ -181,7 +178,6 @@ class TryLoop:
             edits=state.edits,
             near_misses=state.near_misses,
             source_score=state.score if source_score is None else source_score,
-            first_id=first_id,
         )
 
     def epoch(self, state: TryState) -> int:
