@@ -185,12 +185,14 @@ def _chosen(source: SourceRun, rows: pl.DataFrame) -> pl.DataFrame:
 def _missing(source: SourceRun, rows: pl.DataFrame) -> Counter[str]:
     is_draw, made = pl.col("origin") == "draw", ~pl.col("failed")
     lacks = {
-        "draws with no known parent": is_draw & pl.col("parent_id").is_null(),
-        "candidates with an unknown donor": pl.col("donor").is_not_null() & pl.col("donor_id").is_null(),
-        "draws that cannot be screened": is_draw & pl.col("verdict").is_null(),
-        "draws with no operator": is_draw & pl.col("operator").is_null(),
-        "draws with no word on admission": is_draw & pl.col("admitted").is_null(),
-        "candidates with no content": made & pl.col("data").is_null(),
+        "attempts whose parent is not known": is_draw & pl.col("parent_id").is_null(),
+        "candidates whose second parent is not known": pl.col("donor").is_not_null()
+        & pl.col("donor_id").is_null(),
+        "attempts of which it is not known whether they changed anything": is_draw
+        & pl.col("verdict").is_null(),
+        "attempts that do not name the operator that made them": is_draw & pl.col("operator").is_null(),
+        "attempts that do not say whether they were kept": is_draw & pl.col("admitted").is_null(),
+        "candidates with no code or other content": made & pl.col("data").is_null(),
         "candidates with only rounded measures": pl.col("decimals").is_not_null(),
     }
     if source.goal is not None:

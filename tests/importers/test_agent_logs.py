@@ -94,7 +94,27 @@ def test_what_agents_really_write(bench):
     )
     assert source.measures["val_bpb"].to_list() == [1, 0.9, None, None, 0.85, None, 0.9]
     assert source.candidates["outcome"][-1] == "pending"
-    assert source.candidates["detail"][2] == "memory_gb: ~45"
+    assert source.candidates["detail"][2] == "memory_gb: ~45\nreason: FAIL"
+
+
+@pytest.mark.parametrize(
+    ("cell", "outcome"),
+    [("OOM", "crash"), ("CUDA error at step 200", "crash"), ("timed out", "crash"), ("n/a", "discard")],
+)
+def test_a_failure_that_is_written_in_place_of_the_score_is_a_crash(bench, cell, outcome):
+    source = source_of(bench, RESULTS.replace("0.95", cell))
+    assert source.candidates.select("outcome", "failed").row(2) == (outcome, outcome == "crash")
+
+
+def test_a_baseline_is_the_start_though_it_is_marked_as_a_discard(bench):
+    source = source_of(bench, RESULTS.replace("keep\tbaseline", "discard\tBaseline measurement"))
+    assert source.candidates.select("origin", "parent").rows()[:2] == [("seed", None), ("draw", "baseline")]
+
+
+def test_a_loop_that_ended_on_a_worse_keep_is_said_to(bench):
+    assert not any("last keep" in note for note in source_of(bench, RESULTS).notes)
+    source = source_of(bench, RESULTS + "b\t0.88\t1\tkeep\tsimpler\n", minimize="val_bpb")
+    assert "Its last keep scores 0.88, which is worse than its best, 0.85." in source.notes
 
 
 def test_units_and_remarks_are_no_attempts_and_commas_no_delimiter(bench):
@@ -243,4 +263,5 @@ def test_a_log_kept_by_hand_is_a_loop_and_a_rerun_of_the_parent_shows_the_noise(
     import_runs([log], db := tmp_path / "run.duckdb")
     with evstore.open(db) as store:
         assert store.runs.select("best", "best_score").row(0) == (6, 83.3)
+        assert store.crashes.select("id", "cause").rows() == [(4, "out of memory")]
         assert ("within-noise" in [case.finding for case in audit(store)]) == is_found

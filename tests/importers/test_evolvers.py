@@ -42,6 +42,8 @@ def test_shinkas_database_loses_nothing_and_a_failure_is_not_the_best(bench):
     folder, programs = shinka_database(
         bench,
         "update programs set metadata = json_set(metadata, '$.api_costs', 0.25) where generation > 0;",
+        "update programs set metadata = json_set(metadata, '$.llm_result.thinking_tokens', 7)"
+        " where generation = 1;",
         f"insert into attempt_log values (1, 13, 'proposal', 'failed', '{failure}', 0);",
     )
     before = sorted(folder.iterdir())
@@ -53,7 +55,7 @@ def test_shinkas_database_loses_nothing_and_a_failure_is_not_the_best(bench):
         ("draw", 13),
         ("seed", 1),
     ]
-    assert bench.rows("select sum(cost), sum(tokens) from model_calls") == [(3.5, 1200)]
+    assert bench.rows("select sum(cost), sum(tokens) from model_calls") == [(3.5, 1207)]
     assert bench.column("select idea from results where round = 1") == ["slope_0: Try slope number 0."]
     crash, nothing = bench.column("select cause from crashes")
     assert (crash.partition(":")[0], nothing) == ("TypeError", "No changes applied")
@@ -62,6 +64,16 @@ def test_shinkas_database_loses_nothing_and_a_failure_is_not_the_best(bench):
     with evstore.open(bench.db) as store:
         assert sorted(store.contents(range(15)).values()) == sorted(p["code"] for p in programs)
     assert len(evstore.replay(bench.db)) == 1
+
+
+def test_among_several_runs_an_empty_one_is_passed_over_and_a_damaged_one_is_named(bench):
+    shinka_database(bench, "delete from programs;")
+    bench.fixture("gepa")
+    with pytest.warns(UserWarning, match="Passed over .*shinka"):
+        assert [done.run for done in bench.add(bench.folder)] == ["gepa"]
+    bench.write("shinka/programs.sqlite", "damaged" * 100)
+    with pytest.raises(evstore.BadInput, match="In shinka: "):
+        bench.add(bench.folder)
 
 
 def test_shinkas_generations_alone_give_what_its_database_does(bench):

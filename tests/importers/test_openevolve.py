@@ -219,3 +219,18 @@ def test_an_old_run_is_not_running(bench):
     ):
         log_of(folder).write_text(log, encoding="utf-8")
         assert openevolve.read(folder, "openevolve")[0].status == status
+
+
+def test_metrics_in_quotes_are_numbers_and_each_file_that_is_cut_off_is_counted(bench):
+    (bench.folder / "programs").mkdir()
+    bench.write("programs/p.json", json.dumps({"id": "p", "code": "x", "metrics": {"combined_score": "0.5"}}))
+    bench.write(
+        "evolution_trace.jsonl",
+        json.dumps({"parent_id": "p", "child_id": "c", "iteration": 1, "island_id": 1}),
+    )
+    for name in ("metadata.json", "best_program_info.json"):
+        bench.write(name, '{"id": ')
+    (source,) = openevolve.read(bench.folder, "openevolve")
+    assert source.measures["combined_score"].to_list() == [0.5, None]
+    assert source.candidates["origin"].to_list() == ["seed", "draw"]
+    assert sum(count for what, count in source.missing.items() if "cut off" in what) == 2

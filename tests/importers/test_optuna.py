@@ -4,6 +4,7 @@ import optuna
 import pytest
 
 import evstore
+from evstore_analysis.importers import TableOptions, tables
 
 optuna.logging.set_verbosity(optuna.logging.CRITICAL)
 
@@ -103,3 +104,19 @@ def test_the_best_and_the_front_are_the_studys_own(bench, by_sampler, directions
         sum(trial.params["x"] < 0.4 for trial in study.trials)
     ]
     assert "feasibility" in evstore.replay(bench.db)[0].derived
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "elapsed_s"),
+    [
+        (1_700_000_000, 1_700_000_060, 60),
+        (1_700_000_000_000, 1_700_000_000_500, 0.5),
+        ("1/2/24", "1/3/24", None),
+    ],
+)
+def test_times_are_read_in_their_unit_or_else_counted_as_missing(bench, start, end, elapsed_s):
+    trial = {"number": 0, "value": 1, "state": "COMPLETE", "datetime_start": start, "datetime_complete": end}
+    path = bench.write("trials.jsonl", json.dumps(trial | {"Unnamed: 5": 0}))
+    (source,) = tables.read(path, TableOptions())
+    assert source.candidates["elapsed_s"].item() == elapsed_s
+    assert (source.missing.total(), source.measures.columns) == (elapsed_s is None, ["value"])

@@ -113,7 +113,7 @@ def test_an_unknown_parent_is_no_seed_and_no_no_op(bench):
     (done,) = bench.add(bench.write("rows.csv", "id,parent,loss\na,,1\nb,gone,1\nc,b,1\n"))
     rows = bench.rows("select origin, parent, verdict, same_as_parent, gain from candidates order by id")
     assert rows[1:] == [("draw", None, None, None, None), ("draw", 1, "no-op", True, 0)]
-    assert done.missing["draws with no known parent"] == 1
+    assert done.missing["attempts whose parent is not known"] == 1
 
 
 def test_times_and_counters_do_not_hide_a_no_op(bench):

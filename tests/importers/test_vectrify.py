@@ -1,6 +1,9 @@
 import csv
 
+import pytest
+
 import evstore
+from evstore_analysis.importers import vectrify
 from tests.importers.peers import FIXTURES
 
 (RUN,) = (FIXTURES / "vectrify/runs").iterdir()
@@ -26,7 +29,7 @@ def test_a_real_run(bench):
     assert bench.column("select source_id from candidates where same_as_parent order by id") == same != []
 
     totals = read("stats.csv")[-1]
-    only_counted = done.missing["rejected or invalid draws that vectrify only counted"]
+    only_counted = done.missing["rejected or invalid attempts that vectrify only counted"]
     assert done.new + only_counted == int(totals["tasks_completed"])
     assert bench.column("select count(*) from model_calls") == [int(totals["llm_call_count"])]
     evicted = sum(row["id"] in NODES for row in read("lineage.csv") if row["evicted"])
@@ -63,3 +66,18 @@ def test_a_run_that_went_on_is_extended(bench):
     (run / "lineage.csv").write_text("".join(lines))
     assert bench.add(run)[0].outcome == "extended"
     assert bench.column("select source_id from candidates order by id") == list(NODES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "elapsed,invalid_count\n1.5,1\n2.5e0,9\n3.",
+        "Run 3\n\nElapsed;Invalid Count\n1.5;1\n2.5;9\n",
+    ],
+)
+def test_totals_are_read_from_a_killed_runs_file_and_from_a_spreadsheets(bench, text):
+    (run,) = bench.fixture("vectrify").glob("runs/*")
+    (run / "search.log").unlink()
+    (run / "stats.csv").write_text(text)
+    source = vectrify.read(run)
+    assert (source.elapsed_s, source.missing.total()) == (2.5, 9)

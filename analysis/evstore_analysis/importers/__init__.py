@@ -11,6 +11,7 @@ from evstore import BadInput, Difference
 from evstore.importing import Imported, SourceRun, importing, is_store
 from evstore.store.opening import Where, expand_paths
 from evstore_analysis.importers.attempts import SourceAttempt, run_of
+from evstore_analysis.importers.folders import NothingYet
 from evstore_analysis.importers.registry import IMPORTERS, Importer, readable
 from evstore_analysis.importers.roles import TableOptions
 from evstore_analysis.wording import counted
@@ -24,7 +25,7 @@ __all__ = [
     "describe",
     "import_runs",
     "run_of",
-]  # fmt: skip
+]
 
 
 def import_runs(
@@ -58,7 +59,7 @@ def import_runs(
                 else:
                     found = readable(path)
                     unused -= {option for _, importer in found for option in importer.options}
-                    done += map(store.add, _named(_sources(path, found, options), name))
+                    done += map(store.add, _named(_sources(path, found, options, warn), name))
         if unused:
             flags = " and ".join(f"--{option.removesuffix('s')}" for option in sorted(unused))
             raise BadInput(
@@ -85,14 +86,25 @@ def describe(done: Sequence[Imported]) -> Iterator[str]:
         yield from (f"  {what}: {count:,}" for what, count in missing.items())
 
 
-def _sources(top: Path, found: list[tuple[Path, Importer]], options: TableOptions) -> list[SourceRun]:
+def _sources(
+    top: Path, found: list[tuple[Path, Importer]], options: TableOptions, warn: Callable[[str], None]
+) -> list[SourceRun]:
     """Runs in folders of one name, such as `a/out` and `b/out`, are told apart by their paths."""
     names, sources = Counter(path.name for path, _ in found), []
     for path, importer in found:
         above = path.relative_to(top).parts[:-1] if names[path.name] > 1 else ()
-        for source in importer.read(path, options):
-            parts = dict.fromkeys([*above, source.name])
-            sources.append(replace(source, name="-".join(parts)))
+        try:
+            read = importer.read(path, options)
+        except BadInput as error:
+            if path == top:
+                raise
+            if not isinstance(error, NothingYet):
+                raise BadInput(f"In {path.relative_to(top)}: {error}") from None
+            warn(f"Passed over {path}. {error}")
+            continue
+        sources += [replace(run, name="-".join(dict.fromkeys([*above, run.name]))) for run in read]
+    if not sources:
+        raise BadInput("None of its runs holds a candidate yet.")
     return sources
 
 

@@ -1,8 +1,10 @@
 """For sources that tell of one candidate at a time: what is known of each, and the run that they make."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from evstore.importing import COLUMNS, Goal, Objective, SourceRun
+from evstore_analysis.wording import counted
 
 
 @dataclass
@@ -91,9 +94,27 @@ def run_of(
 
 
 def numeric(metrics: dict[str, Any] | None) -> dict[str, float]:
-    """The finite numbers among `metrics`. A flag is no number."""
-    numbers = {name: value for name, value in (metrics or {}).items() if type(value) in (int, float)}
-    return {name: float(value) for name, value in numbers.items() if abs(value) < 1e308}
+    """The finite numbers among `metrics`, in quotes or not. A flag is no number."""
+    numbers = {}
+    for name, value in (metrics or {}).items():
+        with suppress(ValueError, OverflowError):
+            if type(value) in (int, float, str) and math.isfinite(float(value)):
+                numbers[name] = float(value)
+    return numbers
+
+
+def origins_note(attempts: Sequence[SourceAttempt]) -> str:
+    """What an evolved run's candidates are."""
+    counts = Counter(attempt.origin for attempt in attempts)
+    note = f"It made {counted(counts['draw'], 'attempt')} from {counted(counts['seed'], 'first program')}."
+    return note + (
+        f" Copies between islands, which cost nothing: {counts['copy']:,}." if counts["copy"] else ""
+    )
+
+
+def epoch_seconds(timestamp: float) -> float:
+    """Some write milliseconds since 1970, and some seconds. No run is from before 1973 or after 5000."""
+    return timestamp / 1000 if timestamp >= 1e11 else timestamp
 
 
 def _measured(attempt: SourceAttempt, objective: str | None) -> dict[str, float]:

@@ -17,6 +17,10 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31 - 1)]
 Timestamp = Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
 
 
+class NothingYet(BadInput):
+    """A run that was stopped before it wrote any candidate. Among other runs it is passed over."""
+
+
 class Folder:
     """Only plain files that really lie inside are read, so no link can bring another file into a store."""
 

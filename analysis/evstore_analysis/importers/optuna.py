@@ -8,11 +8,13 @@ import polars as pl
 
 from evstore.errors import BadInput
 from evstore_analysis.importers import cells
+from evstore_analysis.importers.attempts import epoch_seconds
 from evstore_analysis.importers.roles import plain
 
 _PARAMETER = "params_"
 _CONSTRAINTS = "system_attrs_constraints"
 _OWN = {"state", "datetime_start", "datetime_complete", "duration"}
+_INDEX = re.compile(r"unnamed_\d+|index_level_0")
 _GROUP = re.compile(r"(params|user.attrs|system.attrs|values?)[_ ]", re.I)
 
 
@@ -58,7 +60,8 @@ def as_study(trials: pl.DataFrame) -> Study:
         )
         known = known.with_columns(content=cells.text(chosen.to_struct())).with_columns(edit="content")
     system = [name for name in trials.columns if name.startswith("system_attrs_")]
-    others = set(trials.columns) - {*values, *parameters, *system, *_OWN, "unnamed_0", "index_level_0"}
+    others = {name for name in trials.columns if not _INDEX.fullmatch(name)}
+    others -= {*values, *parameters, *system, *_OWN}
     constraints = [column for name in system for column in _constraints(trials[name], states == "COMPLETE")]
     # A pruned trial's value is from part of the way, and cannot compete with a whole one's.
     is_pruned = pl.lit(states == "PRUNED")
@@ -71,13 +74,17 @@ def as_study(trials: pl.DataFrame) -> Study:
             for name in values
         ),
     )
+    missing = Counter({"unfinished trials, left for a later import": int((~ended).sum())})
+    if "datetime_complete" in trials:
+        unread = cells.words(trials["datetime_complete"]).is_not_null() & known["elapsed_s"].is_null()
+        missing["trials whose times are not written as 2024-12-31 23:59:59"] = int(unread.sum())
     return Study(
         table,
         known,
         values,
         [column.name for column in constraints],
         [name for name in system if not name.startswith(_CONSTRAINTS)],
-        Counter({"unfinished trials, left for a later import": int((~ended).sum())}),
+        missing,
     )
 
 
@@ -119,5 +126,8 @@ def _elapsed_s(trials: pl.DataFrame) -> pl.Series | None:
 
 def _times(times: pl.Series) -> pl.Series:
     if times.dtype.is_numeric():
-        return times.cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+        microseconds = [time and epoch_seconds(time) * 1e6 for time in times]
+        return (
+            pl.Series(microseconds, dtype=pl.Float64).round().cast(pl.Int64, strict=False).cast(pl.Datetime)
+        )
     return cells.text(times).str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)

@@ -30,7 +30,20 @@ _NAMES = {
 _MANY = ("measure", "setting", "ignore")
 ROLES = (*_NAMES, *_MANY)
 # The first that a table has is its objective. Beside any other, a cost is likely a price.
-_DIRECTED = ("loss", *RISING[:3], "error", "err", "mse", "rmse", "mae", "regret", *RISING[3:], "cost")
+_DIRECTED = (
+    "loss",
+    *RISING[:3],
+    "error",
+    "err",
+    "mse",
+    "rmse",
+    "mae",
+    "regret",
+    "bpb",
+    "perplexity",
+    *RISING[3:],
+    "cost",
+)
 _UNDIRECTED = ("value", "objective")
 _QUALIFIED = re.compile(
     rf"(?:(?:values?|val|valid|validation|test|mean|total|final|eval)_)+({'|'.join(_DIRECTED)})"

@@ -213,7 +213,7 @@ def _notes(source: SourceRun, roles: Roles, unread: list[str]) -> list[str]:
     lists = {
         "Columns": taken,
         "Measures": sorted(set(source.measures.columns) - set(source.uncompared)),
-        "Kept, but not compared to find no-ops": sorted(source.uncompared),
+        "Measures of time, size or position, which do not count as a change": sorted(source.uncompared),
         "Not read": sorted(unread),
     }
     notes = [f"{title}: {listed(names, most=12)}." for title, names in lists.items() if names]

@@ -6,6 +6,7 @@ import polars as pl
 
 from evstore.errors import BadInput
 from evstore_analysis.importers import cells
+from evstore_analysis.importers.folders import NothingYet
 from evstore_analysis.importers.roles import TableOptions, plain
 
 _TOTALS = r"(?i)^\s*(grand )?(totals?|sum|average|mean)\s*:?\s*$"
@@ -34,7 +35,7 @@ def tidy(frame: pl.DataFrame, options: TableOptions) -> pl.DataFrame:
     unnamed = [used.name for used in filled if used.name.startswith("Unnamed: ") and not used.any()]
     frame = frame.filter(pl.any_horizontal(False, *map(pl.lit, filled))).drop(unnamed)
     if frame.is_empty():
-        raise BadInput("It has no rows.")
+        raise NothingYet("It has no rows.")
     is_total = cells.text(frame[:, 0].tail(2)).str.contains(_TOTALS).fill_null(False)
     if is_total.to_list() == [False, True]:
         raise BadInput(f"Its last row, {frame[-1, 0]!r}, is a total and no candidate. Delete it.")

@@ -1,7 +1,5 @@
 """A vectrify run folder: `lineage.csv`, the drawings in `nodes/`, `stats.csv` and `search.log`."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -29,6 +27,7 @@ _HEADER = b"id,parent,secondary_parent,epoch,score,"
 _NODE_FILE = re.compile(r"[^_]+_(\d+)\.(svg|dot|typ)")
 _REJECTED = re.compile(r"\[(LLM\S* )?REJECTED\] node=(\d{1,18}) score=(\S+)")
 _INVALID = re.compile(r"\[LLM\S* INVALID\] task=(\d+)")
+_TOTALS = ("elapsed", "pool_rejected_count", "invalid_count")
 _ROUND_NODES = 100
 
 
@@ -91,16 +90,20 @@ def read(path: Path) -> SourceRun:
         status="finished" if "Shutting down workers" in log or "Search started" not in log else None,
         elapsed_s=totals.get("elapsed"),
         configs=[log],
-        missing=+Counter({"rejected or invalid draws that vectrify only counted": unrecorded}),
+        missing=+Counter({"rejected or invalid attempts that vectrify only counted": unrecorded}),
     )
+
+
+def _columns(text: str) -> dict[str, pl.Series]:
+    """Those of a CSV file, less the half of a line that a killed run may have left."""
+    rest, _, last = text.rpartition("\n")
+    whole = text if last.count(",") >= text.partition("\n")[0].count(",") else rest
+    return {plain(column.name): column for column in parse_csv(whole)}
 
 
 def _lineage(text: str) -> pl.DataFrame:
     """Nodes, and between them evictions, which have only an id and `evicted`."""
-    # A run that was killed may have left half a line.
-    rest, _, last = text.rpartition("\n")
-    whole = text if last.count(",") >= text.partition("\n")[0].count(",") else rest
-    given = {plain(column.name): column for column in parse_csv(whole)}
+    given = _columns(text)
     if lacking := sorted(_READERS.keys() - given.keys()):
         raise BadInput(f"Its lineage.csv has no column {lacking[0]}, so vectrify 0.1 did not write it.")
     rows = pl.DataFrame({name: reader(given.pop(name)) for name, reader in _READERS.items()})
@@ -126,7 +129,15 @@ def _dropped(log: str) -> pl.DataFrame:
 
 
 def _totals(folder: Folder) -> dict[str, float]:
-    """The last whole row of `stats.csv`."""
-    rows = csv.DictReader(io.StringIO("".join(folder.texts("stats.csv"))))
-    last: dict[str, str] = next((row for row in reversed(list(rows)) if None not in row.values()), {})
-    return {name: float(text) for name, text in last.items() if re.fullmatch(r"\d{1,15}(\.\d+)?", str(text))}
+    """The last of each running total in `stats.csv`."""
+    text = folder.text("stats.csv") or ""
+    try:
+        given = _columns(text) if text.strip() else {}
+        totals = {name: cells.numbers(given[name]).drop_nulls() for name in _TOTALS if name in given}
+    except BadInput as error:
+        raise BadInput(f"Its stats.csv cannot be read, so mend it or move it away. {error}") from None
+    return {
+        name: values.filter(values.is_finite())[-1]
+        for name, values in totals.items()
+        if values.is_finite().any()
+    }

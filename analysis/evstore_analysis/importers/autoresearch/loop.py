@@ -1,10 +1,12 @@
 """What both kinds of log share. An attempt is kept or undone, so the parent of each is the last keep."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from evstore.figures import number
 from evstore.importing import SourceRun
 from evstore_analysis.importers.attempts import SourceAttempt, numeric, run_of
 from evstore_analysis.importers.autoresearch.repository import add_code
@@ -12,6 +14,7 @@ from evstore_analysis.importers.folders import Folder
 from evstore_analysis.importers.statuses import CRASH, KEEP, OUTCOMES
 from evstore_analysis.wording import listed
 
+_BASELINE = re.compile(r"\W*(initial |the )?baseline\b", re.I)
 _LOG_NAMES = (".auto/log.jsonl", "autoresearch.jsonl", "results.tsv")
 
 
@@ -39,10 +42,12 @@ def loop_run(
     """`commits` holds, for each attempt, the commit that has its code, if the log names one."""
     last_keep = None
     unmeasured = _zeros_for_nothing(attempts, objective, higher_is_better)
-    for number, attempt in enumerate(attempts):
-        attempt.parent, attempt.round = last_keep, number
-        attempt.admitted = attempt.outcome == KEEP
+    for place, attempt in enumerate(attempts):
+        attempt.parent, attempt.round = last_keep, place
         attempt.failed = attempt.outcome == CRASH or attempt.source_id in unmeasured
+        # A baseline has no edit to keep, so some agents mark it as a discard.
+        is_baseline = last_keep is None and not attempt.failed and _BASELINE.match(attempt.idea or "")
+        attempt.admitted = attempt.outcome == KEEP or bool(is_baseline)
         attempt.origin = "seed" if attempt.admitted and last_keep is None else "draw"
         attempt.operator = "agent" if attempt.origin == "draw" else None
         last_keep = attempt.source_id if attempt.admitted else last_keep
@@ -60,9 +65,22 @@ def loop_run(
         no_op="content",
         best_is_admitted=True,
         suffix=".json",
-        notes=[*said, *notes, add_code(attempts, commits, log)],
+        notes=[
+            *said,
+            *notes,
+            *_ended_worse(attempts, objective, higher_is_better),
+            add_code(attempts, commits, log),
+        ],
         **about,
     )
+
+
+def _ended_worse(attempts: Sequence[SourceAttempt], objective: str | None, rises: bool) -> Iterator[str]:
+    """A run's result is its best keep, but the agent's code is left at the last one."""
+    kept = [numeric(attempt.metrics) for attempt in attempts if attempt.admitted]
+    scores = [values[objective] for values in kept if objective in values]
+    if scores and scores[-1] != (best := max(scores) if rises else min(scores)):
+        yield f"Its last keep scores {number(scores[-1])}, which is worse than its best, {number(best)}."
 
 
 def _zeros_for_nothing(attempts: Sequence[SourceAttempt], objective: str | None, rises: bool) -> set[str]:

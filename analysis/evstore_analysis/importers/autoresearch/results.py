@@ -24,7 +24,7 @@ from evstore_analysis.importers.roles import (
     plain,
     usual_objective,
 )
-from evstore_analysis.importers.statuses import DISCARD, KEEP, OUTCOMES, outcome_of
+from evstore_analysis.importers.statuses import CRASH, DISCARD, KEEP, OUTCOMES, outcome_of, tells_of_failure
 from evstore_analysis.wording import listed
 
 _STATUS = ("status", "decision", "outcome", "result", "verdict", "keep")
@@ -58,19 +58,28 @@ def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any)
     rest = [column for column in frame.columns if column not in (status, commit, idea)]
     measures = _measures(frame.select(rest), outcomes, next(iter(roles.objectives), None))
     objective, rises, note = _objective(measures, outcomes, roles.objectives)
-    texts = {column: cells.words(frame[column]) for column in frame.columns if column not in measures}
-    commits = texts[commit].to_list() if commit else [None] * len(frame)
+    texts = {column.name: cells.words(column).to_list() for column in frame}
+    commits = texts[commit] if commit else [None] * len(frame)
+    ideas = cells.text(frame[idea]).str.strip_chars().to_list() if idea else [None] * len(frame)
     remarks, taken = [column for column in rest if column not in measures], set[str]()
-    attempts = [
-        SourceAttempt(
-            free_id(commits[row] or "" if commit else str(row + 1), row + 1, taken),
-            idea=cells.text(frame[idea][row : row + 1]).str.strip_chars().item() if idea else None,
-            outcome=outcome,
-            detail=_detail({c: texts[c][row] for c in remarks}, texts[status][row], outcome),
-            metrics={column.lower(): values[row] for column, values in measures.items()},
+    scores = texts[objective or next(filter(_may_decide, measures), next(iter(measures)))]
+    attempts = []
+    for row, outcome in enumerate(outcomes):
+        remarked = {column: texts[column][row] for column in remarks}
+        # The status is repeated only where it says more than our word for it.
+        if outcome == outcome_of(texts[status][row]) != plain(texts[status][row] or ""):
+            remarked["status"] = texts[status][row]
+        if outcome != KEEP and tells_of_failure(scores[row]):
+            outcome, remarked["reason"] = CRASH, scores[row]
+        attempts.append(
+            SourceAttempt(
+                free_id((commits[row] or "") if commit else str(row + 1), row + 1, taken),
+                idea=ideas[row],
+                outcome=outcome,
+                detail="\n".join(f"{name}: {text}" for name, text in remarked.items() if text) or None,
+                metrics={column.lower(): values[row] for column, values in measures.items()},
+            )
         )
-        for row, outcome in enumerate(outcomes)
-    ]
     notes = [note] + [f"Kept as text, in results.detail: {listed(remarks, most=12)}."] * bool(remarks)
     objective = objective and objective.lower()
     return loop_run(attempts, commits, log, objective, rises, notes, format="autoresearch", **about)
@@ -103,12 +112,6 @@ def _outcomes(statuses: pl.Series) -> list[str | None]:
     return [flags.get(word or "", word) for word in said] if plain(statuses.name) in _FLAGS else said
 
 
-def _detail(remarks: dict[str, str | None], status: str | None, outcome: str | None) -> str | None:
-    if outcome == outcome_of(status) != plain(status or ""):
-        remarks = remarks | {"status": status}
-    return "\n".join(f"{name}: {said}" for name, said in remarks.items() if said) or None
-
-
 def _measures(
     frame: pl.DataFrame, outcomes: Sequence[str | None], named: str | None
 ) -> dict[str, list[float | None]]:
@@ -116,11 +119,11 @@ def _measures(
     unkept = pl.Series([outcome != KEEP for outcome in outcomes])
     columns = [_bare(column, unkept) for column in frame]
     columns = [column for column in columns if column.name == named or cells.is_numeric(column)]
-    if not columns:
-        raise BadInput(f"No column holds numbers. Its other columns are: {listed(frame.columns, most=20)}.")
     # A fault in the objective must be mended. Any other column that is not all numbers is kept as text.
     needed = named or next((column.name for column in columns if _may_decide(column.name)), None)
     columns = [column for column in columns if column.name == needed or cells.are_numbers(column)]
+    if not columns:
+        raise BadInput(f"No column holds numbers. Its other columns are: {listed(frame.columns, most=20)}.")
     decimal_commas = any(map(cells.has_decimal_commas, columns))
     return {column.name: cells.numbers(column, decimal_commas).fill_nan(None).to_list() for column in columns}
 
@@ -129,10 +132,12 @@ def _bare(column: pl.Series, unkept: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
     bare = column.str.strip_chars()
+    is_word = ~bare.str.contains(r"\d").fill_null(False) | pl.Series(map(tells_of_failure, bare))
+    bare = bare.set(unkept & is_word, None)
     # The sign of a percentage goes only where all have it, and so are on one scale.
     if bare.filter(bare.str.contains("[1-9]")).str.ends_with("%").all():
         bare = bare.str.strip_suffix("%")
-    return bare.set(unkept & ~bare.str.contains(r"\d").fill_null(False), None)
+    return bare
 
 
 def _may_decide(column: str) -> bool:

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import SourceAttempt
+from evstore_analysis.importers.attempts import SourceAttempt, epoch_seconds, numeric
 from evstore_analysis.importers.autoresearch.loop import free_id, loop_run
-from evstore_analysis.importers.folders import UNREADABLE, Count, decoded
+from evstore_analysis.importers.folders import UNREADABLE, Count, NothingYet, decoded
 from evstore_analysis.importers.goals import objective_note
 from evstore_analysis.importers.reading import file_text, kind_of, stem
 from evstore_analysis.importers.roles import TableOptions
@@ -64,7 +64,7 @@ def read_session(log: Path, options: TableOptions) -> list[SourceRun]:
     """A run for each segment that has an attempt."""
     segments, missing = _segments(file_text(log, options.encoding))
     if not segments:
-        raise BadInput("It holds no attempt yet.")
+        raise NothingYet("It holds no attempt yet.")
     names = [stem(log), *(f"{stem(log)}-{number}" for number in range(2, len(segments) + 1))]
     return [
         _run(segment, log, name, missing if segment is segments[-1] else Counter())
@@ -117,8 +117,8 @@ def _run(segment: _Segment, log: Path, name: str, missing: Counter[str]) -> Sour
 
 def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
     outcome = outcome_of(entry.status)
-    metrics = {name: _as_number(value) for name, value in (entry.metrics or {}).items()}
-    remarks = {name: value for name, value in metrics.items() if type(value) not in (int, float)}
+    metrics: dict[str, Any] = numeric(entry.metrics)
+    remarks = {name: value for name, value in (entry.metrics or {}).items() if name not in metrics}
     said = {"commit": entry.commit if outcome == KEEP else None} | remarks | (entry.asi or {})
     if outcome == CRASH and entry.status != CRASH:
         said["status"] = entry.status
@@ -126,7 +126,6 @@ def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
     keys = sorted(
         (key for key in said if said[key] is not None), key=lambda key: (key == "error", "reason" in key)
     )
-    is_timed = isinstance(entry.timestamp, float)
     return SourceAttempt(
         id,
         idea=entry.description,
@@ -135,18 +134,5 @@ def _attempt(entry: _LogLine, id: str, metric: str) -> SourceAttempt:
         called=entry.iteration_tokens is not None,
         tokens=entry.iteration_tokens,
         metrics=metrics | {metric: entry.metric},
-        timestamp=_seconds(float(entry.timestamp or 0)) if is_timed else None,
+        timestamp=epoch_seconds(entry.timestamp) if isinstance(entry.timestamp, float) else None,
     )
-
-
-def _as_number(value: Any) -> Any:
-    """Agents that keep the log with a shell put numbers in quotes."""
-    try:
-        return float(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
-def _seconds(timestamp: float) -> float:
-    """The tool writes milliseconds, and agents that keep such a log by hand write seconds."""
-    return timestamp / 1000 if timestamp >= 1e11 else timestamp

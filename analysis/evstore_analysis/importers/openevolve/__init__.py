@@ -11,10 +11,9 @@ from typing import Any
 
 import yaml
 
-from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import SourceAttempt, numeric, run_of
-from evstore_analysis.importers.folders import Folder
+from evstore_analysis.importers.attempts import SourceAttempt, numeric, origins_note, run_of
+from evstore_analysis.importers.folders import Folder, NothingYet
 from evstore_analysis.importers.openevolve.joining import SHORT_ID, Evolution, evolutions
 from evstore_analysis.importers.openevolve.logs import read_log
 from evstore_analysis.importers.openevolve.saved import best_files, feature_dimensions, saved_programs
@@ -49,11 +48,11 @@ def read(path: Path, tool: str) -> list[SourceRun]:
     logs = folder.texts("logs/*.log")
     sessions = [read_log(text, number) for number, text in enumerate(logs)]
     if not (runs := evolutions(sessions, saved_programs(folder, unreadable))):
-        raise BadInput("Neither its checkpoints nor its logs hold a program.")
+        raise NothingYet("Neither its checkpoints nor its logs hold a program.")
     # By default the output folder is inside the task's, which gives the run its name and holds its config.
     task = Folder(folder.path.parent) if folder.path.name == "openevolve_output" else folder
     configs = [text for home in {folder, task} for text in home.texts("*.y*ml")]
-    features = feature_dimensions(folder) or _configured_features(task)
+    features = feature_dimensions(folder, unreadable) or _configured_features(task)
     sources = []
     for number, run in enumerate(runs, 1):
         is_last = run is runs[-1]
@@ -138,8 +137,7 @@ def _lost(run: Evolution, programs: list[SourceAttempt]) -> Counter[str]:
 def _notes(
     run: Evolution, programs: list[SourceAttempt], objective: str, features: set[str], tool: str
 ) -> list[str]:
-    counts = Counter(program.origin for program in programs)
-    notes = [f"Seeds: {counts['seed']:,}. Draws: {counts['draw']:,}. Free copies: {counts['copy']:,}."]
+    notes = [origins_note(programs)]
     if any(_MEAN in (program.metrics or ()) for program in programs) and objective == _MEAN:
         left_out = sorted(features & {name for program in programs for name in program.metrics or ()})
         but = f" but {', '.join(left_out)}" if left_out else ""

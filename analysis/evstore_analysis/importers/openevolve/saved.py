@@ -82,6 +82,7 @@ def saved_programs(folder: Folder, missing: Counter[str]) -> Iterator[SourceAtte
             fields = {"iteration_found": info.get("iteration"), "code": code and read_text(code)}
             best = _program(msgspec.convert(info | fields, _Saved, strict=False))
         except UNREADABLE:
+            missing["notes on the best program that are cut off or unreadable"] += 1
             continue
         # A checkpoint's note on its best names no parent, which does not make that a seed.
         best.origin = None
@@ -100,12 +101,14 @@ def _checkpoint_number(path: Path) -> int:
     return int(re.sub(r"\D", "", path.parent.parent.name) or 0)
 
 
-def feature_dimensions(folder: Folder) -> set[str]:
+def feature_dimensions(folder: Folder, missing: Counter[str]) -> set[str]:
     """The metrics that place a program in OpenEvolve's grid, as its checkpoints name them."""
     for path in _in_checkpoints(folder, "metadata.json"):
-        with suppress(*UNREADABLE):
+        try:
             if names := decoded(read_text(path), _Checkpoint).feature_stats:
                 return set(names)
+        except UNREADABLE:
+            missing["checkpoints whose metadata.json is cut off or unreadable"] += 1
     return set()
 
 
@@ -163,7 +166,7 @@ def _artifacts(saved: _Saved) -> str | None:
 
 def _traced(step: dict[str, Any]) -> Iterator[SourceAttempt]:
     asked = (step.get("prompt") or {}) | {"responses": [step.get("llm_response")]}
-    about = {"parent_metrics": step.get("parent_metrics"), "island": step.get("island_id")}
+    about = {"parent_metrics": step.get("parent_metrics") or {}, "island": step.get("island_id")}
     child = {"id": step.get("child_id"), "code": step.get("child_code"), "metrics": step.get("child_metrics")}
     child |= {"parent_id": step.get("parent_id"), "iteration_found": step.get("iteration")}
     yield from _with_parent(

@@ -1,13 +1,11 @@
 """A ShinkaEvolve results folder: its SQLite database, or without that its `gen_N` folders."""
 
 import re
-from collections import Counter
 from pathlib import Path
 
-from evstore.errors import BadInput
 from evstore.importing import SourceRun
-from evstore_analysis.importers.attempts import SourceAttempt, run_of
-from evstore_analysis.importers.folders import Folder
+from evstore_analysis.importers.attempts import SourceAttempt, origins_note, run_of
+from evstore_analysis.importers.folders import Folder, NothingYet
 from evstore_analysis.importers.shinka.database import SCORE, stored_attempts
 from evstore_analysis.importers.shinka.generations import add_errors, generation_attempts
 
@@ -31,15 +29,13 @@ def read(path: Path) -> SourceRun:
         attempts = generation_attempts(folder)
         notes.append("There is no database, so a parent is the first program that equals original.*.")
     if not attempts:
-        raise BadInput("It holds no program yet.")
+        raise NothingYet("It holds no program yet.")
     attempts.sort(key=lambda attempt: (attempt.round, attempt.origin == "copy", attempt.source_id))
-    counts = Counter(attempt.origin for attempt in attempts)
+    # A results folder is often named by its time alone, inside one that names the experiment.
+    has_words = re.search("[a-zA-Z]", folder.path.name)
     return run_of(
         attempts,
-        # A results folder is often named by its time alone, inside one that names the experiment.
-        name=folder.path.name
-        if re.search("[a-zA-Z]", folder.path.name)
-        else "-".join(folder.path.parts[-2:]),
+        name=folder.path.name if has_words else "-".join(folder.path.parts[-2:]),
         format="shinka",
         objective=SCORE,
         higher_is_better=True,
@@ -48,10 +44,7 @@ def read(path: Path) -> SourceRun:
         best=_best(attempts, folder),
         suffix=next((file.suffix for file in folder.files("gen_0/main.*")), None),
         configs=folder.texts("*.yaml"),
-        notes=[
-            f"Seeds: {counts['seed']:,}. Draws: {counts['draw']:,}. Free copies: {counts['copy']:,}.",
-            *notes,
-        ],
+        notes=[origins_note(attempts), *notes],
     )
 
 

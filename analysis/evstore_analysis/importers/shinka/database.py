@@ -23,6 +23,7 @@ class _Call(msgspec.Struct):
     model_name: str | None = None
     input_tokens: Count | None = None
     output_tokens: Count | None = None
+    thinking_tokens: Count | None = None
 
 
 class Proposed(msgspec.Struct):
@@ -58,7 +59,7 @@ class Proposed(msgspec.Struct):
             model=call.model_name or (self.model_name or "").partition("@")[0] or None,
             prompt=call.msg,
             reply=call.content,
-            tokens=(call.input_tokens or 0) + (call.output_tokens or 0) or None,
+            tokens=sum(filter(None, (call.input_tokens, call.output_tokens, call.thinking_tokens))) or None,
             cost=None if self.api_costs is None else sum(cost or 0 for cost in costs),
         )
 
