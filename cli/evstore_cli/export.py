@@ -45,6 +45,7 @@ def command(
     """
     from evstore.exporting import Exporter, write_parquet
     from evstore.store.opening import open_reader
+    from evstore_analysis.wording import counted
 
     if keepers and (output is None or id is not None):
         raise click.UsageError("--keepers takes a folder as -o, and no --id.")
@@ -60,7 +61,7 @@ def command(
     with open_reader([db], say, run, at) as reader:
         if branch is not None:
             repository, edits = Exporter(reader, run).write_branch(branch, task)
-            show(f"Made the branch {branch} in {repository}, with {edits} edit{'s' * (edits != 1)}.")
+            show(f"Made the branch {branch} in {repository}, with {counted(edits, 'edit')}.")
             return
         if parquet is not None:
             show(f"Wrote {len(write_parquet(reader, parquet))} views to {parquet}")

@@ -17,10 +17,10 @@ from evstore_cli.terminal import say, show
 @click.option("--execute", is_flag=True, help="Also make every edit and measure of a drawing again.")
 @options.as_json
 def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
-    """Verify stores, and print their before/after table.
+    """Check that stores are whole and that their decisions follow from their logs.
 
-    From the file alone it checks every seal, derives every rule's decision again, and plays again each
-    run that this version's search made. It exits 1 only on a difference or damage.
+    It needs the file alone, and runs none of your code. It first prints a table of each run's wasted work
+    and its score. It exits with 1 only if it finds damage, or a decision that differs.
 
     \b
     Example:
@@ -47,8 +47,9 @@ def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
             json.dumps({"ok": True, "runs": [asdict(run) | {"figures": by_run[run.run]} for run in verified]})
         )
         return
-    show_figures(by_run)
-    show()
+    if any(value is not None for own in by_run.values() for value in own.values()):
+        show_figures(by_run)
+        show()
     alike = defaultdict(list)
     for run in verified:
         alike[(*run.levels.values(), *run.derived)].append(run)
@@ -57,5 +58,5 @@ def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
             show(f"Verified {run.run}: {run.events:,} events, digest {run.digest}")
         for level, extent in runs[0].levels.items():
             show(f"  {level.capitalize()}: {extent}.")
-        show(f"  Derived again: {', '.join(runs[0].derived)}.")
-        show(f"  Not derived, only sealed: {', '.join(runs[0].taken)}.")
+        show(f"  Worked out again: {', '.join(runs[0].derived)}.")
+        show(f"  Read from the log, and checked only for damage: {', '.join(runs[0].taken)}.")

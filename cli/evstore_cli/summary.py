@@ -10,6 +10,7 @@ from evstore.search.launch import Ending
 from evstore.search.runner import FINISHED, TIME_IS_SPENT
 from evstore.store.reader import Reader
 from evstore_analysis.browsing.gains import ending
+from evstore_analysis.browsing.glossary import figure_title
 from evstore_analysis.browsing.runs import is_code, listed_runs
 from evstore_cli.terminal import show, show_table
 
@@ -24,18 +25,18 @@ def figures(reader: Reader) -> dict[str, dict[str, float | None]]:
 
 
 def show_figures(by_run: dict[str, dict[str, float | None]]) -> None:
-    """A column for each run or, when there are many, a row."""
+    """A column for each run or, when there are many, a row, with the measures explained above."""
     measures = dict.fromkeys(
         name for row in by_run.values() for name, value in row.items() if value is not None
     )
-    table = [
-        ["measure", *by_run],
-        *([m, *(figure(m, row.get(m)) for row in by_run.values())] for m in measures),
-    ]
-    if len(by_run) > _MOST_COLUMNS:
-        table[0][0] = "run"
-        table = [list(column) for column in zip(*table, strict=True)]
-    show_table(table[0], table[1:])
+    if len(by_run) <= _MOST_COLUMNS:
+        rows = ([figure_title(m), *(figure(m, own.get(m)) for own in by_run.values()), m] for m in measures)
+        show_table(["measure", *by_run, "name in SQL"], rows)
+        return
+    for name in measures:
+        show(f"{name}: {figure_title(name)}")
+    rows = ([run, *(figure(m, own.get(m)) for m in measures)] for run, own in by_run.items())
+    show_table(["run", *measures], rows)
 
 
 def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:

@@ -48,7 +48,7 @@ def test_a_drawings_report_says_which_arm_won_and_explains_itself(browser, drawi
         text = page.inner_text("main")
         assert re.search(r"rules=after is ahead of rules=before: .*( times|%) lower", text)
         assert page.title().startswith("target.png")
-        assert "Of the draws that passed for changed" in text
+        assert "edits that passed for changes" in text
         assert not re.search("`|measured_as_parent", text)
         for name in ("Target", "Start", "Result", "Difference"):
             assert page.get_by_alt_text(name, exact=True).count() == 2
@@ -153,7 +153,7 @@ def test_runs_with_nothing_in_them_have_a_report(tmp_path, names):
         with evstore.record(tmp_path / "run.duckdb", name) as run:
             if name == "unmeasured":
                 run.draw(run.draw())
-    assert "It gained nothing" in words(parsed(tmp_path / "run.duckdb", tmp_path))
+    assert "Its gain is not known" in words(parsed(tmp_path / "run.duckdb", tmp_path))
 
 
 def test_no_store_is_replaced_nor_without_a_path_any_file(recorded, tmp_path, monkeypatch, cli):

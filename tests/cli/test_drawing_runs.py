@@ -103,7 +103,7 @@ def test_resume_and_fork_reach_the_unbroken_digest(experiment, tmp_path, cli):
 
 def test_only_execute_finds_a_forged_edit(tmp_path, cli):
     cli("run", "--rules", "after", "--db", db := tmp_path / "run.duckdb", "--draws", 5000)
-    assert "edits, measures." in cli("replay", db, "--execute").stdout.partition("Not derived")[0]
+    assert "edits, measures." in cli("replay", db, "--execute").stdout.partition("Read from the log")[0]
     edit(db, "update log_drawn set edit = 'fill: #000000 -> #000001' where id = 100")
     reseal(db, "after")
     cli("replay", db)

@@ -39,7 +39,7 @@ def test_the_weights_asked_for_are_the_policy_views(db):
 
 def test_replay_derives_the_screen_and_says_what_it_cannot(db, cli):
     climb(db, 1)
-    assert "Not derived, only sealed: operator choices" in cli("replay", db).stdout
+    assert "checked only for damage: operator choices" in cli("replay", db).stdout
     edit(db, "update log_drawn set same_as_parent = false where id = 1")
     reseal(db, "climb")
     assert "draw.same_as_parent" in cli("replay", db, status=1).stderr

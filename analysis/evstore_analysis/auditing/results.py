@@ -4,14 +4,14 @@ import html
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from evstore_analysis.grouping import Group
-from evstore_analysis.wording import clipped, counted, duration, listed
+from evstore_analysis.wording import clipped, counted, dollars, duration, listed
 
 _CASES_SHOWN, _GROUPS_SHOWN = 4, 8
 _WIDTH = 100
@@ -37,7 +37,7 @@ class Cost:
             parts[0] += f" ({self.share:.0%} of the run)"
         parts += [counted(n, noun) for n, noun in ((self.games, "game"), (self.tokens, "token")) if n]
         if self.dollars:
-            parts.append(f"${self.dollars:,.2f}" if self.dollars >= 0.01 else "under $0.01")
+            parts.append(dollars(self.dollars))
         if self.seconds:
             parts.append(
                 ("about " if self.estimated and self.seconds >= 0.01 else "") + duration(self.seconds)
@@ -58,7 +58,7 @@ class Finding:
     ids: list[int]
     """A few of the candidates, to look at."""
     figures: dict[str, Any]
-    query: str
+    query: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,8 @@ class Audit(list[Finding]):
         clean = [clipped(run, 60) for run in self.runs if run not in faulty]
         named = ", ".join(clean) if len(clean) <= _CASES_SHOWN else counted(len(clean), "run")
         spared = f" None in {named}." if clean else ""
-        share = f"{len(fired)} of the {len(examined)} findings that could be examined"
-        return f"{share} fired in {runs}.{spared}{left_out}"
+        share = f"{len(fired)} of the {len(examined)} kinds of fault that could be looked for"
+        return f"Found {share}, in {runs}.{spared}{left_out}"
 
     def gaps(self) -> list[str]:
         """`unexamined` in a few lines, one for each thing that is missing."""
@@ -149,13 +149,13 @@ class Audit(list[Finding]):
         for name, cases in self.by_name().items():
             lines.append(f"{name}: {cases.shown[0].meaning}")
             for case in cases.shown:
-                lines += [_field("Run", clipped(case.run, 200)), _field("Evidence", case.evidence, 4)]
-                lines += [_field("Cost", cost, 4)] if (cost := str(case.cost)) else []
+                lines += [_labelled("Run", clipped(case.run, 200)), _labelled("Evidence", case.evidence, 4)]
+                lines += [_labelled("Cost", cost, 4)] if (cost := str(case.cost)) else []
                 if case.ids:
-                    lines.append(_field("Look at", f"candidate {', '.join(map(str, case.ids))}", 4))
+                    lines.append(_labelled("Look at", f"candidate {', '.join(map(str, case.ids))}", 4))
             if cases.left_out:
-                lines.append(_field("And", f"{cases.left_out:,} more, which --json lists. {cases.where}"))
-            lines += [_field("Change", change) for change in cases.changes]
+                lines.append(_labelled("And", f"{cases.left_out:,} more, which --json lists. {cases.where}"))
+            lines += [_labelled("Change", change) for change in cases.changes]
             query = "\n" + textwrap.indent(cases.shown[0].query, "    ")
             lines += ["  Query:" + (query if queries else f"    {name}.sql, which --queries prints"), ""]
         if gaps := self.gaps():
@@ -180,7 +180,7 @@ class Audit(list[Finding]):
         return f"<pre>{html.escape(self.text())}</pre>"
 
 
-def _field(label: str, text: str, indent: int = 2) -> str:
+def _labelled(label: str, text: str, indent: int = 2) -> str:
     opening = f"{' ' * indent}{label + ':':<10}"
     return _filled(text, opening, " " * len(opening))
 

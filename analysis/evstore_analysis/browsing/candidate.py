@@ -1,5 +1,6 @@
 """One candidate, whole."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
@@ -90,7 +91,9 @@ class Dossier:
             "parent" + "s" * (len(self.parents) > 1): ", ".join(map(str, self.parents)),
             "edit": "" if self.diff else self.edit,
         }
-        yield from (f"  {name:<9}{value}" for name, value in facts.items() if value)
+        for name, value in facts.items():
+            if value:
+                yield f"  {name:<9}{textwrap.indent(value, ' ' * 11).lstrip()}"
         if any(row["score"] is not None for row in self.scores):
             yield f"\nEvaluations of {runs.score_name(self.run)}"
             for phase in dict.fromkeys(row["phase"] for row in self.scores):

@@ -44,10 +44,9 @@ def ending(reader: Reader, run: Run) -> list[str]:
 
 def gain(reader: Reader, run: Run) -> Gain:
     if run["best"] is None:
-        why = (
-            "nothing is feasible" if run["constrained"] and run["candidates"] else "no candidate has a result"
-        )
-        return Gain(f"It gained nothing: {why}.")
+        if run["constrained"] and run["candidates"]:
+            return Gain("It gained nothing: nothing is feasible.")
+        return Gain("Its gain is not known, as no candidate has a value for an objective.")
     if run["kind"] == "games":
         return _promoted(reader, run)
     if runs.has_front(run):

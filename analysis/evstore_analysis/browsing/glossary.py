@@ -44,26 +44,20 @@ OUTCOMES = {
 }
 
 FIGURES = {
-    "evaluator_score": ("Score of the result", "What the evaluator gave the run's result."),
-    "hypervolume": ("Hypervolume", "The size of the region between the front and a reference point."),
-    "draws": ("Draws", "Each use of an operator to make a candidate."),
-    "seconds": ("Seconds", "The search's wall time."),
-    "no_op_draws": ("No-ops", "The share of draws that changed nothing."),
-    "measured_as_parent": (
-        "No-ops let through",
-        "Of the draws that passed for changed, those that were not.",
-    ),
-    "no_op_reward": ("Reward paid to no-ops", "The share of the operators' reward that no-ops earned."),
-    "reorder_weight": ("Weight of reorder", "How often the policy chose to restack shapes, on average."),
-    "stacked_translates": ("Stacked moves", "The most translate() calls piled on one shape of the result."),
-    "relative_path_elements": ("Relative paths", "The seeds' paths that were left in relative coordinates."),
-    "node_files": ("Files to keep", "The candidates that are worth a file of their own."),
-    "node_bytes": ("Bytes to keep", "The size of those files."),
-    "null_diffs": ("Null diffs", "Edits to code that changed nothing but comments or layout."),
-    "games_on_null_diffs": ("Spent on null diffs", "The games or evaluations that went to them."),
-    "null_diffs_passed": ("Null diffs that passed", "Those that were taken for improvements."),
+    "evaluator_score": "score of the result",
+    "no_op_draws": "attempts that changed nothing",
+    "measured_as_parent": "edits that passed for changes, but changed nothing",
+    "no_op_reward": "reward that was paid for changing nothing",
+    "reorder_weight": "attempts given to reordering shapes",
+    "stacked_translates": "most moves piled on one shape of the result",
+    "relative_path_elements": "starting paths that cannot be reshaped",
+    "node_files": "files that the search would save",
+    "node_bytes": "bytes that the search would save",
+    "null_diffs": "idle edits, to comments or layout alone",
+    "games_on_null_diffs": "games or evaluations spent on idle edits",
+    "null_diffs_passed": "idle edits that were taken for gains",
 }
-"""For each figure of `compare`, its title and its meaning."""
+"""What each measure of the view `before_after` is, in plain words."""
 
 KINDS = {
     "svg": "A search for a drawing",
@@ -98,3 +92,8 @@ STANDINGS = {
 
 def outcome(word: str) -> Term:
     return OUTCOMES.get(word) or STANDINGS.get(word) or Term(PLAIN, "The run's own word.")
+
+
+def figure_title(name: str) -> str:
+    """Other figures, such as `best loss` and `seconds`, have plain names already."""
+    return FIGURES.get(name, name)

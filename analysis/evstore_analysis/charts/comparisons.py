@@ -14,8 +14,8 @@ from evstore_analysis.comparing import Comparison
 from evstore_analysis.comparing.inference import Numbers
 from evstore_analysis.comparing.progress import courses
 from evstore_analysis.comparing.standings import Standings
-from evstore_analysis.comparing.tables import shortened
-from evstore_analysis.wording import clipped
+from evstore_analysis.comparing.tables import short_labels
+from evstore_analysis.wording import capitalised, clipped
 
 _MOST_BANDS, _TARGETS, _DECADES = 6, 41, 8
 _PANEL_WIDTH, _PANEL_HEIGHT = 200, 150
@@ -218,7 +218,7 @@ def _arranged(
 ) -> Chart:
     headlines = {(problem.headline, problem.higher_is_better) for problem in comparison.problems}
     headline, rises = headlines.pop() if len(headlines) == 1 else ("results", None)
-    title = f"{_titled(name or headline)} {suffix}".strip()
+    title = f"{capitalised(glossary.figure_title(name or headline))} {suffix}".strip()
     subtitle += f". {style.direction(rises)}" if rises is not None and name in (None, headline) else ""
     if not comparison.is_across:
         return style.styled(panels[0], title, subtitle, height or style.HEIGHT + _legend_height(comparison))
@@ -228,13 +228,9 @@ def _arranged(
             width=_PANEL_WIDTH,
             height=height or _PANEL_HEIGHT,
         )
-        for label, panel in zip(shortened([p.label for p in comparison.problems]), panels, strict=True)
+        for label, panel in zip(short_labels([p.label for p in comparison.problems]), panels, strict=True)
     ]
     return style.titled(alt.concat(*sized, columns=3), title, subtitle)
-
-
-def _titled(figure: str) -> str:
-    return glossary.FIGURES[figure][0] if figure in glossary.FIGURES else figure[:1].upper() + figure[1:]
 
 
 def _colour(comparison: Comparison, with_legend: bool = True) -> alt.Color:
@@ -248,7 +244,7 @@ def _colour(comparison: Comparison, with_legend: bool = True) -> alt.Color:
 def _shown(comparison: Comparison) -> str:
     """The Vega expression for a group's label as the tables have it."""
     labels = [group.label for group in comparison.groups] or [""]
-    return f"substring(datum.label, {len(labels[0]) - len(shortened(labels)[0])})"
+    return f"substring(datum.label, {len(labels[0]) - len(short_labels(labels)[0])})"
 
 
 def _legend_height(comparison: Comparison) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from evstore.figures import number
+from evstore_analysis.browsing.glossary import figure_title
 from evstore_analysis.comparing.design import Obstacle
 from evstore_analysis.comparing.inference import LEAST_FOR_INTERVAL
 from evstore_analysis.comparing.standings import Standings
@@ -20,6 +21,8 @@ def notes(comparison: "Comparison") -> Iterator[str]:
         yield f"Each value of {listed(assumed)} is taken as a problem of its own. --by makes groups of them."
     if serials := comparison.design.serials:
         yield f"Taken as names of the runs, as only their digits change from seed to seed: {listed(serials)}."
+    if len(comparison.design.groups) == 1 and len(comparison.runs) > len(comparison.problems):
+        yield "All runs are in one group, so there is no verdict. `--by run` sets them side by side."
     yield from _obstacles(comparison)
     yield from _left_out(comparison)
     yield from _budgets(comparison.problems)
@@ -54,8 +57,10 @@ def _obstacles(comparison: "Comparison") -> Iterator[str]:
         }
         yield f"{why[obstacle.kind]}: {obstacle.command}"
     if not blocked:
-        groups_ = [group for problem in comparison.problems for group in problem.groups]
-        if mixed := sorted({name for g in groups_ for name, values in g.settings.items() if len(values) > 1}):
+        every_group = [group for problem in comparison.problems for group in problem.groups]
+        if mixed := sorted(
+            {name for g in every_group for name, values in g.settings.items() if len(values) > 1}
+        ):
             yield f"Mixed: a group's runs differ in {listed(mixed)}, not only in their seeds."
 
 
@@ -87,11 +92,11 @@ def _budgets(problems: Sequence[Standings]) -> Iterator[str]:
 def _of_problem(problem: Standings) -> Iterator[str]:
     values = problem.values.get(problem.headline, {})
     if lacking := [run["run"] for run in problem.runs if run["run"] not in values]:
-        yield f"No {problem.headline}, so left out of it: {listed(lacking)}."
+        yield f"No {figure_title(problem.headline)}, so left out of it: {listed(lacking)}."
     if failed := [run for run, value in values.items() if math.isinf(value)]:
         yield f"No feasible result within the budget, so counted as the worst: {listed(failed)}."
     if problem.higher_is_better is None and problem.headline != "draws":
-        yield f"A higher {problem.headline} is better in only some runs, so there is no verdict."
+        yield "Higher is better in some runs and lower in others, so there is no verdict."
     if problem.runs and problem.baseline is None:
         yield "The baseline has no run that counts, so there is no verdict. --baseline names another."
     if problem.fronts:

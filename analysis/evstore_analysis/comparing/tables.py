@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from evstore.figures import number
+from evstore_analysis.browsing.glossary import figure_title
 from evstore_analysis.comparing.design import apart
 from evstore_analysis.comparing.latex import as_latex
 from evstore_analysis.comparing.standings import Standings
@@ -64,7 +65,7 @@ def results(problem: Standings) -> Table:
 def _measured(problem: Standings) -> str:
     budget = problem.entrants.budget
     way = {True: " (higher is better)", False: " (lower is better)", None: ""}[problem.higher_is_better]
-    return problem.headline + (f" after {counted(budget, 'candidate')}" if budget else "") + way
+    return figure_title(problem.headline) + (f" after {counted(budget, 'candidate')}" if budget else "") + way
 
 
 def _p(contrast: Contrast) -> str:
@@ -80,15 +81,15 @@ def _by_problem(comparison: "Comparison") -> Table:
     is_alike = len({_measured(problem) for problem in problems}) == 1
     rows = [
         [name, *[_measured(problem)] * (not is_alike), *_cells(problem, labels)]
-        for name, problem in zip(shortened([problem.label for problem in problems]), problems, strict=True)
+        for name, problem in zip(short_labels([problem.label for problem in problems]), problems, strict=True)
     ]
     title = f"Median {_measured(problems[0]) if is_alike else 'results'}"
     if any(estimate.low is not None for problem in problems for estimate in problem.estimates.values()):
         title += ", with 95% intervals"
     if any(contrast.test for problem in problems for contrast in problem.contrasts.values()):
-        baseline = shortened(labels)[labels.index(comparison.baseline)]
+        baseline = short_labels(labels)[labels.index(comparison.baseline)]
         title += f". Against {baseline}: (+) better, (-) worse, (=) no clear difference"
-    return Table(title, ["problem", *["figure"] * (not is_alike), *shortened(labels)], rows)
+    return Table(title, ["problem", *["figure"] * (not is_alike), *short_labels(labels)], rows)
 
 
 def _leaders(comparison: "Comparison") -> set[tuple[int, int]]:
@@ -113,7 +114,7 @@ def _cells(problem: Standings, labels: list[str]) -> list[str]:
     return [e.rounded(digits).text() + mark if e else "-" for e, mark in zip(estimates, marks, strict=True)]
 
 
-def shortened(labels: list[str]) -> list[str]:
+def short_labels(labels: list[str]) -> list[str]:
     """`DE` for `algorithm=DE`, where all are words for one setting."""
     names, _, values = zip(*(label.partition("=") for label in labels), strict=True)
     are_words = len(set(names)) == 1 and all(value[:1].isalpha() and "=" not in value for value in values)
@@ -121,7 +122,7 @@ def shortened(labels: list[str]) -> list[str]:
 
 
 def _overall(comparison: "Comparison") -> Table:
-    rows, names = [], shortened([group.label for group in comparison.groups])
+    rows, names = [], short_labels([group.label for group in comparison.groups])
     for name, (label, rank, *counts) in zip(names, comparison.ranks.rows(), strict=True):
         contrast = comparison.overall.get(label)
         against = [*map(str, counts), _p(contrast), _verdict(contrast)] if contrast else [""] * 6
@@ -158,7 +159,10 @@ def _figures(problem: Standings) -> list[Table]:
     labels = [group.label for group in problem.groups]
     counts = ["runs", *(f"{len(group.runs):,}" for group in problem.groups)]
     rows = [
-        [name, *(e.text(name) if (e := problem.estimates.get((label, name))) else "-" for label in labels)]
+        [
+            figure_title(name),
+            *(e.text(name) if (e := problem.estimates.get((label, name))) else "-" for label in labels),
+        ]
         for name in problem.values
     ]
     title = "Medians" if any(len(group.runs) > 1 for group in problem.groups) else "Figures"

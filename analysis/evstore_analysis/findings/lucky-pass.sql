@@ -1,4 +1,4 @@
--- A promotion that a coin would often have earned.
+-- A winner was chosen on so little evidence that it may be luck.
 
 -- A result that has beaten the source in fresh games was no luck.
 -- A stack's regression match speaks for an idea only if that was alone in it, and is paid for once.

@@ -1,4 +1,4 @@
--- No-ops are admitted, rewarded, or sent to the evaluator or to games.
+-- Edits that changed nothing were kept, rewarded, evaluated or played.
 
 with programs as (
     select run from log_started

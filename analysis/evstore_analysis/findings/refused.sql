@@ -1,11 +1,11 @@
--- Edits were refused, or partly left out, for cheating or for holding a secret.
+-- Edits were refused, or their changes to files that they may not edit were left out.
 
 -- An attempt's detail has a line for each earlier try that was refused, and one for the files that were left out.
 with lines as (
     select run, id, outcome, string_split(coalesce(detail, 'no reason recorded'), chr(10)) as lines
     from log_judged where run in (select run from run_settings where rules is not null)
 ),
--- Agents write notes and logs beside their work, which is no cheat.
+-- Agents write notes and logs beside their work, which is not worth a finding.
 refusals as (
     select run, id, regexp_replace(line, '^refused: ', '') as reason
     from (select run, id, unnest(lines) as line from lines)
@@ -32,9 +32,9 @@ spent as (
 select
     run,
     format(
-        'Draws of which all or part was refused: {:,}. Why: {}.', draws,
+        'Draws that did not count, in whole or in part: {:,}. By cause: {}.', draws,
         array_to_string([format('{} ({:,})', rtrim(r.reason, '.'), r.draws) for r in reasons[:3]], '; ')
     ) as evidence,
-    'What was refused is not in the result. A proposer that tries this may find a way that is not caught, so read the result, and confirm it with `holdout`.' as change,
+    'None of this is in the result. A new test or helper file is harmless, and you can add it yourself. But a proposer that changes the benchmark or an existing test may also find a way that is not caught. If this one did, read the result, and confirm it with `holdout`.' as change,
     draws, tokens, dollars, list_sort(list_distinct([r.id for r in reasons[:5]])) as ids, reasons
 from refused join counted using (run) left join spent using (run)

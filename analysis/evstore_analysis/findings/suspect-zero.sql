@@ -1,4 +1,4 @@
--- A perfect score that looks like a missing value.
+-- An exact 0 looks like a missing value, and may pass for a perfect score.
 
 with watched as (
     -- evstore takes a drawing's measures itself, and leaves none out.

@@ -87,12 +87,6 @@ def _clipped_lines(text: str, most: int) -> str:
     return re.sub(r"\x1b\[[\d;]*m", "", shown)
 
 
-def _titled(text: str) -> str:
-    """A figure's name, at the start of a text, in words."""
-    name, space, rest = text.partition(" ")
-    return glossary.FIGURES[name][0] + space + rest if name in glossary.FIGURES else text
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -113,7 +107,7 @@ def _environment() -> jinja2.Environment:
         number,
     )
     environment.filters |= {word.__name__: word for word in words} | {"prose": _prose, "bounded": bounded}
-    environment.filters |= {"clipped_lines": _clipped_lines, "titled": _titled}
+    environment.filters |= {"clipped_lines": _clipped_lines, "capitalised": wording.capitalised}
     environment.globals |= {"about_runs": runs, "about_attempts": attempts, "glossary": glossary}
     environment.globals |= {"figure": figure, "call_summary": call_summary}
     return environment
