@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
+
 from evstore import events
 from evstore.errors import BadInput
 from evstore.events.spec import Spec
 from evstore.replay.choices import Shown, Weights
+from evstore.replay.columns import Columns
 from evstore.replay.difference import forbid
-from evstore.replay.facts import Facts, Rounds
+from evstore.replay.facts import Facts, Rounds, require_unjudged
 from evstore.replay.gate import GateGamesRule, GateRule
 from evstore.replay.lanes import LaneRule
 from evstore.replay.programs import MajorityRule, PoolRule
@@ -76,6 +79,7 @@ class RuleChecker:
             self._rules[name] = ADMISSIONS[name](self._facts, self._weights)
         if stretch.seals[0] is not None and stretch.seals[0].occasion == hashes.CLOSING:
             self._rules[name].close(stretch, spec)
+            require_unjudged(made := Columns(stretch, events.Drawn), np.ones(len(made), bool))
             return
         if not stretch.seqs.keys() - _MAY_HOLD[hashes.NOTE]:
             return

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evstore.events import Admitted, Chosen, Described, Drawn, Evicted, Folded, Scored
+from evstore.events.batch import is_valid
 from evstore.replay.columns import NONE, Columns
 from evstore.replay.difference import forbid
 from evstore.store.stretches import Stretch
@@ -25,6 +26,12 @@ class Rounds:
             Columns(stretch, kind) for kind in (Drawn, Admitted, Evicted, Folded)
         )
         self.origins = self.drawn.codes("origin", ORIGINS)
+
+
+def require_unjudged(drawn: Columns, where: NDArray[np.bool_]) -> None:
+    """Only a round's draws are screened and charged."""
+    drawn.expect("charged", ~where, where)
+    drawn.require(~(where & is_valid(drawn.table["verdict"])), "verdict", "none, as it is no draw of a round")
 
 
 class Facts:
@@ -48,6 +55,7 @@ class Facts:
         self._note(drawn, "drawn", "a number that no other candidate has")
         self["loss"][ids] = drawn["loss"]
         drawn.require(rounds.origins != NONE, "origin", " or ".join(ORIGINS))
+        require_unjudged(drawn, rounds.origins != DRAW)
         for name in ("parent", "donor"):
             drawn.require((drawn[name] == NONE) | self._is_known(drawn[name]), name, "a candidate")
         drawn.require((drawn["parent"] != NONE) | (rounds.origins == SEED), "parent", "a parent")

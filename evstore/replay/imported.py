@@ -5,17 +5,20 @@ from collections import defaultdict
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evstore.events import Admitted, Drawn, Event
-from evstore.events.batch import Batch
+from evstore.events.batch import Batch, is_valid
 from evstore.events.recording import Advanced, Overtaken, Violated
 from evstore.events.spec import Spec
-from evstore.replay.columns import Columns
+from evstore.replay.columns import NONE, Columns
 from evstore.replay.recorded import judge_logged
 from evstore.rules.front import add_standings
 from evstore.rules.history import History
 from evstore.rules.objectives import Floats, Goal
+from evstore.rules.rewards import reward
 from evstore.rules.screen import CHANGED, NO_OP, VERDICTS
+from evstore.rules.switches import Rules
 from evstore.store.stretches import Logged, Stretch
 
 _ROUNDING = {"openevolve": 1.001e-4, "skydiscover": 1.001e-4}
@@ -31,7 +34,7 @@ class ImportedDeriver:
         self._run, self._format = run, str(spec.about.get("format"))
         self._has_goal = spec.settings.get("objective") is not None
         self._history = History(Goal.of(spec.settings, spec.higher_is_better))
-        self._gains, self._marked = array("d"), bytearray()
+        self._gains, self._parent_losses, self._marked = array("d"), array("d"), bytearray()
         self._standings: defaultdict[type[Event], set[tuple[object, ...]]] = defaultdict(set)
         self.derived = ["verdicts", "losses", "gains", "charges", "rewards"]
         if not self._history.goal.is_plain:
@@ -43,10 +46,8 @@ class ImportedDeriver:
         stretch = Stretch(self._run, [logged.seal], [logged.last], logged.batch, logged.seqs)
         if Drawn in logged.batch:
             self._check_draws(Columns(stretch, Drawn))
-        if Admitted in logged.batch and self._format not in _ROUNDING:
-            admitted = Columns(stretch, Admitted)
-            gained = np.array(self._gains)[admitted["id"]] > 0
-            admitted.expect("reward", np.where(gained, self._history.rewards(admitted["id"]), 0))
+        if Admitted in logged.batch:
+            self._check_rewards(Columns(stretch, Admitted))
         for kind in (kind for kind in (Violated, Advanced, Overtaken) if kind in logged.batch):
             held = Columns(stretch, kind)
             derived = np.array([row in self._standings[kind] for row in _rows(held.table)])
@@ -72,14 +73,32 @@ class ImportedDeriver:
         drawn.expect("loss", losses)
         drawn.expect("gain", gains, ~(np.abs(drawn["gain"] - gains) <= _ROUNDING.get(self._format, 0)))
         drawn.expect("charged", is_draw)
-        self._gains.frombytes(gains.tobytes())
+        self._gains.frombytes(drawn["gain"].tobytes())
+        self._parent_losses.frombytes((losses + gains).tobytes())
         self._marked += table["fingerprint"].is_valid().to_numpy().tobytes()
-        self._check_verdicts(drawn, verdicts, gains)
+        self._check_verdicts(drawn, is_draw, verdicts, gains)
 
-    def _check_verdicts(self, drawn: Columns, derived: Floats, gains: Floats) -> None:
-        """Only the source knew which measures, such as times, differ even for a no-op."""
+    def _check_rewards(self, admitted: Columns) -> None:
+        ids = admitted["id"]
+        gains, parent_losses = np.array(self._gains)[ids], np.array(self._parent_losses)[ids]
+        # Format 1 paid for the rounded gain, where today's pays for the exact one.
+        as_rounded = np.abs(admitted["reward"] - reward(Rules(), gains, parent_losses)) <= 1
+        is_excused = as_rounded & (self._format in _ROUNDING)
+        admitted.expect("reward", np.where(gains > 0, self._history.rewards(ids), 0), ~is_excused)
+
+    def _check_verdicts(
+        self, drawn: Columns, is_draw: NDArray[np.bool_], derived: Floats, gains: Floats
+    ) -> None:
+        """Only the source knew which measures, such as times, differ even for a no-op.
+
+        It may also call any draw a crash, and leave one that has no content unscreened.
+        """
         said, marked = drawn.codes("verdict", VERDICTS), np.array(self._marked, bool)
         by_content = marked[drawn["id"]] & marked[drawn["parent"]]
+        is_screened = is_valid(drawn.table["verdict"])
+        drawn.require(~is_screened | (is_draw & (said != NONE)), "verdict", "a verdict, and only on a draw")
+        is_known = is_draw & by_content & (drawn["parent"] != NONE)
+        drawn.expect_codes("verdict", VERDICTS, derived, is_known & ~is_screened)
         is_open = (derived == _CHANGED) & ~by_content & ~(np.abs(gains) > 0)
         drawn.expect_codes("verdict", VERDICTS, derived, np.isin(said, (_CHANGED, _NO_OP)) & ~is_open)
         drawn.expect("same_as_parent", said == _NO_OP)

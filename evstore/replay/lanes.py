@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evstore.events.batch import is_valid
 from evstore.events.spec import Spec
 from evstore.replay.choices import Weights, lane_starts
 from evstore.replay.columns import NONE, Columns
@@ -29,6 +30,7 @@ class LaneRule:
     def check(self, rounds: Rounds, spec: Spec) -> None:
         drawn, facts, rules = rounds.drawn, self._facts, Rules.of(spec.settings)
         if not len(drawn):
+            rounds.admitted.require(np.zeros(len(rounds.admitted), bool), "id", "a candidate of its round")
             return
         drawn.expect("id", facts.count - len(drawn) + np.arange(len(drawn)))
         is_seed, is_draw, is_merge = (rounds.origins == origin for origin in (SEED, DRAW, MERGE))
@@ -38,7 +40,7 @@ class LaneRule:
         drawn.expect("loss", loss)
 
         ids, parents = drawn["id"], drawn["parent"]
-        marked = np.asarray(drawn.table["fingerprint"].is_valid())
+        marked = is_valid(drawn.table["fingerprint"])
         facts["mark"][ids] = np.where(marked, drawn["fingerprint"], _hashed(measures))
         parent_loss = np.where(parents == NONE, np.nan, facts["loss"][parents])
         same = valid & (facts["mark"][ids] == facts["mark"][parents])
@@ -80,7 +82,7 @@ def expect_admissions(rounds: Rounds, ids: NDArray[np.int64], rewards: NDArray[n
 
 def _measures(drawn: Columns, count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
     lists = drawn.table["measures"].combine_chunks()
-    valid, measures = np.asarray(lists.is_valid()), np.zeros((len(drawn), count))
+    valid, measures = is_valid(lists), np.zeros((len(drawn), count))
     drawn.require(~valid | (np.diff(lists.offsets.to_numpy()) == count), "measures", f"{count} measures")
     measures[valid] = np.asarray(lists.flatten()).reshape(-1, count)
     return valid, measures

@@ -14,12 +14,14 @@ from evstore.store.views import sql_file
 
 
 def check_strays(log: Log) -> None:
-    for kind in TABLES:
-        with reading(log.label):
-            query = sql_file("queries/strays").replace("log_table", table_name(kind))
-            strays = log.connection.execute(query).fetchall()
-        for run, seq in strays:
-            raise Difference(run, seq, "run", f"a row of {table_name(kind)} outside any started run", None)
+    """Raise a `Difference` at an event that belongs to no run, and so lies under no seal."""
+    rows = "\nunion all\n".join(f"select '{t}' as name, run, seq from {t}" for t in map(table_name, TABLES))
+    with reading(log.label):
+        strays = log.connection.execute(
+            sql_file("queries/strays").replace("/* all events */", rows)
+        ).fetchall()
+    for table, run, seq in strays:
+        raise Difference(run, seq, "run", f"a row of {table} outside any started run", None)
 
 
 def check_seals(log: Log, run: str) -> None:

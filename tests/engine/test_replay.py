@@ -1,13 +1,16 @@
 import json
-import shutil
 from unittest.mock import Mock
 
+import duckdb
 import pytest
 
 import evstore
+from evstore import problems
 from evstore.events.base import table_name
 from evstore.replay import stores
+from evstore.replay.seals import check_strays
 from evstore.store import stretches
+from evstore.store.log import Log
 from evstore.store.schema import TABLES, layout
 from tests.engine.tampering import digest, edit, reseal
 from tests.toys import Bits
@@ -30,21 +33,37 @@ def test_a_sound_store_verifies_and_says_what_was_derived(bits_store, cli):
     assert run["figures"]["measured_as_parent"] == 0
 
 
+@pytest.fixture(scope="module")
+def short_run(tmp_path_factory):
+    """A connection to it, in which a transaction can undo each edit."""
+    path = tmp_path_factory.mktemp("short") / "run.duckdb"
+    evstore.run(Bits(), path, draws=64, workers=1, rules="after").close()
+    with duckdb.connect(path) as connection:
+        yield connection
+
+
 @pytest.mark.parametrize("kind", TABLES, ids=table_name)
-def test_any_change_removal_or_addition_is_found(bits_store, tmp_path, kind):
-    table = table_name(kind)
+def test_any_change_removal_or_addition_is_found(short_run, kind):
+    table, log = table_name(kind), Log(short_run, "run.duckdb")
     first = f"where rowid = (select min(rowid) from {table})"
     statements = [f"insert into {table} (run, seq) values ('after', 99999), ('other', 1)"]
-    if evstore.open(bits_store).sql(f"from {table} limit 1").height:
+    if short_run.execute(f"from {table} limit 1").fetchall():
         statements += [f"delete from {table} {first}", f"insert into {table} select * from {table} {first}"]
         for name, sql_type in layout(kind):
             other = OTHER.get(sql_type, "coalesce({0}, 0) + 1").format(f'"{name}"')
             statements.append(f'update {table} set "{name}" = {other} {first}')
-    for number, statement in enumerate(statements):
-        edit(path := shutil.copy(bits_store, tmp_path / f"{number}.duckdb"), statement)
-        with pytest.raises(evstore.Difference):
-            evstore.replay(path)
-        path.unlink()
+
+    def replay():
+        check_strays(log)
+        stores.verify_runs(log, problems, log.runs())
+
+    for statement in statements:
+        short_run.execute(f"begin; {statement}")
+        try:
+            with pytest.raises(evstore.Difference):
+                replay()
+        finally:
+            short_run.execute("rollback")
 
 
 def test_a_flipped_admission_is_found_though_both_hashes_hold(bits_copy, cli):

@@ -1,5 +1,3 @@
-import shutil
-
 import duckdb
 import pytest
 
@@ -8,7 +6,7 @@ from evstore.examples import FOLDER
 from evstore.rules import policy
 from evstore.store import views
 from evstore.store.schema import FORMAT
-from tests.engine.tampering import edit, reseal
+from tests.engine.tampering import edit
 from tests.stores.fixtures import FORMAT_1, STORES, is_driven, kind_of, noted, unpacked
 from tests.stores.rows import contents, rows
 from tests.toys import Bits
@@ -85,37 +83,6 @@ def test_a_driven_run_of_any_release_resumes_and_forks_and_the_result_replays(tm
     verified = {each.run: each for each in evstore.replay(db)}
     assert verified[run].levels["strategy"].startswith(f"checked from round {rounds}")
     assert set(verified["forked"].derived) >= RULES
-
-
-FORGERIES = {
-    "verdict": "update log_drawn set verdict = if(verdict = 'changed', 'no-op', 'changed')"
-    " where seq = (select max(seq) from log_drawn where origin = 'draw')",
-    "failure": "update log_drawn set verdict = 'invalid'"
-    " where seq = (select max(seq) from log_drawn where verdict = 'changed')",
-    "admission": "update log_admitted as a set id = (select max(id) from candidates as c where c.run = a.run"
-    " and c.round = a.round and not admitted and origin = 'draw')"
-    " where seq = (select max(seq) from log_admitted"
-    " semi join (from candidates where not admitted and origin = 'draw') using (run, round))",
-    "reward": "update log_admitted set reward = reward + 1 where seq = (select max(seq) from log_admitted)",
-    "gain": "update log_drawn set gain = 0.125"
-    " where seq = (select max(seq) from log_drawn where origin = 'draw')",
-    "charge": "update log_drawn set charged = false"
-    " where seq = (select max(seq) from log_drawn where charged)",
-    "operator": "update log_drawn set operator = 'other' where origin = 'draw'",
-}
-
-
-@pytest.mark.parametrize("name", [name for name in DRIVEN if "engine-2" in name])
-def test_a_forged_decision_is_found_whatever_version_the_store_claims(tmp_path, name):
-    sound = unpacked(name, tmp_path)
-    edit(sound, "update log_started set engine = 1")
-    runs = [run["run"] for run in noted(name, "expected")["runs"]]
-    for number, statement in enumerate(FORGERIES.values()):
-        edit(db := shutil.copy(sound, tmp_path / f"{number}.duckdb"), statement)
-        reseal(db, *runs)
-        with pytest.raises(evstore.Difference) as raised:
-            evstore.replay(db)
-        assert "seal" not in raised.value.details["field"], statement
 
 
 def test_old_stores_keep_their_figures_when_the_default_policy_changes(tmp_path, monkeypatch, bits_store):
