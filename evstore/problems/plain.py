@@ -133,7 +133,9 @@ def value_mark(encoded: bytes) -> int:
 
 def hashed(data: bytes) -> int:
     """As a `Drawn.fingerprint`."""
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), "little", signed=True)
+    hasher = _new_hasher()
+    hasher.update(data)
+    return int.from_bytes(hasher.digest(), "little", signed=True)
 
 
 def is_python(text: str) -> bool:
@@ -177,6 +179,8 @@ def _number(value: Any) -> Any:
     raise TypeError
 
 
+_new_hasher = blake2b(digest_size=8).copy
+"""A copy is quicker to make than a new one."""
 _encode_json = msgspec.json.Encoder(enc_hook=_number).encode
 _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 _decode_json = msgspec.json.Decoder().decode

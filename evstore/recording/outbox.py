@@ -28,7 +28,7 @@ class Outbox:
         if not site.is_veiled() and _left != [(site.identity, files.stamp(site.file))]:
             Reader([path], waiting=False).close()
         site.unveil()
-        site.mention_leftovers()
+        site.mention_other_folders()
         self.spool = RecordSpool(site, opening, self._catch_up)
         self.put, self.shut = self.spool.save, self.spool.shut
         self._began, self._pace, self._published_bytes = monotonic(), Pace(), 0

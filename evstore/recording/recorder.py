@@ -21,7 +21,7 @@ from evstore.problems.custom.numbers import number
 from evstore.recording import arguments
 from evstore.recording.arguments import SEED_OPERATOR, Candidate, Candidates, known_id, known_ids
 from evstore.recording.attaching import attachment
-from evstore.recording.journal import Journal
+from evstore.recording.recorded_run import RecordedRun
 from evstore.rules.history import NO_PARENT
 from evstore.rules.screen import VERDICTS
 from evstore.secrets import Secrets
@@ -37,8 +37,8 @@ class Recorder:
     Threads may share a recorder, and each process opens its own.
     """
 
-    def __init__(self, journal: Journal, secrets: Secrets) -> None:
-        self._journal, self._packer, self._secrets = journal, journal.packer, secrets
+    def __init__(self, run: RecordedRun, secrets: Secrets) -> None:
+        self._run, self._packer, self._secrets = run, run.packer, secrets
         self._operators: set[str] = set()
         self._mutex = RLock()
         _open.add(self)
@@ -46,12 +46,12 @@ class Recorder:
     @property
     def count(self) -> int:
         """The candidates so far, which is also the next id. It includes those before a resume."""
-        return self._journal.count
+        return self._run.count
 
     @property
     def round(self) -> int:
         """The round of the next draw, unless `draw` is told another."""
-        return self._journal.round
+        return self._run.round
 
     def draw(
         self,
@@ -83,30 +83,30 @@ class Recorder:
         Example:
             child = run.draw(parent.id, "nudge", {"loss": 0.3, "size": 12}, content=[1.5, 2.0])
         """
-        journal = self._journal
+        run, mutex = self._run, self._mutex
         is_bare = content is None and element is None and edit is None
         if is_bare and parents is None and donor is None and type(measures) is dict:
             try:
-                self._mutex.acquire()  # `with` takes twice as long
-                if (usual := journal.shortcut(parent, operator, measures, round)) is not None:
+                mutex.acquire()  # `with` takes twice as long
+                if (usual := run.shortcut(parent, operator, measures, round)) is not None:
                     return usual
             finally:
-                self._mutex.release()
+                mutex.release()
         others: Sequence[int] = ()
         if parents is not None or donor is not None:
             parent, others = self._parents(parent, donor, parents)
         if parent is None:
             parent = NO_PARENT
-        elif not (type(parent) is int and 0 <= parent < journal.count):
-            parent = known_id(parent, journal.count)
+        elif not (type(parent) is int and 0 <= parent < run.count):
+            parent = known_id(parent, run.count)
         if not (type(operator) is str and operator in self._operators):
             operator = self._operator(operator, parent)
         details = None if is_bare else self._details(content, element, edit)
         if round is not None and not (type(round) is int and 0 <= round < 2**31):
             round = arguments.round_number(round)
         with self._mutex:
-            id = journal.count
-            verdict = journal.add(parent, operator, self._packer.pack(measures), round, others, details)
+            id = run.count
+            verdict = run.add(parent, operator, self._packer.pack(measures), round, others, details)
         return Candidate(id, VERDICTS[verdict])
 
     def draw_many(
@@ -139,10 +139,10 @@ class Recorder:
         details = [] if contents is None else [self._details(content) for content in contents]
         round = None if round is None else arguments.round_number(round)
         with self._mutex:
-            first, verdicts = self._journal.count, np.empty(0, np.int8)
+            first, verdicts = self._run.count, np.empty(0, np.int8)
             if count:
                 table = arguments.parent_table(parents, count, first)
-                verdicts = self._journal.extend(
+                verdicts = self._run.extend(
                     table, operator, self._packer.matrix(named, count), round, details
                 )
         return Candidates(np.arange(first, first + count), _VERDICTS.take(verdicts))
@@ -151,28 +151,26 @@ class Recorder:
         """Whether `content` is that of `parent`, so that you need not pay to measure it."""
         mark = self._details(content).fingerprint
         with self._mutex:
-            return mark is not None and self._journal.history.same_content(known_id(parent, self.count), mark)
+            return mark is not None and self._run.history.same_content(known_id(parent, self.count), mark)
 
     def admit(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
         """Say that the candidate `id`, or each of many, lives on. Its operator earns its gain, once."""
         with self._mutex:
-            self._journal.admit(known_ids(id, self.count))
+            self._run.admit(known_ids(id, self.count))
 
     def evict(self, id: SupportsIndex | Iterable[SupportsIndex] | Candidates) -> None:
         """Say that the candidate `id`, or each of many, no longer lives on."""
         with self._mutex:
             if ids := known_ids(id, self.count):
-                self._journal.outbox.put(records.Evictions(self._journal.latest_round, ids))
+                self._run.outbox.put(records.Evictions(self._run.latest_round, ids))
 
     def score(self, id: SupportsIndex, score: float | None) -> None:
         """Record the `score` that a slower, truer evaluator gave to `id`. The best mean score wins."""
-        journal, value = self._journal, number(score, "A score")
+        run, value = self._run, number(score, "A score")
         finite = value if math.isfinite(value) else None
         with self._mutex:
-            journal.outbox.put(
-                records.Score(known_id(id, self.count), journal.latest_round, journal.checks, finite)
-            )
-            journal.checks += 1
+            run.outbox.put(records.Score(known_id(id, self.count), run.latest_round, run.checks, finite))
+            run.checks += 1
 
     def attach(self, path: str | os.PathLike[str], name: str | None = None) -> None:
         """Store the file at `path` with the run, under `name` or its own. The view `attachments` has it.
@@ -182,12 +180,12 @@ class Recorder:
         """
         record = attachment(Path(path), name, self._secrets)
         with self._mutex:
-            self._journal.outbox.put(record)
+            self._run.outbox.put(record)
 
     def weights(self, round: int | None = None) -> dict[str, float]:
         """The charged policy's weight for each operator in `round`, by default that of the next draw."""
         with self._mutex:
-            return self._journal.tally.weights(self.round if round is None else arguments.round_number(round))
+            return self._run.tally.weights(self.round if round is None else arguments.round_number(round))
 
     def close(self, status: str = "finished") -> None:
         """Put the run into the store, with this `status`."""
@@ -195,11 +193,11 @@ class Recorder:
             if self not in _open:
                 return
             _open.discard(self)
-            self._journal.outbox.end(status)
-        self._journal.outbox.deliver()
+            self._run.outbox.end(status)
+        self._run.outbox.deliver()
         names = self._packer.names
-        for place in self._journal.history.unmeasured() if len(names) > 1 else ():
-            role = "objective" if place < len(self._journal.history.goal.objectives) else "constraint"
+        for place in self._run.history.unmeasured() if len(names) > 1 else ():
+            role = "objective" if place < len(self._run.history.goal.objectives) else "constraint"
             warnings.warn(
                 f"No candidate has a value for the {role} {names[place]!r}, so the run has no best."
                 f" Its measures are: {', '.join(names)}.",
@@ -253,7 +251,7 @@ def _close_all() -> None:
 def _disown() -> None:
     for recorder in _open:
         recorder._mutex = RLock()
-        recorder._journal.outbox.shut(
+        recorder._run.outbox.shut(
             "This recorder belongs to the parent process. Call evstore.record here, on the same path."
         )
     _open.clear()

@@ -10,7 +10,7 @@ import pyarrow as pa
 from evstore.errors import BadInput
 from evstore.events import Admitted, Drawn, Named, Scored
 from evstore.events.spec import Spec, canonical
-from evstore.recording.journal import Journal
+from evstore.recording.recorded_run import RecordedRun
 from evstore.replay.recorded import judge_logged
 from evstore.rules.history import SEED
 from evstore.rules.objectives import GOAL_KEY, Goal
@@ -47,18 +47,18 @@ def check_same(name: str, earlier: Spec, random_seed: int | None, settings: Any,
         )
 
 
-def restore(path: Path, name: str, journal: Journal) -> None:
-    """Bring a new journal to the end of the run's log."""
+def restore(path: Path, name: str, run: RecordedRun) -> None:
+    """Bring `run`, which is empty, to the end of its log."""
     with open_reader([path], _quiet) as log:
-        journal.packer.restore([named.name for named in log.events(Named, name)])
-        for drawn, judgement in judge_logged(journal.history, log.table(Drawn, name)):
+        run.packer.restore([named.name for named in log.events(Named, name)])
+        for drawn, judgement in judge_logged(run.history, log.table(Drawn, name)):
             is_draw, rounds = judgement.verdicts != SEED, drawn["round"].to_numpy()
             operators: pa.DictionaryArray = drawn["operator"].combine_chunks().dictionary_encode("encode")
             names = operators.dictionary.to_pylist()
-            journal.tally.extend(names, np.where(is_draw, operators.indices.to_numpy(), len(names)), rounds)
-            journal.count_in(is_draw, rounds)
-        journal.tally.admitted = dict.fromkeys(log.table(Admitted, name)["id"].to_pylist())
-        journal.checks = log.table(Scored, name).num_rows
+            run.tally.extend(names, np.where(is_draw, operators.indices.to_numpy(), len(names)), rounds)
+            run.count_in(is_draw, rounds)
+        run.tally.admitted = dict.fromkeys(log.table(Admitted, name)["id"].to_pylist())
+        run.checks = log.table(Scored, name).num_rows
 
 
 def _differing(was: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

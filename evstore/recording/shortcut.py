@@ -1,7 +1,7 @@
 """The path of the usual draw: one that is like an earlier one but for its numbers, and is plainly a change.
 
 Most calls end here, and a function call is a tenth of their cost. So this one function does the work of the
-journal, the history and the spool, on their own state.
+run, the history and the spool, on their own state.
 """
 
 import math
@@ -20,7 +20,7 @@ from evstore.store.recorded.columns import RowLayout
 from evstore.store.recorded.segments import STRIP_END
 
 if TYPE_CHECKING:
-    from evstore.recording.journal import Journal
+    from evstore.recording.recorded_run import RecordedRun
 
 Shortcut = Callable[[Any, Any, dict[str, Any], Any], Candidate | None]
 """Takes a parent, an operator, measures and a round, all unchecked. With None, it has added nothing."""
@@ -31,11 +31,11 @@ def no_shortcut(*_: Any) -> None:
 
 
 def shortcut(
-    journal: "Journal", names: tuple[str, ...], layout: RowLayout, tails: Mapping[str, bytes]
+    run: "RecordedRun", names: tuple[str, ...], layout: RowLayout, tails: Mapping[str, bytes]
 ) -> Shortcut:
     """For draws with exactly these measures. `tails` has the end of a row for each operator."""
-    spool, sign, operators = journal.outbox.spool, journal.history.sign, journal.tally.operators
-    firsts, parents, doubles = journal.history.for_clear_changes(layout.width)
+    spool, sign, operators = run.outbox.spool, run.history.sign, run.tally.operators
+    firsts, parents, doubles = run.history.for_clear_changes(layout.width)
     width, size, pack_row = layout.width, layout.row.size, layout.row.pack_into
     pack_values = struct.Struct(f"{width}d").pack
     in_order: Any = itemgetter(*names) if width > 1 else lambda measures: (measures[names[0]],)
@@ -66,21 +66,21 @@ def shortcut(
             return None
         if len(measures) != width:
             return None
-        if round is not None and not (type(round) is int and journal.latest_round <= round < 2**31):
+        if round is not None and not (type(round) is int and run.latest_round <= round < 2**31):
             return None
         if (end := spool.end + size) > spool.strip_limit or monotonic() >= spool.due:
             spool.open_strip(layout)
             end = spool.end + size
-        if id >= journal.round_ends or (round is not None and round != journal.latest_round):
-            journal.enter(round)
-        pack_row(spool.map, spool.end, id, parent, first * sign, gain, journal.latest_round, packed, tail)
+        if id >= run.round_ends or (round is not None and round != run.latest_round):
+            run.enter(round)
+        pack_row(spool.map, spool.end, id, parent, first * sign, gain, run.latest_round, packed, tail)
         try:
             firsts.append(first)
             parents.append(parent)
             doubles += packed
             operators.append(operator)
         except BaseException:
-            journal.forget(id)
+            run.forget(id)
             raise
         spool.words[STRIP_END] = spool.end = end
         return Candidate(id, CHANGED)

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from evstore.errors import BadInput
 from evstore.events.spec import Spec, canonical, check_run_name, now
 from evstore.recording import resuming
-from evstore.recording.journal import Journal
 from evstore.recording.measures import RISING, Packer
 from evstore.recording.outbox import Outbox
+from evstore.recording.recorded_run import RecordedRun
 from evstore.recording.recorder import Recorder, status_after
 from evstore.rules.objectives import GOAL_KEY, Constraints, Goal, Objective, Objectives
 from evstore.search.provenance import provenance
@@ -99,18 +99,18 @@ def record(
             _doubt_directions(names[: len(goal.objectives)])
         outbox.put(records.Names(position, names))
 
-    journal = Journal(outbox, Packer(goal, named), spec, goal, round_draws)
-    recorder = Recorder(journal, secrets)
+    run = RecordedRun(outbox, Packer(goal, named), spec, goal, round_draws)
+    recorder = Recorder(run, secrets)
     if earlier is not None:
         try:
-            resuming.restore(store, name, journal)
+            resuming.restore(store, name, run)
         except BaseException as error:
             recorder.close(status_after(type(error)))
             raise
         outbox.put(records.Resumption(now()))
         if any(origin[part] != earlier.about.get(part) for part in ("git", "command")):
             told = canonical(origin).encode()
-            outbox.put(records.Attachment(f"provenance-from-{journal.count}.json", told, now()))
+            outbox.put(records.Attachment(f"provenance-from-{run.count}.json", told, now()))
     return recorder
 
 

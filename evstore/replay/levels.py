@@ -62,7 +62,7 @@ class Verified:
 
 
 @dataclass(frozen=True)
-class Setting:
+class SharedByRuns:
     """What all the runs of one replay share."""
 
     log: Log
@@ -73,7 +73,7 @@ class Setting:
     shown: dict[str, Shown]
 
 
-def verify_run(setting: Setting, run: str, stretches: Iterable[Stretch]) -> Verified:
+def verify_run(shared: SharedByRuns, run: str, stretches: Iterable[Stretch]) -> Verified:
     seals, levels = SealChecker(run), None
     for stretch in _under_one_setting(stretches):
         against_rules = None
@@ -82,8 +82,8 @@ def verify_run(setting: Setting, run: str, stretches: Iterable[Stretch]) -> Veri
             if broken and (levels is None or logged.seal is None):
                 raise broken.difference
             if levels is None:
-                with setting.log.decoding(run):
-                    levels = _Levels(setting, run, Spec.of(logged.batch))
+                with shared.log.decoding(run):
+                    levels = _Levels(shared, run, Spec.of(logged.batch))
             if not place:
                 against_rules = _attempt(run, stretch.ends[-1], partial(levels.check_rules, stretch))
             found = [_attempt(run, logged.last, partial(levels.check_batch, logged)), against_rules, broken]
@@ -96,17 +96,17 @@ def verify_run(setting: Setting, run: str, stretches: Iterable[Stretch]) -> Veri
 
 
 class _Levels:
-    def __init__(self, setting: Setting, run: str, spec: Spec) -> None:
-        self._setting, self._run, self._spec = setting, run, spec
+    def __init__(self, shared: SharedByRuns, run: str, spec: Spec) -> None:
+        self._shared, self._run, self._spec = shared, run, spec
         self._rules: RuleChecker | None = None
         self._player: Player | None = None
         self._deriver = _DERIVERS[spec.kind](run, spec) if spec.kind in UNDRIVEN else None
         if self._deriver is None:
-            self._today = today = setting.kinds.versions_of(spec.kind)
-            self._rules = RuleChecker(setting.shown.get(run, {}))
-            if today.strategy in (spec.versions.strategy, *setting.upgrades.get(run, ())):
-                kind = setting.kinds.kind_named(spec.kind)
-                workers = setting.workers if kind.EXECUTES else None
+            self._today = today = shared.kinds.versions_of(spec.kind)
+            self._rules = RuleChecker(shared.shown.get(run, {}))
+            if today.strategy in (spec.versions.strategy, *shared.upgrades.get(run, ())):
+                kind = shared.kinds.kind_named(spec.kind)
+                workers = shared.workers if kind.EXECUTES else None
                 self._player = Player(run, spec, kind, today, workers, self._rebuilt)
 
     def check_rules(self, stretch: Stretch) -> None:
@@ -137,7 +137,7 @@ class _Levels:
         versions, today = self._spec.versions, self._today
         if versions != today:
             why_not = "another version made them"
-        elif self._setting.kinds.kind_named(self._spec.kind).EXECUTES:
+        elif self._shared.kinds.kind_named(self._spec.kind).EXECUTES:
             why_not = "that needs --execute"
         else:
             why_not = "that would run code from a store"
@@ -155,8 +155,8 @@ class _Levels:
         return derived, taken, levels
 
     def _rebuilt(self, ids: Iterable[int]) -> dict[int, Any]:
-        contents = self._setting.kinds.kind_named(self._spec.kind).contents(self._spec)
-        return dict(rebuild(self._setting.log, self._run, contents, ids))
+        contents = self._shared.kinds.kind_named(self._spec.kind).contents(self._spec)
+        return dict(rebuild(self._shared.log, self._run, contents, ids))
 
 
 def _extent(first_round: int | None, why_not: str) -> str:

@@ -14,8 +14,8 @@ from evstore.replay.difference import compare
 from evstore.rules.front import add_standings
 from evstore.rules.history import NO_MARK, NO_PARENT, History, Judgement
 from evstore.rules.objectives import Goal
-from evstore.store.log import Logged
 from evstore.store.recorded.columns import judged
+from evstore.store.stretches import Logged
 
 _CHUNK_VALUES = 2**21
 

@@ -8,14 +8,15 @@ from evstore.replay.difference import Difference
 from evstore.store.database.attach import reading
 from evstore.store.hashes import START, Chain
 from evstore.store.log import Log
-from evstore.store.schema import TABLES
+from evstore.store.schema import Seal
 from evstore.store.stretches import Logged
 from evstore.store.views import sql_file
 
 
 def check_strays(log: Log) -> None:
     """Raise a `Difference` at an event that belongs to no run, and so lies under no seal."""
-    rows = "\nunion all\n".join(f"select '{t}' as name, run, seq from {t}" for t in map(table_name, TABLES))
+    tables = map(table_name, (*log.kinds(), Seal))
+    rows = "\nunion all\n".join(f"select '{table}' as name, run, seq from {table}" for table in tables)
     with reading(log.label):
         strays = log.connection.execute(
             sql_file("queries/strays").replace("/* all events */", rows)

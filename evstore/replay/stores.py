@@ -12,7 +12,7 @@ from loky import cpu_count
 
 from evstore.errors import EvstoreError
 from evstore.replay.choices import Shown
-from evstore.replay.levels import Setting, Verified, verify_run
+from evstore.replay.levels import SharedByRuns, Verified, verify_run
 from evstore.replay.seals import check_strays
 from evstore.search.kind import Kinds
 from evstore.search.workers import Workers
@@ -48,9 +48,9 @@ def verify_runs(log: Log, kinds: Kinds, runs: list[str], workers: Workers | None
     upgrades = defaultdict(set)
     for run, strategy in log.query("replay_upgrades"):
         upgrades[run].add(strategy)
-    setting = Setting(log, kinds, workers, upgrades, _shown_weights(log))
+    shared = SharedByRuns(log, kinds, workers, upgrades, _shown_weights(log))
     by_run = groupby(log.stretches(runs), key=lambda stretch: stretch.run)
-    return [verify_run(setting, run, stretches) for run, stretches in by_run]
+    return [verify_run(shared, run, stretches) for run, stretches in by_run]
 
 
 def _verified_together(reader: Reader, kinds: Kinds, memory_limit: str | None) -> list[Verified]:

@@ -38,11 +38,11 @@ def identity_of(path: Path) -> str | None:
 
 def with_identity(store: bytes, identity: str) -> bytes:
     """The same file under another identity. The header is that of DuckDB's storage version 1.4."""
-    data = bytearray(store)
+    data = bytearray(store[: _CHECKED.stop])
     data[_IDENTITY] = bytes.fromhex(identity)
     words = (word * 0xBF58476D1CE4E5B9 % 2**64 for (word,) in struct.iter_unpack("<Q", data[_CHECKED]))
     data[:8] = reduce(xor, words, 5381).to_bytes(8, "little")
-    return bytes(data)
+    return bytes(data) + store[_CHECKED.stop :]
 
 
 def is_store(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """Reading runs back as batches of events, from any connection that shows the `log_*` tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -9,14 +9,13 @@ import duckdb
 import pyarrow as pa
 
 from evstore.errors import BadInput, Damaged, EvstoreError
-from evstore.events import Event, Given, Named, Retuned, Started, Upgraded
+from evstore.events import KINDS, Event, Given, Named, Retuned, Started, Upgraded
 from evstore.events.base import schema, table_name
 from evstore.events.batch import Batch, as_events
 from evstore.events.spec import Spec
 from evstore.store.database.attach import reading
 from evstore.store.hashes import Chain
-from evstore.store.stretches import Logged as Logged
-from evstore.store.stretches import Stretch, read_stretches
+from evstore.store.stretches import Logged, Stretch, read_stretches
 from evstore.store.views import sql_file
 
 E = TypeVar("E", bound=Event)
@@ -24,9 +23,15 @@ FIRST, LAST = -(2**63), 2**63 - 1
 
 
 class Log:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, label: str) -> None:
-        self.connection = connection
-        self.label = label
+    """`kinds` may leave out those of which there is no event, as each table in a query takes time to plan."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        label: str,
+        kinds: Callable[[], Sequence[type[Event]]] = lambda: KINDS,
+    ) -> None:
+        self.connection, self.label, self.kinds = connection, label, kinds
 
     def query(self, name: str, **parameters: Any) -> list[tuple[Any, ...]]:
         """The rows of a file in `sql/queries`."""
@@ -108,7 +113,7 @@ class Log:
     def stretches(self, runs: Sequence[str], first: int = FIRST, last: int = LAST) -> Iterator[Stretch]:
         """The same for each run in turn, as many batches at a time as fit."""
         with reading(self.label):
-            yield from read_stretches(self.connection, runs, first, last)
+            yield from read_stretches(self.connection, self.kinds(), runs, first, last)
 
     def _opening(self, run: str) -> Chain:
         return Chain(*next(iter(self.query("opening", run=run)), ()))

@@ -58,7 +58,7 @@ class Reader(Log):
             if not spills:
                 self.connection.execute("set disabled_filesystems = 'LocalFileSystem'")
             self.connection.execute("set lock_configuration = true")
-            self._union, self._live = loader.union, loader.live
+            self._union, self._live, self.kinds = loader.union, loader.live, loader.union.kinds
             self._show(None)
         except BaseException:
             self.close()

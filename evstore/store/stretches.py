@@ -79,10 +79,14 @@ class _Piece:
 
 
 def read_stretches(
-    connection: duckdb.DuckDBPyConnection, runs: Sequence[str], first: int, last: int
+    connection: duckdb.DuckDBPyConnection,
+    present: Sequence[type[Event]],
+    runs: Sequence[str],
+    first: int,
+    last: int,
 ) -> Iterator[Stretch]:
     """Every event from `first` to `last` of each run in turn. A batch is never divided."""
-    kinds, large = _sizes(connection, runs, first, last)
+    kinds, large = _sizes(connection, present, runs, first, last)
     whole: list[_Piece] = []
     size = 0
     for run, (ends, seals) in zip(runs, _by_run(connection, Seal, runs, first, last), strict=True):
@@ -101,10 +105,14 @@ def read_stretches(
 
 
 def _sizes(
-    connection: duckdb.DuckDBPyConnection, runs: Sequence[str], first: int, last: int
+    connection: duckdb.DuckDBPyConnection,
+    present: Sequence[type[Event]],
+    runs: Sequence[str],
+    first: int,
+    last: int,
 ) -> tuple[dict[str, set[str]], dict[str, list[tuple[int, int]]]]:
     """By run: the tables that hold its events, and the `seq` and bytes of its large ones."""
-    query = "\nunion all\n".join(map(_sizes_query, KINDS))
+    query = "\nunion all\n".join(map(_sizes_query, present or KINDS))
     kinds, large = defaultdict(set), defaultdict(list)
     for table, run, seq, size in connection.execute(query, _asked(runs, first, last)).fetchall():
         kinds[run].add(table)

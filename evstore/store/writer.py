@@ -10,6 +10,7 @@ from typing import Self
 import duckdb
 
 from evstore.errors import BadInput, Halted
+from evstore.events import KINDS
 from evstore.events.batch import Batch
 from evstore.store.appender import Appender
 from evstore.store.database.attach import reading
@@ -33,9 +34,8 @@ from evstore.store.waiting.gathering import Waiting
 from evstore.store.waiting.leftovers import Leftovers
 from evstore.store.waiting.pending import PendingEvents
 
-__all__ = ["Writer", "cannot_write"]
-
 _LOOK_INTERVAL_S = 0.25
+_SHORT_ROW_BYTES = 200
 
 
 class Writer:
@@ -76,7 +76,7 @@ class Writer:
     def __enter__(self) -> Self:
         try:
             with self._writing():
-                self.site.mention_leftovers()
+                self.site.mention_other_folders()
                 (self.site.folder / files.DRIVEN).unlink(missing_ok=True)
                 others.settle(self.site)
                 self.pending = self._read_pending()
@@ -109,7 +109,7 @@ class Writer:
             if self._union.add_rows("store", self.pending.rows[self._shown_rows :]) or is_new:
                 self._union.show()
             self._shown_rows = len(self.pending.rows)
-        return Log(connection, str(self.site.shown))
+        return Log(connection, str(self.site.shown), lambda: self._union.kinds() if self._union else KINDS)
 
     def free_name(self, wanted: str) -> str:
         drain.begin_runs(self.pending, segments.spools_in(self.site.folder))
@@ -182,7 +182,7 @@ class Writer:
         self._check_published()
         self._announce()
         for _ in waiting.add_to(self.pending, growing=False):
-            if self.pending.bytes > FLUSH_BYTES:
+            if self._is_full():
                 self._write(in_place=True)
         if (first := self._first) is not None:
             self._first = None
@@ -224,6 +224,13 @@ class Writer:
                 save_batches(file, {run: was for run, was in follows.items() if was != chains[run]}, rows)
                 self._saved_bytes = file.tell()
             self._saved, self._saved_rows = chains, len(self.pending.rows)
+
+    def _is_full(self) -> bool:
+        """Short rows wait until they are more, as each write makes DuckDB redo its last row group."""
+        if (size := self.pending.bytes) <= FLUSH_BYTES:
+            return False
+        rows = sum(table.num_rows for _, table in self.pending.rows)
+        return size > _SHORT_ROW_BYTES * rows or size > 4 * FLUSH_BYTES
 
     def _is_due(self) -> bool:
         spools = segments.spools_in(self.site.folder)

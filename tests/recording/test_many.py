@@ -249,7 +249,7 @@ def test_an_interrupted_call_leaves_no_trace(db, monkeypatch):
             for loss in (9.0, 8.0, 7.0):
                 run.draw(None, "a", {"loss": loss, "size": 1})
             with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-                patch.setattr(run._journal.outbox, "put", interrupt)
+                patch.setattr(run._run.outbox, "put", interrupt)
                 patch.setattr("evstore.recording.shortcut.monotonic", lambda: interrupt(None))
                 run.draw(2, "a", {"loss": 1.0, "size": 1})
             assert run.draw(2, "a", {"loss": 7.0, "size": 1}) == evstore.Candidate(3, "no-op")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 import evstore
 from evstore import problems
 from evstore.events import Admitted, Drawn, Folded, Started
-from evstore.replay.levels import Setting, verify_run
+from evstore.replay.levels import SharedByRuns, verify_run
 from evstore.store.hashes import ROUND
 from evstore.store.reader import Reader
 from tests.engine.tampering import history_of, sealed
@@ -84,16 +84,16 @@ def claiming(history, **claims):
 )
 def test_a_forged_decision_is_found_by_the_rules_alone(tmp_path, name):
     with Reader([unpacked(name, tmp_path)]) as reader:
-        run, setting = reader.runs()[-1], Setting(reader, problems, None, {}, {})
+        run, shared = reader.runs()[-1], SharedByRuns(reader, problems, None, {}, {})
         # No loop has this version, so none is played again.
         history, missed = claiming(history_of(reader, run), engine=99), []
         if kind_of(name) == "imported":
             # Nor may a format whose figures are rounded be an excuse.
             history = claiming(history, about='{"format": "openevolve"}')
-        assert verify_run(setting, run, [sealed(run, history)]).levels["rules"] == "checked"
+        assert verify_run(shared, run, [sealed(run, history)]).levels["rules"] == "checked"
         for what, forged in forgeries(history, name).items():
             try:
-                verify_run(setting, run, [sealed(run, forged)])
+                verify_run(shared, run, [sealed(run, forged)])
                 missed.append(what)
             except evstore.Difference as difference:
                 assert "seal" not in difference.details["field"], what

@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import mul
 from typing import Any, Self
 
 from evstore.errors import BadInput
@@ -66,7 +67,8 @@ class Scoring:
 
     def row(self, own: Any, measured: Any) -> list[float]:
         """From what the problem `own` measured, with NaN for a measure that is missing."""
-        if isinstance(measured, float) and len(self.names) == 1:
+        is_number = isinstance(measured, float) or (type(measured) is int and abs(measured) < 2**63)
+        if is_number and len(self.names) == 1:
             return [float(measured)]
         row: list[Any] = list(map(by_name(own, measured).get, self.names))
         try:
@@ -81,8 +83,8 @@ class Scoring:
     def loss(self, row: list[float]) -> float:
         """As `steps.loss_of` sums it. NaN if a measure is not finite."""
         loss = 0.0
-        for value, weight in zip(row, self.weights):  # noqa: B905 - the keyword doubles the cost
-            loss += value * weight
+        for term in map(mul, row, self.weights):
+            loss += term
         return loss if loss - loss == 0 else math.nan
 
 

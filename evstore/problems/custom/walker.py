@@ -15,7 +15,7 @@ from evstore.problems.custom.numbers import number
 from evstore.problems.custom.scoring import Scoring
 from evstore.rules.screen import survives
 from evstore.search.outside import Outside
-from evstore.search.walks.walker import Judged, Lane, Measurement, Seed, Seeding, Walk
+from evstore.search.walks.walker import Appraisal, Lane, Measurement, Seed, Seeding, Walk
 
 CROSSOVER = "crossover"
 
@@ -97,7 +97,7 @@ class ProblemWalker:
     def merge(self, parent: bytes, heads: Sequence[bytes]) -> Walk[bytes]:
         raise TypeError("A user's problem runs with merges off.")
 
-    def evaluate(self, content: bytes) -> Judged:
+    def evaluate(self, content: bytes) -> Appraisal:
         """An infeasible candidate is scored by its loss, so that no evaluator can make it the result."""
         judges, goal = hasattr(self.own, "evaluate"), self.scoring.goal
         row = self._row(content) if goal.constraints or not judges else []
@@ -107,7 +107,7 @@ class ProblemWalker:
             score = self.scoring.loss(row) * (-1 if goal.higher_is_better else 1)
         if not math.isfinite(score):
             raise BadInput(f"The problem's evaluate returned {score}, and must return a finite number.")
-        return Judged(score=score)
+        return Appraisal(score=score)
 
     def _row(self, content: bytes) -> list[float]:
         return self.scoring.row(self.own, self.own.measure(codec_of(self.own)[1](content)))

@@ -10,9 +10,10 @@ import numpy as np
 
 from evstore.errors import BadInput
 from evstore.problems.custom.numbers import number
-from evstore.recording.adapters.tap import Tap, Where
+from evstore.recording.adapters.tap import Tap
 from evstore.recording.arguments import Candidates
 from evstore.recording.recorder import Recorder
+from evstore.store.opening import Where
 
 _OPERATOR = "sample"
 

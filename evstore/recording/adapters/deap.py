@@ -6,7 +6,8 @@ from typing import Any
 from uuid import uuid4
 
 from evstore.errors import BadInput
-from evstore.recording.adapters.tap import Hook, Tap, Where, draw_storable
+from evstore.recording.adapters.tap import Hook, Tap, draw_storable
+from evstore.store.opening import Where
 
 _MARK = "_evstore"
 """An individual's attribute: the run's token, ids, and the operators used since those were evaluated.

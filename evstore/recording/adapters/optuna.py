@@ -7,7 +7,8 @@ from numbers import Real
 from typing import Any
 
 from evstore.errors import BadInput
-from evstore.recording.adapters.tap import Tap, Where, draw_storable
+from evstore.recording.adapters.tap import Tap, draw_storable
+from evstore.store.opening import Where
 
 _VIOLATION = "violation"
 

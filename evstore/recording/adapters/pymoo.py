@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from evstore.errors import BadInput
-from evstore.recording.adapters.tap import Hook, Tap, Where, draw_storable
+from evstore.recording.adapters.tap import Hook, Tap, draw_storable
+from evstore.store.opening import Where
 
 _MARK = "evstore_parents"
 _EQUALITY_TOLERANCE = 1e-4

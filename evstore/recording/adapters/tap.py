@@ -1,6 +1,5 @@
 """What the adapters share: listening in on a library's calls for the length of a `with` block."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -13,8 +12,8 @@ from evstore.problems.plain import Unstorable
 from evstore.recording.recorder import Recorder, status_after
 from evstore.recording.starting import record
 from evstore.rules.objectives import Goal
+from evstore.store.opening import Where
 
-Where = str | os.PathLike[str]
 _ABSENT = object()
 
 

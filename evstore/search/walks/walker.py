@@ -54,9 +54,6 @@ class Appraisal:
     """Such as `stacked_translates`."""
 
 
-Judged = Appraisal
-
-
 @dataclass(frozen=True, kw_only=True)
 class Lane(Generic[G]):
     round: int

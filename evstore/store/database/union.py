@@ -6,7 +6,7 @@ from typing import NamedTuple
 import duckdb
 import pyarrow as pa
 
-from evstore.events import Ended, Event
+from evstore.events import KINDS, Ended, Event
 from evstore.events.base import table_name
 from evstore.store.appender import Rows, by_kind
 from evstore.store.log import LAST
@@ -86,6 +86,10 @@ class Union:
                 self._connection.execute(
                     sql_file("queries/rename_held").replace("log_table", table_name(kind))
                 )
+
+    def kinds(self) -> list[type[Event]]:
+        """Those of which it has any event."""
+        return [kind for kind in KINDS if self._attached[kind] or kind in self._held]
 
     def show(self, cut: Cut | None = None) -> None:
         """Give each table's name to all its rows."""

@@ -95,7 +95,7 @@ class Site:
                     files.sync(self._veiled)
                     self._veiled.replace(self.path)
 
-    def mention_leftovers(self) -> None:
+    def mention_other_folders(self) -> None:
         """Say what waits under the store's name, and will never be added to it."""
         for path in files.other_folders(self.path, self.identity) if self._is_new else ():
             self.warn(f"{path} belongs to an earlier {self.path.name}. If that is gone, delete it too.")

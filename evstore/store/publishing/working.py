@@ -18,7 +18,7 @@ from evstore.store.appender import Rows, by_kind
 from evstore.store.database.attach import attach, check_tables, confine, connect
 from evstore.store.database.blank import is_blank
 from evstore.store.database.union import insert
-from evstore.store.database.upkeep import Upkeep
+from evstore.store.database.upkeep import Upkeep, definitions
 from evstore.store.disk import files, others
 from evstore.store.disk.access import SMALL_BYTES, alone_with
 from evstore.store.disk.site import Site
@@ -44,6 +44,9 @@ class WorkingFile:
         self._confined: tuple[Path, Path] | None = None
         self._is_attached = self.is_copy = False
         self._checked: tuple[object, Lacking] = (None, {})
+        """The stamp of the file whose tables were last checked, and what they lack."""
+        self._upkeep: Upkeep | None = None
+        """That file's, if it is known. It is slow to look up."""
         self._copied: object = None
         self.close()
 
@@ -56,7 +59,7 @@ class WorkingFile:
         stamp = files.stamp(self.path)
         if files.write_ahead_log(self.path).exists() or not is_blank(self.path, self._site.identity):
             return False
-        self._checked = stamp, {}
+        self._checked, self._upkeep = (stamp, {}), Upkeep(definitions(), live=[])
         return True
 
     def read(self) -> tuple[duckdb.DuckDBPyConnection, Lacking]:
@@ -136,7 +139,7 @@ class WorkingFile:
         with self._transaction() as connection:
             if self._checked[1]:
                 migrate(connection, self._checked[1])
-            upkeep = Upkeep.read(connection, self.path.stat().st_size)
+            upkeep, self._upkeep = self._upkeep or Upkeep.read(connection, self.path.stat().st_size), None
             for kind, table in tables.items():
                 insert(connection, table_name(kind), table)
                 if (size := table.nbytes) > _BULKY_ROW_BYTES * table.num_rows:
@@ -145,7 +148,7 @@ class WorkingFile:
                 change(connection)
             upkeep.bring_up_to_date(connection, live, new_measures=Named in tables or change is not None)
             connection.execute(f"set max_vacuum_tasks = {100 * upkeep.may_merge}")
-        self._checked = files.stamp(self.path), {}
+        self._checked, self._upkeep = (files.stamp(self.path), {}), upkeep
 
     @contextmanager
     def _transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -172,6 +175,7 @@ class WorkingFile:
             self._is_attached = True
             if self._checked[0] != (stamp := files.stamp(file)):
                 self._checked = stamp, check_tables(self._connection, {"store": shown})["store"]
+                self._upkeep = None
         except BaseException:
             self._disconnect()
             raise

@@ -22,7 +22,7 @@ from evstore.store.recorded.columns import NONE
 _CHANGED = columns.VERDICTS.index("changed")
 
 
-class Journal:
+class RecordedRun:
     """For one thread at a time. It takes arguments that have been checked."""
 
     def __init__(self, outbox: Outbox, packer: Packer, spec: Spec, goal: Goal, round_draws: int) -> None:
