@@ -17,6 +17,9 @@ from evstore_cli.terminal import say, show
 @click.option("--watch", metavar="GLOB", multiple=True, help="The files that an edit may change.")
 @click.option("--validate", metavar="CMD", help="A command that each edit must pass, such as the tests.")
 @click.option(
+    "--link", metavar="PATH", multiple=True, help="Data that commands only read, and so need no copy."
+)
+@click.option(
     "--name", metavar="NAME", help="Of the run, and of the branch evstore/NAME. [default: the folder's]"
 )
 @click.option("--db", type=PATH, help="The store. [default: run.duckdb, shared with the main worktree]")
@@ -26,6 +29,7 @@ def command(
     maximize: str | None,
     watch: tuple[str, ...],
     validate: str | None,
+    link: tuple[str, ...],
     name: str | None,
     db: Path | None,
 ) -> None:
@@ -42,6 +46,11 @@ def command(
     from evstore.problems.code.tries.suggesting import TaskText
 
     given = TaskText(
-        fitness=fitness, minimize=minimize, maximize=maximize, watch=watch or None, validate=validate
+        fitness=fitness,
+        minimize=minimize,
+        maximize=maximize,
+        watch=watch or None,
+        validate=validate,
+        link=link or None,
     )
     start_loop(Path.cwd(), given, db, name, show, say)

@@ -63,10 +63,10 @@ print('{"winner": "%s"}' % winner)
 """
 
 COUNTING_EVALUATOR = """
-import os, runpy
+import runpy
 
 def evaluate(path):
-    with open(os.path.dirname(__file__) + "/evaluations.log", "a") as log:
+    with open("{task}/evaluations.log", "a") as log:
         log.write(repr(open(path).read()) + "\\n")
     return {"combined_score": runpy.run_path(path)["X"]}
 """
@@ -96,6 +96,8 @@ def game_task(folder, ideas, main=SOURCE, **keys):
 
 
 def score_task(folder, program="X = 1\n", evaluator=COUNTING_EVALUATOR, **files):
+    """`{task}` in the evaluator is the real folder, where a log outlives the evaluation."""
+    evaluator = evaluator.replace("{task}", str(folder / "task"))
     others = {name.replace("_yaml", ".yaml"): text for name, text in files.items()}
     return write(folder / "task", {"initial_program.py": program, "evaluator.py": evaluator} | others)
 

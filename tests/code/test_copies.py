@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from evstore.errors import Halted
+from evstore.errors import BadInput, Halted
 from evstore.problems.code.running import listing
 from tests.code.tasks import committed, repository, rig_for, score_task, snapshot, step, write
 
@@ -80,29 +80,85 @@ def test_an_editable_install_loads_the_copy(tmp_path, how):
         assert step(rig.score, {"src/pkg/core.py": "SPEED = MORE = 4"}).score == 8
 
 
-def test_data_that_is_too_large_to_copy_is_linked(tmp_path, monkeypatch):
+def test_a_write_into_ignored_data_stays_in_its_copy_however_many_files_it_has(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "_MOST_BUILT_FILES", 3)
+    bench = """
+        import glob, os
+        print("score:", len(glob.glob("data/*") + glob.glob("build/*")), "size:", os.path.getsize("data/0"))
+        open("data/0", "a").write("more"); open("data/new", "w"); os.remove("data/1")
+    """
+    files = {f"{folder}/{n}": "" for n in range(5) for folder in ("data", "build")} | {"bench.py": bench}
+    before = snapshot(task := committed(repository(tmp_path, files)))
+    with rig_for(task) as rig:
+        assert [(one.score, one.measures) for one in (step(rig.score), step(rig.score))] == [
+            (5, {"size": 0})
+        ] * 2
+    assert snapshot(task) == before
+
+
+def test_data_past_the_limit_is_refused_unless_it_is_linked(tmp_path, monkeypatch):
     monkeypatch.setattr(listing, "MAX_DATA_FILES", 3)
     bench = "import os\nprint('score:', len(os.listdir('data')) * os.path.islink('data'))"
-    files = {f"{folder}/{n}": "" for n in range(5) for folder in ("data", "build")} | {"bench.py": bench}
-    with rig_for(committed(repository(tmp_path, files))) as rig:
+    files = {f"data/{n}": "" for n in range(5)} | {"bench.py": bench}
+    committed(repository(tmp_path, files))
+    for link, said in (
+        (None, r'link = \["data"\]'),
+        ("pkg", "part of the source"),
+        ("../task", "no file or"),
+    ):
+        with pytest.raises(BadInput, match=said), rig_for(repository(tmp_path, files, link=link)):
+            pass
+    with rig_for(repository(tmp_path, files, link="data/")) as rig:
         assert [step(rig.score).score for _ in range(2)] == [5, 5]
-        assert rig.launcher.copies.too_large == ["data"]
 
 
-def test_of_data_that_is_too_large_only_the_large_files_are_shared(tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_DATA_MB", 1)
+def test_large_data_is_copied_once_and_a_write_to_it_stops_the_run_and_spares_the_users(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(listing, "OWN_DATA_MB", 1)
     task = committed(repository(tmp_path, {"data/large": bytes(2 << 20), "data/small": "mine"}))
-    before, writes = (
-        snapshot(task),
-        "SPEED = len(open('data/large').read()); MORE = 0; open('data/{}', 'w')".format,
-    )
+    before = snapshot(task)
+    writes = "SPEED = len(open('data/large').read()); MORE = 0; open('data/{}', 'w')".format
     with rig_for(task) as rig:
-        assert {step(rig.score, {"pkg/core.py": writes(name)}).score for name in ("small", "new")} == {
-            2 << 20
-        }
-        assert snapshot(task) == before
-        with pytest.raises(Halted, match="data/large changed"):
+        for name in ("small", "new"):
+            assert step(rig.score, {"pkg/core.py": writes(name)}).score == 2 << 20
+        with pytest.raises(Halted, match="wrote to data/large"):
             step(rig.score, {"pkg/core.py": writes("large")})
+    assert snapshot(task) == before
+
+
+def test_the_links_of_node_packages_lead_into_the_copy(tmp_path):
+    tool = '#!/bin/sh\ncd "$(dirname "$(readlink -f "$0")")" && echo score: $(cat ../own/core.py) | tee log\n'
+    files = {".gitignore": "node_modules", "node_modules/tool/run": tool, "pkg/core.py": "1"}
+    task = committed(repository(tmp_path, files, fitness="node_modules/.bin/tool"))
+    (task / "node_modules/tool/run").chmod(0o755)
+    (task / "node_modules/.bin").mkdir()
+    (task / "node_modules/.bin/tool").symlink_to("../tool/run")
+    (task / "node_modules/own").symlink_to("../pkg")
+    with rig_for(task) as rig:
+        assert [step(rig.score, {"pkg/core.py": text}).score for text in "23"] == [2, 3]
+    assert not (task / "node_modules/tool/log").exists()
+
+
+BESIDE_ITSELF = """
+    from pathlib import Path
+    import helper
+    HERE = Path(__file__).resolve().parent
+    def evaluate(path):
+        (HERE / "temp").mkdir()
+        (HERE / "notes.txt").write_text("the evaluator's")
+        return {"combined_score": int((HERE.parent / "common/number").read_text()), "where": str(HERE / "a")}
+"""
+
+
+def test_an_evaluator_writes_beside_its_file_in_the_copy_and_reads_what_lies_above(tmp_path):
+    helper = "open(__file__ + '.cache', 'x').close()"
+    task = write(score_task(tmp_path, "0", BESIDE_ITSELF), {"notes.txt": "mine", "helper.py": helper})
+    before = snapshot(write(tmp_path, {"common/number": "7"}))
+    with rig_for(task) as rig:
+        assert [(one.score, one.text) for one in (step(rig.score), step(rig.score))] == [(7, "where: a")] * 2
+    assert snapshot(tmp_path) == before
+    assert not (task / "temp").exists()
 
 
 def test_an_agent_sees_its_own_edit_alone_in_git(tmp_path):

@@ -9,11 +9,11 @@ from evstore.rules.pool import survivors
 from tests.code.tasks import SCORE, log, one, rows, run, score_task, toml, write
 
 NOISY = """
-import os, random, runpy
+import random, runpy
 
 def evaluate(path):
     program = runpy.run_path(path)
-    with open(os.path.dirname(__file__) + "/count.log", "a") as count:
+    with open("{task}/count.log", "a") as count:
         count.write(".")
         count.flush()
         noise = random.Random(count.tell()).gauss(0, 0.25)

@@ -5,7 +5,8 @@ import stat
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from threading import Event, Lock
@@ -17,6 +18,7 @@ from evstore.problems.code.git import Ignored
 from evstore.problems.code.program import Program, Source
 from evstore.problems.code.running.copy import Copy, Held, Stamp, stamp
 from evstore.problems.code.running.listing import Tree, survey, walk
+from evstore.problems.code.running.sharing import SharedData
 from evstore.problems.code.running.supervisors import Supervisor
 from evstore.problems.code.task.definition import Task
 from evstore.problems.code.watching import is_storable
@@ -34,9 +36,9 @@ class Copies:
     def __init__(self, task: Task, source: Source) -> None:
         self._task, self._source = task, source
         self.ignored = Ignored(task.folder, task.settings.source, source.first)
-        self.tree = survey(task.folder, task.settings.source, self.ignored)
-        self.too_large = list(self.tree.links)
-        self.tree.links += task.environments
+        self.tree = survey(task.folder, task.settings.source, self.ignored, task.linked)
+        self.tree.links |= {name: str(task.folder / name) for name in task.environments}
+        self._shared: SharedData | None = None
         self._views: dict[Role, tuple[Tree, dict[str, Stamp]]] = {}
         self._idle: defaultdict[Role, list[Copy]] = defaultdict(list)
         self._holder: Supervisor | None = None
@@ -46,16 +48,15 @@ class Copies:
         if self._holder is not None:
             self._holder.close()
 
-    def linked_folders(self) -> str | None:
-        """What to tell the user, once, of data that a command could write into unnoticed."""
-        folders = [path for path in self.too_large if (self._task.folder / path).is_dir()]
-        if not folders:
-            return None
-        return f"Too many files to copy, and so linked: {', '.join(folders)}. A write there reaches your own."
+    def check(self) -> None:
+        """Raise `Halted` if a command has written to data that the copies share."""
+        if self._shared is not None and self._shared.folder.exists():
+            self._shared.check()
 
-    def add(self, folder: Path, held: Held) -> Copy:
-        """Use a candidate's copy that an earlier process left in `folder`."""
-        copy = Copy(folder, self._task.folder, self._view("candidate")[0], self.ignored, held)
+    def add(self, scratch: Path, held: Held) -> Copy:
+        """Use the shared data and the candidate's copy that an earlier process left in `scratch`."""
+        self._shared = SharedData(self._task.folder, self.tree, scratch / "shared")
+        copy = self._copy(scratch / "job0" / "candidate", "candidate", held)
         self._idle["candidate"].append(copy)
         return copy
 
@@ -87,10 +88,19 @@ class Copies:
     def _new(self, role: Role) -> Copy:
         with self._lock:
             if self._holder is None or self._holder.has_ended():
-                self._holder = holder(self._task)
-            name = "parent" if role == "parent" else "candidate"
-            folder = self._holder.scratch / f"job{next(self._numbers)}" / name
-            return Copy(folder, self._task.folder, self._view(role)[0], self.ignored)
+                keeper = holder(self._task)
+                self._shared = SharedData(self._task.folder, self.tree, keeper.scratch / "shared")
+                self._holder = keeper
+            job = self._holder.scratch / f"job{next(self._numbers)}"
+            if self._task.evaluator is not None:
+                return self._copy(_among_its_neighbours(self._task.folder, job / "root"), role)
+            return self._copy(job / ("parent" if role == "parent" else "candidate"), role)
+
+    def _copy(self, folder: Path, role: Role, held: Held | None = None) -> Copy:
+        assert self._shared is not None
+        tree = self._view(role)[0]
+        links = tree.links | {path: str(self._shared.folder / path) for path in tree.shared}
+        return Copy(folder, self._task.folder, replace(tree, links=links), self.ignored, held)
 
     def _reset(self, copy: Copy, role: Role, program: Program, fresh: bool) -> None:
         taken = self._view(role)[1]
@@ -114,6 +124,20 @@ class Copies:
             }
             self._views[role] = tree, taken
         return self._views[role]
+
+
+def _among_its_neighbours(task: Path, root: Path) -> Path:
+    """A place under `root` for a copy, with links to all that lies beside and above the task folder.
+
+    An evaluator may look for data or modules by going up from its `__file__`, which is in the copy.
+    """
+    for below in (task, *task.parents[:-1]):
+        above = root / below.parent.relative_to("/")
+        above.mkdir(parents=True, exist_ok=True)
+        with suppress(PermissionError):
+            for neighbour in set(below.parent.iterdir()) - {below}:
+                (above / neighbour.name).symlink_to(neighbour)
+    return root / task.relative_to("/")
 
 
 def holder(task: Task) -> Supervisor:

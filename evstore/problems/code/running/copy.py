@@ -63,9 +63,9 @@ class Copy:
         for path in new | (spoilt & wanted.keys()) - built:
             dated = path in stored or (path in new and bool(built))
             self._put(path, wanted[path], moment_ns if dated else None)
-        for path in self._tree.links:
+        for path, target in self._tree.links.items():
             (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            os.symlink(self._task / path, self.folder / path)
+            os.symlink(target, self.folder / path)
 
     def entries(self, spare: Container[str] = (), path: str = "") -> Iterator[tuple[str, os.stat_result]]:
         """All that is there, a folder before its content. Links are not followed."""

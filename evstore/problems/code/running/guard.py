@@ -24,27 +24,17 @@ def mark(place: str) -> str | None:
 
 
 class Guard:
-    """`paths` are read from `task`. A file that is only touched has not changed.
+    """`paths` are read from `task`. A file that is only touched has not changed."""
 
-    `linked` is the data that copies link to, and through which a command could write.
-    """
-
-    def __init__(self, task: Path, paths: Iterable[str], linked: Iterable[str] = ()) -> None:
-        self._linked = {task / path: _stamp(task / path) for path in linked if (task / path).is_file()}
+    def __init__(self, task: Path, paths: Iterable[str]) -> None:
         places = {path: os.path.join(task, path) for path in paths}  # noqa: PTH118
-        self._stamps = {place: _stamp(place) for place in places.values()}
+        self._stamps = {place: stamp_at(place) for place in places.values()}
         self._marks = {place: mark(place) for place in places.values()}
 
     def check(self) -> None:
-        for path, before in self._linked.items():
-            if _stamp(path) != before:
-                raise Halted(
-                    f"{path} changed during the run. It is too large to copy, so every evaluation shares it. "
-                    "If a command writes it, move it out of the task folder, and go on."
-                )
         changed = []
         for place, before in self._stamps.items():
-            if (now := _stamp(place)) != before:
+            if (now := stamp_at(place)) != before:
                 if mark(place) == self._marks[place]:
                     self._stamps[place] = now
                 else:
@@ -57,7 +47,8 @@ class Guard:
             )
 
 
-def _stamp(place: str | Path) -> Stamp | None:
+def stamp_at(place: str | Path) -> Stamp | None:
+    """None if there is no file."""
     try:
         return stamp(os.stat(place))  # noqa: PTH116
     except OSError:

@@ -37,7 +37,7 @@ class Launcher:
             for path in tree.files.keys() - tree.ignored
             if watch.protects(path) or (task.guards_watched and watch(path))
         )
-        self._guard = Guard(task.folder, {*own, *task.guarded} - task.pinned.keys(), self.copies.too_large)
+        self._guard = Guard(task.folder, {*own, *task.guarded} - task.pinned.keys())
         self._jobs = count()
         self._own = without_repository(os.environ)
         if (task.folder / ".venv" / "pyvenv.cfg").is_file():  # `uv run` would make another in each copy
@@ -89,7 +89,7 @@ class Launcher:
             return ran, proposing.read_edit(copy, self._source.watch, self.copies.ignored, job.extra)
 
     def evaluate(self, job: Job, abandoned: Event) -> Ran:
-        """Call an OpenEvolve evaluator. Its relative paths lead into a copy of the task."""
+        """Call an OpenEvolve evaluator. Relative paths and its `__file__` lead into a copy of the task."""
         assert self._task.evaluator is not None
         name = self._task.settings.source
         with (
@@ -116,6 +116,7 @@ class Launcher:
         except OSError as error:  # a fault of this machine, such as a full disk, is not the candidate's
             raise Halted(f"A candidate could not be run: {error}.") from None
         self._guard.check()
+        self.copies.check()
 
     def _request(
         self, step: str, job: Job, supervisor: Supervisor, folders: dict[str, Path], given: Mapping[str, str]

@@ -3,9 +3,10 @@
 import math
 import os
 import re
+import shlex
 import stat
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Container, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from evstore.errors import BadInput
@@ -16,9 +17,11 @@ from evstore.problems.code.watching import Watch
 MAX_STORED_MB = 64
 """Of the watched files together, and of what one proposal changes."""
 MAX_COPY_MB, MAX_COPY_FILES = 4096, 100_000
-MAX_DATA_MB, MAX_DATA_FILES = 1024, 50_000
-"""Of what is git-ignored or lies outside the source. Past this, the largest files are linked."""
-_SMALL_FILE_BYTES, _MOST_LINKS = 1 << 20, 2000
+MAX_DATA_FILES, MAX_SHARED_MB = 200_000, 20_480
+"""Of data, which is what git ignores or lies outside the source."""
+OWN_DATA_MB = 1024
+"""Past this much data, copies share the large files, and build output is left out."""
+_SMALL_FILE_BYTES, _MOST_BUILT_FILES = 1 << 20, 50_000
 
 NOT_COPIED = frozenset(
     {".git", ".hg", ".svn", ".evstore", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox"}
@@ -26,6 +29,7 @@ NOT_COPIED = frozenset(
 )
 _TIED_TO_ITS_PLACE = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "CACHEDIR.TAG")
 """A folder with one of these holds its own path, so a copy of it would work on the user's files."""
+_PACKAGES = "node_modules"
 _BESIDE_A_STORE = re.compile(r"\.(.+)\.evstore-.*")
 _BUILT = re.compile(
     r"(^|/)([._]?builds?([-_][^/]*)?|cmake-build[^/]*|target|out|objs?|bin|dist(-newstyle)?|node_modules|\.?venv"
@@ -34,6 +38,7 @@ _BUILT = re.compile(
 )
 
 Found = Iterator[tuple[str, os.stat_result]]
+Listed = list[tuple[str, os.stat_result]]
 
 
 @dataclass
@@ -44,13 +49,17 @@ class Tree:
     folders: set[str] = field(default_factory=set)
     ignored: set[str] = field(default_factory=set)
     """Those of the files that git ignores."""
-    links: list[str] = field(default_factory=list)
-    """Data that is too large to copy."""
+    links: dict[str, str] = field(default_factory=dict)
+    """Where each link leads."""
+    shared: dict[str, os.stat_result] = field(default_factory=dict)
+    """Data that is too large for each copy to have its own."""
 
-    def add(self, found: list[tuple[str, os.stat_result]]) -> None:
+    def add(self, task: Path, found: Listed) -> None:
         for path, status in found:
             if stat.S_ISDIR(status.st_mode):
                 self.folders.add(path)
+            elif stat.S_ISLNK(status.st_mode):
+                self.links[path] = str((task / path).readlink())
             else:
                 self.files[path] = status
 
@@ -63,7 +72,8 @@ class Tree:
             {path: status for path, status in self.files.items() if not f"{path}/".startswith(gone)},
             {path for path in self.folders if not f"{path}/".startswith(gone)},
             self.ignored,
-            [path for path in self.links if not f"{path}/".startswith(gone)],
+            {path: target for path, target in self.links.items() if not f"{path}/".startswith(gone)},
+            {path: status for path, status in self.shared.items() if not f"{path}/".startswith(gone)},
         )
 
 
@@ -72,37 +82,52 @@ def looks_built(path: str, mode: int = 0) -> bool:
     return bool(_BUILT.search(path)) or (stat.S_ISREG(mode) and bool(mode & stat.S_IXUSR))
 
 
-def survey(task: Path, source: str, ignored: Ignored) -> Tree:
-    """The whole task folder. Links are followed, so that none leads out of a copy."""
-    tree = Tree()
+def survey(task: Path, source: str, ignored: Ignored, linked: Collection[str]) -> Tree:
+    """The whole task folder. Links are followed, so that only those to `linked` lead out of a copy."""
     beside = [] if source == "." else [name for name in _names(str(task)) if name != source.split("/")[0]]
-    optional = {*beside, *ignored.roots}
-    tree.add(_limited(task, "", optional))
+    data = {*beside, *ignored.roots}
+    if strays := sorted(set(linked) - within(linked, data)):
+        raise BadInput(f"`link` names {strays[0]}, which is part of the source. Have git ignore it first.")
+    tree = Tree(links={path: str(task / path) for path in linked})
+    tree.add(task, _limited(task, "", data))
     parts = {
-        root: _up_to(walk(task, root, optional), math.inf, MAX_DATA_FILES)
-        for root in sorted(optional)
+        root: _up_to(walk(task, root, {*data, *linked}), math.inf, MAX_DATA_FILES)
+        for root in sorted(data - within(data, linked))
         if NOT_COPIED.isdisjoint(root.split("/")) and not _BESIDE_A_STORE.search(root)
     }
-    bytes_left, files_left = MAX_DATA_MB * 2**20, MAX_DATA_FILES
+    own_bytes = shared_bytes = files = 0
     for root in sorted(parts, key=lambda root: (root in ignored.roots, _bytes(parts[root] or []))):
-        found, large = parts[root], []
-        if found is not None and _bytes(found) > bytes_left:
-            large = [path for path, status in found if _is_large(status)]
-            found = [(path, status) for path, status in found if not _is_large(status)]
-        fits = found is not None and _bytes(found) <= bytes_left and len(found) <= files_left
-        if root in ignored.roots and looks_built(f"{root}/") and (large or not fits):
-            tree.links += [root] * root.endswith("node_modules")  # any other build is made again
-        elif found is not None and fits and len(large) <= _MOST_LINKS:
-            bytes_left, files_left = bytes_left - _bytes(found), files_left - len(found)
-            tree.add(found)
-            tree.ignored.update(path for path, _ in found if root in ignored.roots)
-            tree.links += large
-        else:
-            tree.links.append(root)
-    # An ignored part of a linked folder would be written through the link.
-    folders = [link for link in tree.links if link in parts]
-    outermost = [link for link in tree.links if not link.startswith(tuple(f"{other}/" for other in folders))]
-    return replace(tree.without(folders), links=outermost)
+        found = parts[root]
+        fits = found is not None and own_bytes + _bytes(found) <= OWN_DATA_MB * 2**20
+        is_build = root in ignored.roots and looks_built(f"{root}/") and not root.endswith(_PACKAGES)
+        if is_build and (not fits or len(found or ()) > _MOST_BUILT_FILES):
+            continue  # it is made again
+        if found is None or (files := files + len(found)) > MAX_DATA_FILES:
+            raise _too_much(task, root, f"{MAX_DATA_FILES:,} files")
+        large = {} if fits else {path: status for path, status in found if _is_large(status)}
+        own = [(path, status) for path, status in found if path not in large]
+        if (own_bytes := own_bytes + _bytes(own)) > MAX_COPY_MB * 2**20:
+            raise _too_much(task, root, f"{MAX_COPY_MB:,} MB in small files")
+        if (shared_bytes := shared_bytes + _bytes(large.items())) > MAX_SHARED_MB * 2**20:
+            raise _too_much(task, root, f"{MAX_SHARED_MB:,} MB")
+        tree.add(task, own)
+        tree.shared |= large
+        tree.ignored.update(path for path, _ in own if root in ignored.roots)
+    return tree
+
+
+def _too_much(task: Path, root: str, limit: str) -> BadInput:
+    return BadInput(
+        f"With {task / root} the task's data is over {limit}, too much to copy. Move it out of the task "
+        f'folder. Or, if no command writes there, use it in place: put link = ["{root}"] in evstore.toml, '
+        f"or give `evstore init` --link {shlex.quote(root)}."
+    )
+
+
+def within(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
+    """Those of the paths that are one of `roots`, or lie under one."""
+    starts = tuple("" if root == "." else f"{root}/" for root in roots)
+    return {path for path in paths if f"{path}/".startswith(starts)} if starts else set()
 
 
 def source_files(task: Path, watch: Watch) -> dict[str, int]:
@@ -139,11 +164,11 @@ def walk(root: Path, path: str, skip: Container[str] = (), above: frozenset[obje
     """`path` and each file and folder under it, but for `skip`, stores, caches and virtual environments."""
     place = f"{root}/{path}"
     try:
-        status = os.stat(place)  # noqa: PTH116
+        status = os.stat(place, follow_symlinks=not _is_package_link(place, path))  # noqa: PTH116
         names = _names(place) if stat.S_ISDIR(status.st_mode) else None
     except OSError:  # a link to nowhere, a ring of links, or somebody else's folder
         return
-    if stat.S_ISREG(status.st_mode):
+    if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
         yield path, status
     elif names is not None and (folder := (status.st_dev, status.st_ino)) not in above:
         if path:
@@ -154,6 +179,13 @@ def walk(root: Path, path: str, skip: Container[str] = (), above: frozenset[obje
         for child in (f"{path}/{name}" if path else name for name in names):
             if child not in skip:
                 yield from walk(root, child, skip, above)
+
+
+def _is_package_link(place: str, path: str) -> bool:
+    """Node finds a program's imports from where its link leads, so one that stays in the task is kept."""
+    if f"{_PACKAGES}/" not in path or not (link := Path(place)).is_symlink():
+        return False
+    return not os.path.normpath(Path(path).parent / link.readlink()).startswith(("/", ".."))
 
 
 def _names(folder: str) -> list[str]:
@@ -167,7 +199,7 @@ def _start(source: str) -> str:
     return "" if source == "." else source
 
 
-def _limited(task: Path, path: str, skip: Container[str]) -> list[tuple[str, os.stat_result]]:
+def _limited(task: Path, path: str, skip: Container[str]) -> Listed:
     found = _up_to(walk(task, path, skip), MAX_COPY_MB, MAX_COPY_FILES)
     if found is None:
         raise BadInput(
@@ -177,7 +209,7 @@ def _limited(task: Path, path: str, skip: Container[str]) -> list[tuple[str, os.
     return found
 
 
-def _up_to(found: Found, most_mb: float, most_files: int) -> list[tuple[str, os.stat_result]] | None:
+def _up_to(found: Found, most_mb: float, most_files: int) -> Listed | None:
     """None as soon as there is more."""
     taken, total = [], 0
     for path, status in found:
@@ -192,5 +224,5 @@ def _is_large(status: os.stat_result) -> bool:
     return stat.S_ISREG(status.st_mode) and status.st_size > _SMALL_FILE_BYTES
 
 
-def _bytes(found: list[tuple[str, os.stat_result]]) -> int:
+def _bytes(found: Iterable[tuple[str, os.stat_result]]) -> int:
     return sum(status.st_size for _, status in found)

@@ -45,7 +45,8 @@ class Rig:
         """By step, the source's outcome, against which the form of a candidate's is held."""
         self._first_lock = Lock()
         self._own_paths = re.compile(
-            rf"{scratch_pattern()}/(?:(?:job\w+|tmp|task)/)?(?:candidate/)?"
+            rf"{scratch_pattern()}/job\d+/root(?=/)"
+            rf"|{scratch_pattern()}/(?:(?:job\w+|tmp|task|shared)/)?(?:candidate/)?"
             rf"|{re.escape(str(task.folder))}/"
             r"|\bjob\d+_(?=initial_program)"
         )

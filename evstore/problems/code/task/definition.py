@@ -107,6 +107,8 @@ class Task:
     """Those of them that `validate` and `fitness` do without too."""
     environments: tuple[str, ...] = ()
     """The virtual environments that the commands name. A copy has a link to each."""
+    linked: tuple[str, ...] = ()
+    """The data that the user lets commands use in place. A copy has a link to each."""
     twins: tuple[Path, ...] = ()
     """Other folders from which the task's package may be installed."""
     commands: dict[str, Command] = field(default_factory=dict)

@@ -117,7 +117,7 @@ def _scores_otherwise(task: Task, source: Source, log: Log, run: str) -> str | N
 
 def tree_of(task: Task) -> Tree:
     """What the task folder holds now."""
-    return survey(task.folder, task.settings.source, Ignored(task.folder, task.settings.source))
+    return survey(task.folder, task.settings.source, Ignored(task.folder, task.settings.source), task.linked)
 
 
 def _others(task: Task, tree: Tree) -> list[str]:

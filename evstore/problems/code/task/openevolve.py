@@ -60,6 +60,7 @@ def read_task(folder: Path, options: CodeOptions, earlier: Earlier, *, needs_mod
         files=files,
         guarded=judges,
         judges=judges,
+        environments=protecting.environments_in(folder),
         at_once=judging.parallel_evaluations,
         evaluator=Evaluator(
             file=evaluator,

@@ -108,7 +108,6 @@ def with_its_files(task: Task, settings_file: str) -> Task:
     judges, scripts = needed("fitness", "validate"), needed(*steps)
     hidden = {*held_out(watch, steps, folder), *(needed("holdout") - needed(*steps.keys() - {"holdout"}))}
     hidden = {path for path in hidden if not watch(path)} | ({settings_file} if "holdout" in steps else set())
-    environments = [path.parent.name for path in folder.glob("*/pyvenv.cfg")]
     words = " ".join(word for command in steps.values() for word in command)
     return replace(
         task,
@@ -117,9 +116,16 @@ def with_its_files(task: Task, settings_file: str) -> Task:
         held_out=tuple(sorted(hidden)),
         unseen=tuple(sorted(hidden - _mentioned(hidden, judges, folder))),
         environments=tuple(
-            name for name in environments if f"{name}/" in words or _mentioned([name], scripts, folder)
+            name
+            for name in environments_in(folder)
+            if f"{name}/" in words or _mentioned([name], scripts, folder)
         ),
     )
+
+
+def environments_in(task: Path) -> tuple[str, ...]:
+    """The names of the virtual environments at the top of the task folder."""
+    return tuple(path.parent.name for path in task.glob("*/pyvenv.cfg"))
 
 
 def _is_data(path: str) -> bool:

@@ -12,7 +12,7 @@ from evstore.problems.code.editing import agents
 from evstore.problems.code.git import twins
 from evstore.problems.code.options import CodeOptions, chosen_metric
 from evstore.problems.code.program import Files
-from evstore.problems.code.running.listing import read_file, read_watched, source_files
+from evstore.problems.code.running.listing import read_file, read_watched, source_files, within
 from evstore.problems.code.task import commands, protecting
 from evstore.problems.code.task.commands import Command
 from evstore.problems.code.task.definition import (
@@ -47,6 +47,7 @@ class _File(msgspec.Struct):
     validate: str | list[str] | None = None
     holdout: str | list[str] | None = None
     protect: str | list[str] | None = None
+    link: str | list[str] = []
     minimize: str | None = None
     maximize: str | None = None
     repeats: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
@@ -111,6 +112,7 @@ def read_task(folder: Path, options: CodeOptions, text: bytes | None = None) -> 
         memory_mb=file.memory_mb,
         output_mb=file.output_mb,
         retry_wait_s=file.retry_wait_s,
+        linked=_linked(file.link, path),
         twins=twins(folder),
     )
     return protecting.with_its_files(task, NAME)
@@ -118,6 +120,20 @@ def read_task(folder: Path, options: CodeOptions, text: bytes | None = None) -> 
 
 def _listed(patterns: str | list[str]) -> tuple[str, ...]:
     return tuple(each.replace("\\", "/") for each in ([patterns] if isinstance(patterns, str) else patterns))
+
+
+def _linked(given: str | list[str], path: Path) -> tuple[str, ...]:
+    """Without those that lie in another."""
+    names = {os.path.normpath(name) for name in _listed(given)}
+    for name in names:
+        if (
+            name == "."
+            or name.startswith("/")
+            or not protecting.inside(name)
+            or not (path.parent / name).exists()
+        ):
+            raise BadInput(f"{path}: `link` names {name}, which is no file or folder inside {path.parent}.")
+    return tuple(sorted(name for name in names if not within([name], names - {name})))
 
 
 def _refuse_unused(

@@ -9,7 +9,7 @@ from evstore.errors import BadInput
 from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.git import ask
 from evstore.problems.code.program import Program
-from evstore.problems.code.running.listing import NOT_COPIED, Tree
+from evstore.problems.code.running.listing import NOT_COPIED, Tree, within
 from evstore.problems.code.running.outcomes import Form, Outcome
 from evstore.problems.code.task import judges
 from evstore.problems.code.task.taskfile import NAME
@@ -17,7 +17,7 @@ from evstore.problems.code.tries import surroundings, wording
 from evstore.problems.code.tries.loop import Handed
 from evstore.problems.code.tries.memo import Pending, Verdict, path_of
 from evstore.problems.code.tries.sitting import Sitting
-from evstore.problems.code.tries.surroundings import is_record, within
+from evstore.problems.code.tries.surroundings import is_record
 
 _EVALUATIONS_OF_A_NEW_JUDGE = 3
 

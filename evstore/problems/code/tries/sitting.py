@@ -22,14 +22,13 @@ from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Changes, Files, Program
 from evstore.problems.code.running.copy import Held
 from evstore.problems.code.running.guard import mark
-from evstore.problems.code.running.listing import looks_built
+from evstore.problems.code.running.listing import looks_built, within
 from evstore.problems.code.running.live import LiveTask
 from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.problems.code.task.taskfile import NAME
 from evstore.problems.code.tries.book import RunBook
 from evstore.problems.code.tries.memo import memo_of, replace_file
-from evstore.problems.code.tries.surroundings import within
 from evstore.problems.code.tries.worktree import Worktree
 from evstore.secrets import Secrets
 from evstore.store.disk.locks import Lock
@@ -179,10 +178,12 @@ class Sitting:
         held: Held = {}
         with suppress(FileNotFoundError, msgspec.DecodeError):
             held = msgspec.msgpack.decode((folder / "held").read_bytes(), type=Held)
-        copy = live.rig.launcher.copies.add(folder / "job0" / "candidate", held)
+        copies = live.rig.launcher.copies
+        copy = copies.add(folder, held)
 
         def put_away() -> None:
             sizes = [own[0] for _, own in copy.held.values()]
+            sizes += [status.st_size for status in copies.tree.shared.values()]
             is_large = len(sizes) > _WORTH_KEEPING_FILES or sum(sizes) > _WORTH_KEEPING_BYTES
             with suppress(OSError):
                 if is_large or any(

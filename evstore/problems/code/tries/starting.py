@@ -23,7 +23,7 @@ from evstore.problems.code.git import ask, parted
 from evstore.problems.code.options import CodeOptions, chosen_metric
 from evstore.problems.code.program import Program, Source
 from evstore.problems.code.running.guard import mark
-from evstore.problems.code.running.listing import source_files
+from evstore.problems.code.running.listing import source_files, within
 from evstore.problems.code.running.metrics import OWN_TIME
 from evstore.problems.code.running.outcomes import Job, Outcome
 from evstore.problems.code.running.rig import Rig
@@ -160,10 +160,12 @@ def _new_text(worktree: Worktree, given: TaskText, show: Callable[[str], None]) 
         **{key: task.commands.get(key) for key in keys},
         "minimize" if settings.minimizes else "maximize": settings.metric or "score",
         "watch": set(task.files),
+        "link": set(task.linked),
     }
     ours = asdict(given) | {
         **{key: commands.split(text, f"--{key}", None) for key in keys if (text := getattr(given, key))},
         "watch": given.watch and _watched_by(given.watch, task),
+        "link": given.link and set(map(os.path.normpath, given.link)),
     }
     if differing := [key for key, value in ours.items() if value not in (None, theirs.get(key))]:
         raise BadInput(
@@ -197,7 +199,9 @@ def _completed(worktree: Worktree, given: TaskText, show: Callable[[str], None])
         metric, falls = suggesting.metric_among(list(printed))
         text = replace(text, minimize=metric) if falls else replace(text, maximize=metric)
         show(f"Proposed: --{'minimize' if falls else 'maximize'} {shlex.quote(metric)}")
-    if given == TaskText(fitness=given.fitness) and (tests := suggesting.validate_for(folder, tracked)):
+    if given == TaskText(fitness=given.fitness, link=given.link) and (
+        tests := suggesting.validate_for(folder, tracked)
+    ):
         if (error := tried(Rig.validate, replace(text, validate=tests)).error) is None:
             text = replace(text, validate=tests)
             show(f"Proposed: --validate {shlex.quote(tests)}")
@@ -211,7 +215,7 @@ def _committed_task(worktree: Worktree, text: TaskText | None) -> Task:
         read_task(worktree.folder, None if text is None else text.text()),
         worktree.uncommitted(),
     )
-    if edited := {*filter(task.settings.watched, uncommitted), *surroundings.within(task.files, uncommitted)}:
+    if edited := {*filter(task.settings.watched, uncommitted), *within(task.files, uncommitted)}:
         raise BadInput(
             f"Watched files have uncommitted changes: {wording.listed(sorted(edited))}. The first try would "
             "take them for its edit. Commit or stash them, or narrow `watch`."
@@ -243,8 +247,6 @@ def _measure(book: RunBook, task: Task, show: Callable[[str], None], warn: Warn)
         show(f"An edit may change: {wording.listed(sorted(task.files))}")
         if protected := [path for path in tree.files if watch.matches(path) and watch.protects(path)]:
             show(f"Protected: {wording.listed(sorted(protected, key=lambda path: (path.count('/'), path)))}")
-        if linked := live.rig.launcher.copies.linked_folders():
-            warn(linked)
         if "validate" in task.commands:
             took_s["validate"] = passed(live.rig.validate(_AS_IT_IS, book.abandoned)).seconds
             show("ok: validate passes on the source as it is")

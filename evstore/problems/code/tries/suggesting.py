@@ -43,12 +43,14 @@ class TaskText:
     watch: tuple[str, ...] | None = None
     validate: str | None = None
     protect: tuple[str, ...] | None = None
+    link: tuple[str, ...] | None = None
     timeout_s: Mapping[str, int] | None = None
     """By command."""
 
     def text(self) -> str:
         validate = f"validate = {_quoted(self.validate)}" if self.validate else '# validate = "pytest -q"'
         protect = f"protect = {_quoted(self.protect)}" if self.protect else '# protect = ["evaluation/"]'
+        link = f"# Data that is not copied. A write there reaches your own.\nlink = {_quoted(self.link)}\n"
         key, metric = ("maximize", self.maximize) if self.minimize is None else ("minimize", self.minimize)
         timeouts = ", ".join(f"{step} = {limit}" for step, limit in (self.timeout_s or {}).items())
         return (
@@ -60,6 +62,7 @@ class TaskText:
             "# What an edit may change. Tests and the commands' own files count only if named in full.\n"
             f"watch = {_quoted(self.watch)}\n"
             f"{protect}\n"
+            f"{link if self.link else ''}"
             "# An edit that fails this command is not measured.\n"
             f"{validate}\n"
             "# An edit that takes longer or needs more is a crash.\n"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from evstore.problems.code.running.listing import Tree, looks_built
+from evstore.problems.code.running.listing import Tree, looks_built, within
 from evstore.problems.code.task import commands, judges
 from evstore.problems.code.task.definition import Task
 
@@ -23,12 +23,6 @@ def reaches_the_real_folder(task: Task) -> bool:
     return commands.names(task.commands["fitness"], "task")
 
 
-def within(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
-    """Those of the paths that are one of `roots`, or lie under one."""
-    starts = tuple("" if root == "." else f"{root}/" for root in roots)
-    return {path for path in paths if f"{path}/".startswith(starts)} if starts else set()
-
-
 def marks_of(task: Task, tree: Tree, own: Iterable[str], left_out: Iterable[str] = ()) -> list[str]:
     """A mark of each such file.
 
@@ -40,7 +34,5 @@ def marks_of(task: Task, tree: Tree, own: Iterable[str], left_out: Iterable[str]
     watch, files = task.settings.watched, tree.files
     paths = tree.ignored.intersection(files) | {path for path in within(files, roots) if not watch(path)}
     telling = (path for path in paths if not is_record(path) and not looks_built(path, files[path].st_mode))
-    linked = (path for path in tree.links if path not in task.environments)
-    return judges.stamp_marks(
-        {path: files[path] for path in telling} | {path: (task.folder / path).stat() for path in linked}
-    )
+    linked = {path: (task.folder / path).stat() for path in task.linked}
+    return judges.stamp_marks({path: files[path] for path in telling} | tree.shared | linked)

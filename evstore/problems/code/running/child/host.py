@@ -100,9 +100,7 @@ def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str
                 __import__(name, fromlist=members)  # a member may be a module, as scipy's `signal` is
     if "numpy" in sys.modules and any(b"random" in path.read_bytes() for path in files):
         importlib.import_module("numpy.random")
-    sys.path.insert(0, str(folder))
-    sys.argv[:] = [evaluator]
-    sys.dont_write_bytecode = True  # into the user's folder
+    sys.dont_write_bytecode = True
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     try:
         code = compile(Path(evaluator).read_bytes(), evaluator, "exec", dont_inherit=True)
@@ -110,14 +108,18 @@ def warm_up(evaluator: str, program: str) -> Callable[[dict[str, Any]], dict[str
         sys.exit(f"{evaluator} does not parse: {error}")
     # Under its file's name, a spawned process can import it to find a function.
     name = Path(evaluator).stem
-    taken = name in sys.modules or "." in name
-    spec = importlib.util.spec_from_file_location("evaluation_module" if taken else name, evaluator)
-    assert spec is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    name = "evaluation_module" if name in sys.modules or "." in name else name
     flush()
     gc.freeze()
 
     def evaluate(request: dict[str, Any]) -> dict[str, Any]:
+        # What it writes beside its own file, or beside a module that it imports, stays in the copy.
+        copied = Path(request["folder"], request["file"])
+        sys.path.insert(0, str(copied.parent))
+        sys.argv[:] = [str(copied)]
+        spec = importlib.util.spec_from_file_location(name, copied)
+        assert spec is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
         # Forks would otherwise share numpy's state, and a noisy evaluator would pass for an exact one.
         random.seed(request["seed"])
         if "numpy.random" in sys.modules:
