@@ -1,20 +1,11 @@
 """`evstore try`."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from evstore_cli import options
 from evstore_cli.terminal import say, show, show_json
-
-
-class _WithoutPandas:
-    """Arrow loads pandas wherever it is installed, which would be a fifth of this command's time."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
 
 
 @click.command()
@@ -36,8 +27,6 @@ def command(idea: str | None, again: bool, final: bool, restore: int | None, as_
     """
     if [bool(idea and idea.strip()), final, restore is not None].count(True) != 1 or (again and not idea):
         raise click.UsageError('Give one of -m "what the edit does", --final and --restore N.')
-    if "pyarrow" not in sys.modules:
-        sys.meta_path.insert(0, _WithoutPandas())
     from evstore.problems.code.tries import trying, wording
 
     here = Path.cwd()

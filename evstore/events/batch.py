@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evstore.events import KINDS
+from evstore.events.arrays import from_values, numbers_of
 from evstore.events.base import Event, schema
 from evstore.events.base import columns as columns_of
 
@@ -63,7 +64,7 @@ class Batch:
 
 
 def as_table(kind: Any, rows: list[Any]) -> pa.Table:
-    arrays = [pa.array([getattr(row, f.name) for row in rows], f.arrow_type) for f in columns_of(kind)]
+    arrays = [from_values([getattr(row, f.name) for row in rows], f.arrow_type) for f in columns_of(kind)]
     return pa.Table.from_arrays(arrays, schema=schema(kind))
 
 
@@ -75,19 +76,19 @@ def is_valid(array: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
     """Whether each row is not NULL. Arrow's own functions are slow to call on a short column."""
     if array.null_count in (0, len(array)):
         return np.full(len(array), not array.null_count)
-    return np.asarray(array.is_valid())
+    return numbers_of(array.is_valid())
 
 
 def filled(array: pa.Array | pa.ChunkedArray, null: int | bool) -> NDArray[Any]:
     """Integers or flags, with this value for NULL."""
     if array.null_count == len(array):
         return np.full(len(array), null)
-    return np.asarray((array.fill_null(null) if array.null_count else array).to_numpy(zero_copy_only=False))
+    return numbers_of(array.fill_null(null) if array.null_count else array)
 
 
 @cache
 def _no_rows(kind: type[Event]) -> pa.Table:
-    return schema(kind).empty_table()
+    return as_table(kind, [])
 
 
 def _is_scalar(value: Any) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from evstore.errors import BadInput
 from evstore.events import Admitted, Drawn
+from evstore.events.arrays import numbers_of
 from evstore.events.batch import Batch
 from evstore.events.spec import Spec
 
@@ -70,16 +71,16 @@ def charges_of(events: Batch) -> list[Charge]:
         return []
     drawn, admitted = events.table(Drawn), events.table(Admitted)
     operators = drawn["operator"].combine_chunks().dictionary_encode(null_encoding="encode")
-    names, rounds = operators.dictionary.to_pylist(), drawn["round"].to_numpy().astype(np.int64)
+    names, rounds = operators.dictionary.to_pylist(), numbers_of(drawn["round"]).astype(np.int64)
     first = int(rounds.min())
-    cells = (rounds - first) * len(names) + operators.indices.to_numpy()
-    charged = np.bincount(cells[drawn["charged"].to_numpy()], minlength=cells.max() + 1)
-    ids, paid = drawn["id"].to_numpy(), admitted["id"].to_numpy()
+    cells = (rounds - first) * len(names) + numbers_of(operators.indices)
+    charged = np.bincount(cells[numbers_of(drawn["charged"])], minlength=cells.max() + 1)
+    ids, paid = numbers_of(drawn["id"]), numbers_of(admitted["id"])
     order = np.argsort(ids, kind="stable")
     rows = order[np.minimum(np.searchsorted(ids, paid, sorter=order), len(ids) - 1)]
-    earned = (ids[rows] == paid) & (rounds[rows] == admitted["round"].to_numpy())
+    earned = (ids[rows] == paid) & (rounds[rows] == numbers_of(admitted["round"]))
     rewards = np.zeros(len(charged), np.int64)
-    np.add.at(rewards, cells[rows[earned]], admitted["reward"].to_numpy()[earned])
+    np.add.at(rewards, cells[rows[earned]], numbers_of(admitted["reward"])[earned])
     used = np.flatnonzero(charged)
     found = (
         Charge(first + cell // len(names), names[cell % len(names)], count, reward)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evstore.events import Event
+from evstore.events.arrays import from_integers, from_values
 from evstore.events.batch import Batch, as_table
 from evstore.store.hashes import Chain
 from evstore.store.schema import Seal
@@ -48,8 +50,9 @@ class Appender:
         self._put([*rows, (Seal, placed(seal, self.run, np.array([last])))])
 
 
-def placed(table: pa.Table, run: str, seqs: object) -> pa.Table:
-    return table.add_column(0, "seq", [seqs]).add_column(0, "run", pa.repeat(run, table.num_rows))
+def placed(table: pa.Table, run: str, seqs: NDArray[np.int64]) -> pa.Table:
+    runs = pa.repeat(from_values([run], pa.string())[0], table.num_rows)
+    return table.add_column(0, "seq", from_integers(seqs)).add_column(0, "run", runs)
 
 
 def by_kind(rows: Rows) -> dict[type[Event], pa.Table]:

@@ -5,10 +5,10 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from evstore.events import Drawn, Event
+from evstore.events.arrays import from_values, numbers_of
 from evstore.events.base import columns, table_name
 from evstore.events.batch import Batch, is_valid
 from evstore.store import format_1
@@ -82,7 +82,7 @@ def _hash(array: Any, sql_type: str) -> bytes:
         hasher.update(_lengths(ends := _offsets(array)))
         hasher.update(memoryview(array.buffers()[2] or b"")[ends[0] : ends[-1]])
     else:
-        values = array.to_numpy(zero_copy_only=False)
+        values = numbers_of(array)
         # Adding zero turns -0.0 into 0.0: DuckDB's compression does not always keep them apart.
         hasher.update((values + 0.0 if sql_type == "DOUBLE" else values).tobytes())
     return hasher.digest()
@@ -101,4 +101,6 @@ def _hash_heads(lists: Any, count: int, whole: bytes) -> bytes:
     """The hash of the first `count` items of each list, which is `whole` when none has more."""
     if np.diff(_offsets(lists)).max() <= count:
         return whole
-    return _hash(pa.array([items and items[:count] for items in lists.to_pylist()], lists.type), "DOUBLE[]")
+    return _hash(
+        from_values([items and items[:count] for items in lists.to_pylist()], lists.type), "DOUBLE[]"
+    )

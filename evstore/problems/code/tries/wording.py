@@ -4,10 +4,11 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from statistics import median
 
 from evstore.events import Drawn
 from evstore.events.batch import Batch
-from evstore.events.code import Proved
+from evstore.events.code import Gated, Measured, Proved
 from evstore.problems.code.repository import gain_words, subject
 from evstore.problems.code.task.definition import Settings
 from evstore.problems.code.tries.memo import Verdict
@@ -46,11 +47,22 @@ def of_outcome(
         yield "\n".join([cause[:_ERROR_CHARS], "\n".join(rest[-_ERROR_LINES:])[-_ERROR_CHARS:]]).strip()
     elif verdict.outcome == "no-op":
         yield "Only comments or layout changed." if edited else "No watched file has changed."
-    elif (loss := events.events(Drawn)[0].loss) is not None:
+    elif (drawn := events.events(Drawn)[0]).loss is not None:
         unclear = (verdict.low or 0) < 0 < (verdict.high or 0)
         odds = "likely" if verdict.outcome == "keep" else "too unlikely"
         doubt = f" That is within the noise, and a gain is {odds}." if unclear else ""
-        yield f"{settings.metric or 'score'} is {settings.as_metric(0.0 - loss):.6g} with this edit.{doubt}"
+        own, without = settings.as_metric(0.0 - drawn.loss), _without_the_edit(drawn, events, settings)
+        yield f"{settings.metric or 'score'} is {own:.6g} with this edit, and {without} without it.{doubt}"
+
+
+def _without_the_edit(drawn: Drawn, events: Batch, settings: Settings) -> str:
+    """The parent's score now, which drift may have moved since it was last shown."""
+    (*_, ruling), measured = events.events(Gated), events.events(Measured)
+    if fresh := [one.loss for one in measured if one.id == drawn.parent and one.loss is not None]:
+        return f"{settings.as_metric(0.0 - median(fresh)):.6g}"
+    if ruling.loss is None or ruling.measured is None:
+        return "no score"
+    return f"{'about ' * bool(ruling.error)}{settings.as_metric(0.0 - ruling.loss - ruling.measured):.6g}"
 
 
 def protected(paths: Sequence[str]) -> str:
