@@ -16,8 +16,10 @@ _NOISE_VARIANCES, _NOISE_ODDS = np.array([1, 3, 10, 100, 1e4]), np.array([1, 0.0
 """The middle ones are for edits that do not add up, and the last for outliers."""
 _JUMP_VARIANCES, _STEP_ODDS = (4, 64, 1e4), np.array([1, 0.005, 0.01, 0.0005])
 """The first of the odds is that of a step of plain drift."""
-_MIXES_TO_LEARN = 20
+_MIXES_TO_LEARN_NOISE, _MIXES_TO_LEARN_STEPS = 10, 20
 """Those odds weigh as much as this many of the run's own mixes."""
+_NEAR = 24
+"""A mix's noise is learnt from so many before and after it. It falls as edits that interact are settled."""
 _LEVEL_VARIANCE = 1e4
 _PASSES = 10
 
@@ -38,6 +40,7 @@ def fitted(design: Floats, scores: Floats, beliefs: Sequence[Belief], drift: flo
         np.array(part) for part in zip(*((b.weights, b.means, b.variances) for b in beliefs), strict=True)
     ]
     step_variances, noise_odds, step_odds = np.array([drift, *_JUMP_VARIANCES]), _NOISE_ODDS, _STEP_ODDS
+    neighbours = np.abs(np.subtract.outer(range(count), range(count))) <= _NEAR
 
     # A normal distribution stands in for each prior. At first the noise is wide and the level moves freely.
     means, variances = np.zeros(terms.shape[1]), np.zeros(terms.shape[1])
@@ -49,8 +52,8 @@ def fitted(design: Floats, scores: Floats, beliefs: Sequence[Belief], drift: flo
         _, *edit = _posterior(sizes[of_edits], doubts[of_edits], *effects)
         noise_parts, *noise = _posterior(sizes[of_noise], doubts[of_noise], noise_odds, 0.0, _NOISE_VARIANCES)
         step_parts, *step = _posterior(sizes[of_steps], doubts[of_steps], step_odds, 0.0, step_variances)
-        noise_odds = noise_parts.sum(0) + _MIXES_TO_LEARN * _NOISE_ODDS / _NOISE_ODDS.sum()
-        step_odds = step_parts.sum(0) + _MIXES_TO_LEARN * _STEP_ODDS / _STEP_ODDS.sum()
+        noise_odds = neighbours @ noise_parts + _MIXES_TO_LEARN_NOISE * _NOISE_ODDS / _NOISE_ODDS.sum()
+        step_odds = step_parts.sum(0) + _MIXES_TO_LEARN_STEPS * _STEP_ODDS / _STEP_ODDS.sum()
 
         # Each stand-in moves half way to the one that gives the same posterior as its mixture does.
         mean, variance = np.hstack([edit, noise, step])

@@ -23,7 +23,7 @@ BATCH = 12
 _VARIANCE_OF_A_BATCH = 5 / BATCH
 _STRICTER = 2
 """An idle edit costs more here than in a trial, as nothing can take it out later."""
-_SURE = 0.8
+_SURE = 0.9
 """With many repeats, the least chance of helping that an edit must have to be wanted."""
 _LEAST_DRIFT = 0.005
 _LEAST_VARIED, _SETTLED = 8, 0.03

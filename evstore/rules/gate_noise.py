@@ -105,6 +105,7 @@ def noise_of(repeats: tuple[Repeat, ...]) -> NoiseModel:
     best = int(np.argmax(np.round(fits, 6)))
     # A few repeats understate the noise more often than not.
     scale = np.sqrt(variance[best, 0] * len(changes) / len(repeats)) * (1 + 0.8 / len(repeats))
+    # `changes` and `levels` are halves, so that they cannot overflow.
     return NoiseModel(
         scale=float(scale) * typical * (1 / level if relative[best, 0] else 2),
         relative=bool(relative[best, 0]),

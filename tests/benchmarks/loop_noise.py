@@ -14,7 +14,7 @@ from loky import get_reusable_executor
 from tests.benchmarks.figures import Figure
 from tests.loops.world import World, effects_of, search
 
-_FIRST_SEED = 9000
+_FIRST_SEED = 12000
 _PLAIN_RUNS = 20
 """Keep-if-better is cheap, so each task gets this many runs of it."""
 

@@ -17,7 +17,8 @@ from evstore.examples import FOLDER
 from evstore.problems.code import kind
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Program, Source
-from evstore.problems.code.running.rig import Job, Rig
+from evstore.problems.code.running.outcomes import Job
+from evstore.problems.code.running.rig import Rig
 
 BOT, SCORE = FOLDER / "bot", FOLDER / "score"
 EVSTORE = Path(sys.executable).with_name("evstore")

@@ -157,6 +157,11 @@ def test_no_option_is_accepted_and_ignored(tmp_path, option):
         run(repository(tmp_path, fitness="true {parent}"), **option)
 
 
+def test_a_model_that_nothing_would_call_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="--model would do nothing"):
+        run(repository(tmp_path, ideas=["an idea"], propose="true"), models=("m",))
+
+
 def test_a_fork_takes_on_its_pool_size_and_lanes(tmp_path):
     db = run(task := score_task(tmp_path, "X = 1.5\nY = 2.5\nZ = 3.5"), draws=1, lanes=1)
     evstore.fork(db, task, name="new", draws=7, lanes=3, pool_size=1, warn=lambda _: None).close()

@@ -13,7 +13,8 @@ from evstore.errors import BadInput, Halted
 from evstore.problems.code import kind
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Program, Source
-from evstore.problems.code.running.rig import Job, Rig
+from evstore.problems.code.running.outcomes import Job
+from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task import openevolve
 from tests.code.tasks import one, rows, run, score_task, write
 

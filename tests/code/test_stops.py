@@ -13,7 +13,7 @@ import pytest
 
 from evstore.errors import Stopped
 from evstore.problems.code.program import Program
-from evstore.problems.code.running.rig import Job
+from evstore.problems.code.running.outcomes import Job
 from evstore.problems.code.running.supervisors import Limits, Supervisor
 from tests.code.tasks import EVSTORE, log, one, repository, rig_for, run, score_task, step, wait_for
 

@@ -23,8 +23,9 @@ from evstore.problems.code.loops.asking import Search
 from evstore.problems.code.loops.scores import ScoreLoop
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Program, Source
+from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.running.pacing import Arrival, Purse
-from evstore.problems.code.running.rig import Outcome, Rig
+from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.search.outside import Outside
 

@@ -194,7 +194,7 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
     lanes, cap = options.lanes or settings.lanes, options.max_model_calls
     calls_model = settings.proposer == "model" or settings.ideas_from == "model"
     if options.models and not calls_model:
-        options.warn("--model is not used: the task has its own `ideas` and `propose`.")
+        raise BadInput("--model would do nothing: the task has its own `ideas` and `propose`. Leave it out.")
     _refuse_idle(task.kind, settings, options)
     if _pays(settings) and cap is None:
         # Twice, because a draw may be tried again.
@@ -207,7 +207,7 @@ def _settings(task: Task, options: CodeOptions) -> Settings:
         lanes=lanes,
         pool_size=options.pool_size or settings.pool_size,
         patience=options.patience,
-        models=tuple(dict.fromkeys(options.models)) if calls_model else (),
+        models=tuple(dict.fromkeys(options.models)),
         max_model_calls=cap,
         max_cost=options.max_cost,
         goal=options.goal,

@@ -12,7 +12,7 @@ from evstore.problems.code.editing.mutations import mutate
 from evstore.problems.code.editing.replies import BadReply, apply_reply, summary_of
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Files, Program, Source, syntax_error
-from evstore.problems.code.running.rig import Outcome
+from evstore.problems.code.running.outcomes import Outcome
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.secrets import Secrets
 

@@ -15,8 +15,6 @@ from evstore.rules.fingerprints import examine, verbatim
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-__all__ = ["examine_file", "verbatim"]
-
 MOST_LEXED_BYTES, MOST_LINE_CHARS = 500_000, 5000
 """A larger file, or one with a longer line, is compared as it is."""
 

@@ -15,7 +15,8 @@ from evstore.problems.code.editing.proposing import Proposal
 from evstore.problems.code.loops.settings import LoopSettings
 from evstore.problems.code.program import Program, Source, dump, identity
 from evstore.problems.code.running.live import LiveTask, Step
-from evstore.problems.code.running.rig import Job, Outcome, Rig
+from evstore.problems.code.running.outcomes import Job, Outcome
+from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task.definition import Settings
 from evstore.rules import dice
 from evstore.rules.fingerprints import verbatim

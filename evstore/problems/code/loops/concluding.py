@@ -28,8 +28,8 @@ def concluded(search: Search, state: ScoreState, work: Work, made: Made, outside
     if ruling is not None and work.telling is not None:
         outcome, detail = outcome_of(ruling, work.telling)
     loss, gain = (ruling.loss, ruling.gain) if ruling else _as_before(state, work, made)
-    figures = {"loss": loss, "gain": gain}
-    figures["measures"] = measures_of(search, loss, work.telling, state.names, events)  # type: ignore[assignment]
+    measures = measures_of(search, loss, work.telling, state.names, events)
+    figures = {"loss": loss, "gain": gain, "measures": measures}
     judged = Judged(
         round=round,
         id=assigned.id,
@@ -40,7 +40,8 @@ def concluded(search: Search, state: ScoreState, work: Work, made: Made, outside
     )
     if assigned.operator == STACK:
         add_steps(search, events, made.steps, STACK, round, assigned.id, assigned.parent, **figures)
-        events.add(*([] if outcome == CONFLICT else [replace(judged, phase=STACK)]))
+        if outcome != CONFLICT:
+            events.add(replace(judged, phase=STACK))
         unfit = {edit.id for edit, step in made.steps if step.error is not None}
         events.add(*(_again(search, idea, round) for idea in state.ideas if idea.id in unfit))
     else:

@@ -11,7 +11,8 @@ from evstore.problems.code.loops.drafting import SCORED
 from evstore.problems.code.loops.trials import measure_all, measured, measures_of
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import LiveTask
-from evstore.problems.code.running.rig import Job, Outcome, Rig
+from evstore.problems.code.running.outcomes import Job, Outcome
+from evstore.problems.code.running.rig import Rig
 from evstore.rules.gate import BASELINE, mean
 from evstore.search.outside import Outside
 

@@ -7,7 +7,8 @@ from evstore.events.batch import Batch
 from evstore.problems.code.loops.asking import PROOFS, SOURCE, Asker, Search
 from evstore.problems.code.program import Program
 from evstore.problems.code.running.live import Step
-from evstore.problems.code.running.rig import Job, Rig
+from evstore.problems.code.running.outcomes import Job
+from evstore.problems.code.running.rig import Rig
 from evstore.rules.gate import HOLDOUT, PROOF
 from evstore.rules.gate_games import DEFAULT_GAMES
 from evstore.rules.gate_intervals import Fresh, fresh_share

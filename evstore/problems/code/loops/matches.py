@@ -6,7 +6,8 @@ from itertools import count
 from evstore.events.code import Judged, Played
 from evstore.problems.code.loops.asking import Asker
 from evstore.problems.code.program import Program
-from evstore.problems.code.running.rig import Job, Rig
+from evstore.problems.code.running.outcomes import Job
+from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task.definition import Settings
 from evstore.rules import gate_games, majority
 from evstore.rules.gate import CRASH

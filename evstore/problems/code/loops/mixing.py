@@ -69,12 +69,13 @@ class Mixer:
             scores = [(0.0 - loss / 2 - level / 2) / unit * 2 for loss in losses if loss is not None]
             blend.record(list(compress(mixes, worked)), scores)
             is_known = True
+        if not is_known:
+            return {}
         found = {
             edit: Reweighed(
                 round=round, id=edit.id, wanted=wanted, **believed(belief.mean, belief.deviation, unit)
             )
             for edit, belief, wanted in zip(edits, blend.beliefs, blend.wanted(), strict=True)
-            if is_known
         }
         self._events.add(*sorted(found.values(), key=lambda one: one.id))
         return found

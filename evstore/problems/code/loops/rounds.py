@@ -80,11 +80,11 @@ class ScoreRound:
         self._enter(unseen(settings.ideas, state.ideas))
         while offer := assigning.next_offer(self._search, self._board, self._round):
             self._add(Batch(offer))
-        wanted = settings.lanes * (1 if self._search.own.lockstep else 2) - len(assigning.untried(state))
+        lacking = settings.lanes * (1 if self._search.own.lockstep else 2) - len(assigning.untried(state))
         left = self._search.calls_left(assigning.calls_held(state))
-        if self.may_draw and settings.ideas_from in ("command", "model") and wanted >= 1 and left != 0:
+        if self.may_draw and settings.ideas_from in ("command", "model") and lacking >= 1 and left != 0:
             asker = Asker(self._search, self._jobs_outside, WHOLE_ROUND)
-            ask = partial(new_ideas, asker, self._outside.contents[state.best], known, wanted)
+            ask = partial(new_ideas, asker, self._outside.contents[state.best], known, lacking)
             self._errands["ideas"] = Flight(f"ideas {self._round}", ask), self._take_ideas
         # The source may be exact and its descendants noisy, so now and then the best is measured again.
         is_due = self._round >= 4 and self._round.bit_count() == 1

@@ -10,7 +10,8 @@ from evstore.events.code import Gated, Measured
 from evstore.problems.code.loops.asking import Asker, Search
 from evstore.problems.code.loops.drafting import REFUSED
 from evstore.problems.code.program import Program
-from evstore.problems.code.running.rig import MAX_MEASURES, Job, Outcome, Rig
+from evstore.problems.code.running.outcomes import MAX_MEASURES, Job, Outcome
+from evstore.problems.code.running.rig import Rig
 from evstore.rules.gate import CRASH, FINAL, HOLDOUT, PROOF, PRUNE, Gate, wanted
 from evstore.rules.gate_rewards import earned
 

@@ -14,8 +14,9 @@ from evstore.problems.code.editing.proposing import Proposal, Proposer
 from evstore.problems.code.options import CodeOptions
 from evstore.problems.code.program import Changes, Program, Source, identity
 from evstore.problems.code.running.copies import pack
+from evstore.problems.code.running.outcomes import Job, Outcome
 from evstore.problems.code.running.pacing import Pacer, Purse
-from evstore.problems.code.running.rig import Job, Outcome, Rig
+from evstore.problems.code.running.rig import Rig
 from evstore.problems.code.task import checking
 from evstore.problems.code.task.definition import Settings, Task
 from evstore.search.flight import Flights

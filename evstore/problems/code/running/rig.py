@@ -21,8 +21,6 @@ from evstore.problems.code.running.supervisors import TAIL_BYTES, Ran, Superviso
 from evstore.problems.code.task.definition import Evaluator, Task
 from evstore.secrets import Secrets
 
-__all__ = ["DETAIL_CHARS", "MAX_MEASURES", "Job", "Outcome", "Rig"]
-
 _TRIES = 3
 
 

@@ -124,8 +124,10 @@ def with_its_files(task: Task, settings_file: str) -> Task:
 
 
 def environments_in(task: Path) -> tuple[str, ...]:
-    """The names of the virtual environments at the top of the task folder."""
-    return tuple(path.parent.name for path in task.glob("*/pyvenv.cfg"))
+    """The names of the virtual and conda environments at the top of the task folder."""
+    return tuple(
+        sorted({path.parent.name for mark in ("pyvenv.cfg", "conda-meta") for path in task.glob(f"*/{mark}")})
+    )
 
 
 def _is_data(path: str) -> bool:
