@@ -32,6 +32,23 @@ def assert_plain(data):
             assert name not in element.get("style", "")
 
 
+@pytest.mark.parametrize(
+    ("own", "width", "dashes"),
+    [
+        ("", "2.5", "10 80"),
+        ('font-size="3" stroke-width="inherit"', "2.5", "10 80"),
+        ('stroke-width="1" stroke-dasharray="10%"', "5", "5"),
+        ('stroke-width="initial" stroke-dasharray="initial"', "5", None),
+    ],
+)
+def test_an_inherited_percentage_is_of_the_viewport_that_a_shape_is_in(own, width, dashes):
+    body = f"""<symbol id="icon" viewBox="0 0 10 10"><circle cx="5" cy="5" r="3"/></symbol>
+        <g stroke="red" stroke-width="5%" stroke-dasharray="20% 1em">
+        <use href="#icon" width="50" height="50" {own}/></g>"""
+    (circle,) = normalize(read_svg(drawing(body), "test.svg")).iter("{*}circle")
+    assert (circle.get("stroke-width"), circle.get("stroke-dasharray")) == (width, dashes)
+
+
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
 def test_traps_keep_their_picture_and_lose_their_transforms(trap):
     once = normalised(trap.read_bytes())

@@ -59,6 +59,9 @@ _OPACITY_OF = {
     "flood-color": "flood-opacity",
     "lighting-color": None,
 }
+_OF_VIEWPORT = ("stroke-width", "stroke-dasharray", "stroke-dashoffset")
+_IN_PERCENT = "%"
+"""Before one of those names, a style's key for its value as written, after the font size of that place."""
 
 
 def resolve(root: Element) -> None:
@@ -98,6 +101,7 @@ class _Resolver:
             style |= {"context-fill": style["fill"], "context-stroke": style["stroke"]}
         elif name == "svg" and element is not self.root:
             viewport = structure.open_viewport(element, viewport, self.resources)
+            style = _within(viewport, style)
         clipping = name == "clipPath" or (clipping and name == "use")
         for child in list(element):
             self.visit(child, style, viewport, clipping, plain if name in TEXTS else None)
@@ -139,12 +143,26 @@ def _computed_style(element: Element, parent: Style, viewport: Viewport | None) 
             style[name] = parent[name]
         elif word == "initial" or (word == "unset" and name not in INHERITED):
             style[name] = INITIAL[name]
+            style.pop(_IN_PERCENT + name, None)
         elif word in ("context-fill", "context-stroke") and word in parent and name in ("fill", "stroke"):
             style[name] = parent[word]
         elif word != "unset" and (plain := computed(name, value, style, viewport)) is not None:
             style[name] = plain
+            style.pop(_IN_PERCENT + name, None)
+            if name in _OF_VIEWPORT and "%" in value:
+                style[_IN_PERCENT + name] = f"{style['font-size']} {value}"
     discard(element, "marker", "font")
     return style
+
+
+def _within(viewport: Viewport | None, style: Style) -> Style:
+    """A percentage is inherited as it was written, and is of the viewport in which a shape stands."""
+    inner = dict(style)
+    for name in _OF_VIEWPORT:
+        if written := style.get(_IN_PERCENT + name):
+            font_size, _, value = written.partition(" ")
+            inner[name] = computed(name, value, {"font-size": font_size}, viewport) or style[name]
+    return inner
 
 
 def _write(element: Element, style: Style, span_of: Style | None, clipping: bool) -> None:
