@@ -137,7 +137,7 @@ class Canvas:
         s["roster"][: len(names)], s["roster_count"] = [self._slots[name] for name in names], len(names)
         s["fresh"] = parent.fresh + s["share"]
         s["text_length"] = s["lead_count"] = 0
-        s["flags"][:, : s["draws"]] = s["slots"]["wasted"][: s["slot_count"]] = 0
+        s["flags"][:, : s["draws"]] = s["slots"][["wasted", "looked"]][: s["slot_count"]] = 0
         self._seal(parent)
         self._lend(parent, donor, turn)
         self._shown = None

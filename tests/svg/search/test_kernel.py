@@ -10,9 +10,11 @@ from evstore.problems.svg.drawing import storing
 from evstore.problems.svg.drawing.edits import apply
 from evstore.problems.svg.drawing.genome import pack, unpack
 from evstore.problems.svg.drawing.rewriting import to_svg
+from evstore.problems.svg.evaluators.loss import unlikeness
 from evstore.problems.svg.lanes import Lanes
 from evstore.problems.svg.markup.render import render_premultiplied
 from evstore.problems.svg.options import DrawingRules
+from evstore.problems.svg.seeding import drawing_from
 from evstore.problems.svg.target import WORKING_AREA_PX
 from tests.svg.search import scenes
 from tests.svg.search.scenes import (
@@ -56,6 +58,16 @@ def test_the_measures_are_those_of_the_picture(body, random_seed):
     miss = lanes.canvas.picture() - wanted
     on_black, alpha = miss[..., :3], miss[..., 3:]
     assert 2 * lanes.canvas.measures[0] == (abs(on_black) + abs(on_black - alpha) + abs(alpha)).sum()
+
+
+@given(bodies, st.sampled_from([PIECES[0], '<rect width="67" height="60" fill="url(#b)"/>']))
+def test_the_short_ways_of_measuring_a_tile_agree_with_the_evaluator(body, ground):
+    """Whole tiles only: at a ragged border the kernel also counts the step to the padding."""
+    target = scenes.target(PIECES[0] + scenes.TARGET)[:56, :64].copy()
+    canvas = Canvas(target)
+    canvas.show(drawing_from(scenes.markup(ground + body), "seed", 64, 56))
+    theirs = [unlikeness(canvas.picture(), target, weights) for weights in np.eye(3)]
+    assert canvas.measures[:3].tolist() == theirs
 
 
 def test_no_colour_makes_up_for_paint_where_the_target_is_clear():

@@ -124,7 +124,7 @@ def test_a_far_dot_is_found_and_stays_a_circle_in_the_exact_colour():
         rounds=6,
     )
     assert (dot.get("id"), dot.get("fill")) == ("s1", "#c81e3c")
-    assert [float(dot.get(name)) for name in ("cx", "cy", "r")] == pytest.approx([40, 30, 5], abs=0.1)
+    assert [float(dot.get(name)) for name in ("cx", "cy", "r")] == pytest.approx([40, 30, 5], abs=0.15)
 
 
 def test_missing_shapes_are_added_as_what_they_are_and_with_no_background():

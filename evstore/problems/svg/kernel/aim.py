@@ -5,8 +5,9 @@ import math
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import pixels as px
 from evstore.problems.svg.kernel.change import copy_shape, open_slot
-from evstore.problems.svg.kernel.composite import compare, compose, coverage
+from evstore.problems.svg.kernel.composite import compose, coverage
 from evstore.problems.svg.kernel.dice import below, chance, either_way, uniform
+from evstore.problems.svg.kernel.errors import compare
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import controls, nodes_of, place, point_on, ring_ends, to_own
 from evstore.problems.svg.kernel.scene import DRAFT, FULL, SMALL_TILES, Scene
@@ -16,6 +17,8 @@ from evstore.problems.svg.operators import AREA, NOTHING, PIXEL, PLACING, SEGMEN
 _TRIES = 24
 _PATIENCE_TILES = 3000
 """A shape is chosen half as often once its rejected draws have redrawn this many tiles in a lane."""
+_LOOKS = 8
+"""Over the square of the looks so far, this is the chance of another."""
 
 
 @compiled
@@ -74,6 +77,8 @@ def _aim_pixel(s: Scene) -> None:
 def _paint_in(s: Scene, tile: int, by_edge: bool) -> int:
     """One of a tile's paints, by how much of its edge or its area shows. 0 if none does."""
     index, clear, whole, chosen = s.top[tile], px.spread(1), 0.0, 0
+    if not index or hides(s, s.entries[index]):
+        return 0 if by_edge else int(s.entries[index].paint)
     while index:
         entry = s.entries[index]
         cover = coverage(s, entry, tile)
@@ -223,6 +228,15 @@ def fragile(s: Scene) -> bool:
     """Whether the picked paint is thin and may be out of place. Its quickest gain would be to fade away."""
     thin = s.part or s.shapes[s.slot, at.KIND] == at.TEXT or s.slots[s.slot].tiles < SMALL_TILES
     return bool(thin and s.stage == PLACING)
+
+
+@compiled
+def worth_a_look(s: Scene) -> bool:
+    """For an operator that works its draft out from the target, and so would soon repeat itself."""
+    looked = s.slots[s.slot].looked
+    worth = chance(s, _LOOKS / (1 + looked[s.part]) ** 2)
+    looked[s.part] += worth
+    return worth
 
 
 @compiled

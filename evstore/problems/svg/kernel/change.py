@@ -4,12 +4,9 @@ from typing import Any
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import BLANK, Row
-from evstore.problems.svg.kernel.composite import (
-    compare,
-    compose,
-    set_paint,
-)
+from evstore.problems.svg.kernel.composite import set_paint
 from evstore.problems.svg.kernel.detail import detail
+from evstore.problems.svg.kernel.errors import errors, survey
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.outline import nodes_of, outline, place
 from evstore.problems.svg.kernel.raster import add_edge, add_segment
@@ -47,7 +44,7 @@ def read_draft(s: Scene, numbers: Any, start: int, count: int) -> None:
 def open_slot(s: Scene, slot: int, name: int) -> None:
     held = s.slots[slot]
     held.name, held.left, held.top, held.right, held.bottom = name, s.columns, s.rows, -1, -1
-    held.count = held.room = held.detail = held.tiles = held.wasted = held.touched = 0
+    held.count = held.room = held.detail = held.tiles = held.wasted = held.looked[0] = held.looked[1] = 0
     held.seed_numbers = held.seed_slips = held.seed_start = held.seed_count = 0
     for field in range(at.FIELDS):
         s.shapes[slot, field] = BLANK[field]
@@ -147,7 +144,7 @@ def redraw(s: Scene, slot: int) -> bool:
         recoloured |= new[at.FILL + part] == at.SHADED and (
             moved or differs(old, new, at.GRADIENT, at.FIELDS)
         )
-        if was and will and (repainted or recoloured):
+        if was and will and (repainted or recoloured) and not s.refit:
             for n in range(find_tiles(s, paint)):
                 soil(s, s.found[n] + 0)
         if was != will or (
@@ -169,6 +166,7 @@ def begin(s: Scene) -> None:
     s.mark += 1
     s.dirty_count = s.buries = 0
     for tile in range(s.columns * s.rows * s.blank):
+        survey(s, tile)
         soil(s, tile)
     s.blank = 0
 
@@ -180,11 +178,10 @@ def measure(s: Scene) -> None:
         s.trial[m] = s.measures[m]
     for n in range(s.dirty_count):
         tile = s.dirty[n] + 0
-        compose(s, tile, 0)
-        errors = compare(s, tile)
+        found = errors(s, tile)
         for m in range(3):
-            s.dirty_errors[n, m] = int(errors[m])
-            s.trial[m] += int(errors[m]) - s.errors[tile, m]
+            s.dirty_errors[n, m] = int(found[m])
+            s.trial[m] += int(found[m]) - s.errors[tile, m]
 
 
 @compiled

@@ -1,13 +1,14 @@
-"""Draw one tile from the top paint down, and compare it with the target."""
+"""Draw one tile, upwards from the highest paint that fills it."""
 
 import math
+from typing import Any
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.jit import compiled
+from evstore.problems.svg.kernel.jit import compiled, inlined
 from evstore.problems.svg.kernel.outline import place, to_own
 from evstore.problems.svg.kernel.pixels import Pixels
-from evstore.problems.svg.kernel.scene import FULL, PICTURED, Record, Scene
+from evstore.problems.svg.kernel.scene import FULL, PICTURED, WEIGHT, Record, Scene
 from evstore.problems.svg.kernel.tiles import hides, winding
 
 NEAR_COLOUR = 24
@@ -127,100 +128,96 @@ def _plane(s: Scene, index: int, tile: int, sheet: int) -> Pixels:
 
 
 @compiled
-def _shade(s: Scene, paint: Record, tile: int) -> None:
+def _shade(s: Scene, paint: Record, tile: int, out: Any, channels: int) -> None:
+    """Write the straight colour of a gradient or a picture."""
     if paint.kind == PICTURED:
-        for c in range(3):
-            px.store(s.shade[c], _plane(s, paint.plane, tile, c + 1))
-        px.store(s.shade[3], 1)
+        for c in range(channels):
+            px.store(out[c], _plane(s, paint.plane, tile, c + 1) if c < 3 else px.spread(1))
         return
-    t = along(s, paint, tile)
-    for c in range(4):
-        px.store(s.shade[c], paint.ramp[0, c])
-    for stop in range(1, paint.stops):
+    t, second = along(s, paint, tile), min(paint.stops - 1, 1)
+    share = passed(paint, t, second)
+    for c in range(channels):
+        px.store(out[c], share * (paint.ramp[second, c] - paint.ramp[0, c]) + paint.ramp[0, c])
+    for stop in range(2, paint.stops):
         share = passed(paint, t, stop)
-        for c in range(4):
-            px.store(
-                s.shade[c], px.load(s.shade[c]) + share * (paint.ramp[stop, c] - paint.ramp[stop - 1, c])
-            )
+        for c in range(channels):
+            px.store(out[c], px.load(out[c]) + share * (paint.ramp[stop, c] - paint.ramp[stop - 1, c]))
 
 
-@compiled
+@inlined
 def coverage(s: Scene, entry: Record, tile: int) -> Pixels:
     paint, turns = s.paints[entry.paint], px.absolute(winding(s, entry)) * (1 / FULL)
     cover = px.absolute(turns - px.rounded(turns * 0.5) * 2) if paint.even_odd else px.least(turns, 1)
     return cover * _plane(s, paint.plane, tile, 0) * (1 / 255) if paint.plane else cover
 
 
+@inlined
+def _blend(sheet: Any, value: Pixels, share: Pixels) -> None:
+    """In this order, a pixel that is fully covered keeps no trace of what it hides."""
+    px.store(sheet, px.load(sheet) - px.load(sheet) * share + value * share)
+
+
 @compiled
-def compose(s: Scene, tile: int, watched: int) -> None:
-    """Leave the tile in `s.shown`, and in `s.weight` each pixel's share of the `watched` paint."""
-    red = green = blue = px.spread(0)
-    clear = outer = px.spread(1)
-    index, layer, opacity = s.top[tile], 0, 1.0
+def _change_layer(s: Scene, opacity: float) -> None:
+    """Fade what was painted since the last change of layer."""
+    for c in range(len(s.shown)):
+        if opacity < 1:
+            _blend(s.shown[c], px.load(s.backdrop[c]), 1 - opacity)
+        px.store(s.backdrop[c], px.load(s.shown[c]))
+
+
+@compiled
+def paint_tile(s: Scene, tile: int, watched: int) -> None:
+    """As `compose`, but not rounded, and with no alpha if the target is opaque."""
+    index, count = s.top[tile] + 0, 0
+    while index and not hides(s, s.entries[index]):
+        s.showing[count], count, index = index, count + 1, s.entries[index].below + 0
+    ground = s.paints[s.entries[index].paint]
+    if index and ground.kind != at.FLAT:
+        _shade(s, ground, tile, s.shown[:], 3)
+    else:
+        for c in range(3):
+            px.store(s.shown[c], ground.colour[c] if index else 255 * (s.channels == 3))
+    if s.channels == 4:
+        px.store(s.shown[3], 255 * (index != 0))
     if watched:
-        px.store(s.weight, 0)
-    while True:
-        entry = s.entries[index]
+        px.store(s.shown[WEIGHT], s.entries[index].paint == watched)
+    layer, opacity = 0, 1.0
+    for n in range(count - 1, -1, -1):
+        entry = s.entries[s.showing[n]]
         paint = s.paints[entry.paint]
         if paint.layer != layer:
-            # A layer is drawn under what is above it, then lets through what its opacity spares.
-            clear = outer = outer + (clear - outer) * opacity
+            _change_layer(s, opacity)
             layer, opacity = paint.layer, paint.layer_opacity if paint.layer else 1.0
-        if not index:
-            break
-        share = coverage(s, entry, tile) * paint.alpha * clear
         if paint.kind == at.FLAT:
-            seen = share * opacity
-            red, green = red + seen * paint.colour[0], green + seen * paint.colour[1]
-            blue = blue + seen * paint.colour[2]
+            share = coverage(s, entry, tile) * paint.alpha
+            for c in range(3):
+                _blend(s.shown[c], paint.colour[c], share)
         else:
-            _shade(s, paint, tile)
-            share = share * px.load(s.shade[3])
-            seen = share * opacity
-            red, green = red + seen * px.load(s.shade[0]), green + seen * px.load(s.shade[1])
-            blue = blue + seen * px.load(s.shade[2])
-        if entry.paint == watched:
-            px.store(s.weight, seen)
-        clear = clear - share
-        index = 0 if hides(s, entry) else entry.below
-    paper = clear * (255 if s.channels == 3 else 0)
-    px.store(s.shown[0], px.rounded(red + paper))
-    px.store(s.shown[1], px.rounded(green + paper))
-    px.store(s.shown[2], px.rounded(blue + paper))
-    px.store(s.shown[3], px.rounded(255 - clear * 255 + paper))
+            _shade(s, paint, tile, s.shade[:], 4)
+            share = coverage(s, entry, tile) * paint.alpha * px.load(s.shade[3])
+            for c in range(3):
+                _blend(s.shown[c], px.load(s.shade[c]), share)
+        if s.channels == 4:
+            _blend(s.shown[3], 255.0, share)
+        if watched:
+            _blend(s.shown[WEIGHT], 1.0 * (entry.paint == watched), share)
+    if layer:
+        _change_layer(s, opacity)
+
+
+@compiled
+def compose(s: Scene, tile: int, watched: int) -> None:
+    """Leave the tile in `s.shown`, with each pixel's share of the `watched` paint as its sheet WEIGHT."""
+    paint_tile(s, tile, watched)
+    for c in range(4):
+        px.store(s.shown[c], px.rounded(px.load(s.shown[c])) if c < s.channels else px.spread(255))
 
 
 @compiled
 def inside(s: Scene, tile: int) -> Pixels:
     """1 for the pixels that are part of the image."""
     return px.load(s.inside[s.borders[tile]])
-
-
-@compiled
-def _span(miss: Pixels, alpha: Pixels) -> Pixels:
-    """A premultiplied channel's error. No colour makes up for paint where the target has none."""
-    return px.most(px.most(miss, alpha), 0) - px.least(px.least(miss, alpha), 0)
-
-
-@compiled
-def compare(s: Scene, tile: int) -> tuple[float, float, float]:
-    """The composed tile's colour, edge and shape error. Whole numbers this small add exactly as floats."""
-    colour = edge = px.spread(0)
-    shape, within = 0.0, inside(s, tile)
-    alpha = (px.load(s.target[tile, 3]) - px.load(s.shown[3])) * within
-    alike = not px.nonzero(alpha)
-    for c in range(3):
-        miss = (px.load(s.target[tile, c]) - px.load(s.shown[c])) * within
-        across, down, whole = px.right(miss) - miss, px.below(miss) - miss, px.total(miss)
-        if alike:
-            colour, edge = colour + px.absolute(miss), edge + px.absolute(across) + px.absolute(down)
-            shape += abs(whole)
-        else:
-            colour = colour + _span(miss, alpha)
-            edge = edge + _span(across, px.right(alpha) - alpha) + _span(down, px.below(alpha) - alpha)
-            shape += max(whole, px.total(alpha), 0.0) - min(whole, px.total(alpha), 0.0)
-    px.store(s.error, colour)
-    return px.total(colour), px.total(edge), shape
 
 
 @compiled

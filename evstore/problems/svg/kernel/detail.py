@@ -209,8 +209,11 @@ def _changed_outline(s: Scene, slot: int) -> int:
         for field in range(at.IN_X, at.NODE_FIELDS):
             reshaped |= new[index, field] != old[n, field]
         if reshaped:
-            span = abs(old[n, at.NX] - old[n - 1, at.NX]) + abs(old[n, at.NY] - old[n - 1, at.NY])
-            count += 2 + _worth(s, _BIAS_PX * span * scale)
+            across, down = abs(old[n, at.NX] - old[n - 1, at.NX]), abs(old[n, at.NY] - old[n - 1, at.NY])
+            # All along a level or upright edge, a renderer's sampling errs the same way.
+            square = old[n, at.SEGMENT] == at.STRAIGHT and min(across, down) == 0
+            slight = square and max(abs(x - dx), abs(y - dy)) * scale < _SAMPLING_PX
+            count += 2 + _worth(s, (across + down) * scale * (_SAMPLING_PX / 2 if slight else _BIAS_PX))
         count += 4 * (new[index, at.SEGMENT] != old[n, at.SEGMENT])
         dx, dy = x, y
     return int(count)

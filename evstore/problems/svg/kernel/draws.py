@@ -97,6 +97,8 @@ def admits(s: Scene, draw: int) -> bool:
     s.names[draw], s.drawn_slots[draw] = held.name, s.slot
     s.flags[VALID, draw], s.flags[ADMITTED, draw], s.flags[USED_DONOR, draw] = 1, admitted, s.used_donor
     held.wasted = held.wasted // 2 if admitted else held.wasted + s.dirty_count
+    if admitted and not same:
+        held.looked[0] = held.looked[1] = 0
     remember(s, admitted)
     return admitted
 

@@ -23,6 +23,11 @@ def compiled(function: F) -> F:
     return cast("F", register_jitable(**OPTIONS)(function))
 
 
+def inlined(function: F) -> F:
+    """For a short function that is called for every tile."""
+    return cast("F", register_jitable(**OPTIONS, forceinline=True)(function))
+
+
 def entry_point(function: Callable[..., None]) -> Any:
     """For the one function that Python calls."""
     return cached(function, **OPTIONS)

@@ -49,6 +49,7 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
         take_picture(s)
         return
     if job != WALK:
+        s.refit = 0
         change.begin(s)
         for n in range(len(listed)):
             change.read_draft(s, numbers, listed[n, 2], listed[n, 3])
@@ -107,6 +108,7 @@ def run(s: Scene, job: int, numbers: Any, listed: Any) -> None:
                     fitting.fit_paint(s)
                     change.undo(s, s.slot)
                     change.begin(s)
+                    s.refit = 0
                 if (
                     not change.redraw(s, s.slot)
                     and not s.overflowed

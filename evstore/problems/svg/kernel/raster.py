@@ -6,8 +6,10 @@ came, and the result is exactly what drawing the shape afresh would give.
 
 import math
 
+import numpy as np
+
 from evstore.problems.svg.drawing.layout import CURVED
-from evstore.problems.svg.kernel.jit import compiled
+from evstore.problems.svg.kernel.jit import compiled, inlined
 from evstore.problems.svg.kernel.outline import Segments, point_on, to_pixels
 from evstore.problems.svg.kernel.scene import FULL, Scene
 
@@ -23,11 +25,11 @@ def fixed(s: Scene, x: float, y: float) -> tuple[int, int]:
     return math.floor(x * FULL + 0.5), math.floor(y * FULL + 0.5)
 
 
-@compiled
-def _deposit(s: Scene, x: int, y: int, area: int) -> None:
-    """Add to the winding of a pixel and of all to its right."""
-    if x < s.columns * 8:
-        tile = (y >> 3) * s.columns + (x >> 3)
+@inlined
+def _deposit(s: Scene, columns: int, x: int, y: int, area: int) -> None:
+    """Add to the winding of a pixel and of all to its right. An unsigned index is not checked for a sign."""
+    if x < columns * 8:
+        tile = np.uint64((y >> 3) * columns + (x >> 3))
         s.cells[tile, (x & 7) * 8 + (y & 7)] += area
         s.crossed[tile] = 1
 
@@ -36,37 +38,36 @@ def _deposit(s: Scene, x: int, y: int, area: int) -> None:
 def add_edge(s: Scene, x0: int, y0: int, x1: int, y1: int, sign: int) -> None:
     if y0 > y1:
         x0, y0, x1, y1, sign = x1, y1, x0, y0, -sign
-    y, end = max(y0, 0), min(y1, s.rows * 8 * FULL)
+    y, end, columns = max(y0, 0), min(y1, s.rows * 8 * FULL), s.columns
     if y >= end:
         return
-    limit = s.columns * 8 * FULL
-    slope = ((x1 - x0) << 20) // (y1 - y0)
-    x = x0 + (slope * (y - y0) >> 20)
     s.first_row, s.last_row = min(s.first_row, y >> 11), max(s.last_row, (end - 1) >> 11)
+    for band in range(y >> 11, ((end - 1) >> 11) + 1):
+        s.spans[band, 0] = min(s.spans[band, 0], max(min(x0, x1) - 1 >> 11, 0))
+        s.spans[band, 1] = max(s.spans[band, 1], (max(x0, x1) + FULL) >> 11)
+    slope, rise = ((x1 - x0) << 20) // (y1 - y0), ((y1 - y0) << 20) // max(abs(x1 - x0), 1)
+    x = x0 + (slope * (y - y0) >> 20)
     while y < end:
         row = y >> 8
         below = min((row + 1) << 8, end)
         after = x0 + (slope * (below - y0) >> 20)
         left, right, height = min(x, after), max(x, after), below - y
-        column = min(max(left >> 11, 0), s.columns - 1)
-        s.spans[row >> 3, 0] = min(s.spans[row >> 3, 0], column)
-        s.spans[row >> 3, 1] = max(s.spans[row >> 3, 1], (right + FULL) >> 11)
         if right <= 0:
-            _deposit(s, 0, row, sign * height)
+            _deposit(s, columns, 0, row, sign * height)
         elif left >> 8 == (right - 1) >> 8 or left == right:
             beyond = height * (left + right - 2 * (left >> 8 << 8)) + FULL >> 9
-            _deposit(s, left >> 8, row, sign * (height - beyond))
-            _deposit(s, (left >> 8) + 1, row, sign * beyond)
+            _deposit(s, columns, left >> 8, row, sign * (height - beyond))
+            _deposit(s, columns, (left >> 8) + 1, row, sign * beyond)
         else:
-            rise, start = (height << 20) // (right - left), max(left, 0)
-            done = carried = rise * (start - left) >> 20
-            while start < min(right, limit):
+            start = max(left, 0)
+            done = carried = min(rise * (start - left) >> 20, height)
+            while start < min(right, columns * 8 * FULL):
                 stop = min((start | 255) + 1, right)
-                part = (height if stop == right else rise * (stop - left) >> 20) - done
+                part = (height if stop == right else min(rise * (stop - left) >> 20, height)) - done
                 beyond = part * (start + stop - 2 * (start >> 8 << 8)) + FULL >> 9
-                _deposit(s, start >> 8, row, sign * (carried + part - beyond))
+                _deposit(s, columns, start >> 8, row, sign * (carried + part - beyond))
                 start, done, carried = stop, done + part, beyond
-            _deposit(s, (start + 255) >> 8, row, sign * carried)
+            _deposit(s, columns, (start + 255) >> 8, row, sign * carried)
         x, y = after, below
 
 

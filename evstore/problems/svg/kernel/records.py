@@ -7,6 +7,8 @@ import numpy as np
 
 from evstore.problems.svg.drawing.layout import MOST_DASHES, MOST_STOPS
 
+_CACHE_LINE = 64
+
 
 def table(kind: str | type, *shape: int) -> Any:
     """Declares a field that is an array of numbers or records or, with no shape, one of them."""
@@ -14,13 +16,17 @@ def table(kind: str | type, *shape: int) -> Any:
 
 
 def layout(record: type, *more: tuple[str, str]) -> np.dtype[np.void]:
-    """An `int` or a `float` takes eight bytes."""
-    fields = [
-        (name, getattr(part, name) if hasattr(part, name) else {int: "i8", float: "f8"}[kind])
+    """An `int` or a `float` takes eight bytes. A long table starts on a cache line, for vector loads."""
+    fields = {
+        name: np.dtype(getattr(part, name) if hasattr(part, name) else {int: "i8", float: "f8"}[kind])
         for part in reversed(record.__mro__)
         for name, kind in get_annotations(part).items()
-    ]
-    return np.dtype([*fields, *more], align=True)
+    } | {name: np.dtype(kind) for name, kind in more}
+    offsets, end = [], 0
+    for kind in fields.values():
+        offsets.append(end + -end % (_CACHE_LINE if kind.itemsize >= 4 * _CACHE_LINE else kind.alignment))
+        end = offsets[-1] + kind.itemsize
+    return np.dtype({"names": list(fields), "formats": list(fields.values()), "offsets": offsets}, align=True)
 
 
 class LookRow:
@@ -83,7 +89,7 @@ class Slot:
     right: int
     bottom: int
     wasted: int  # tiles redrawn for its rejected draws in this lane
-    touched: int
+    looked: Any = table("i8", 2)  # how often each paint was sought or fitted since a draw on it was kept
 
 
 class PaintRow:
@@ -103,6 +109,14 @@ class PaintRow:
     focus_y: float
     stops: int
     ramp: Any = table("f4", MOST_STOPS, 5)
+
+
+class Survey:
+    """What one flat colour's errors in a tile follow from."""
+
+    plain: Any = table("i4")  # whether it lies wholly in the image, and the target is opaque there
+    edge: Any = table("i4")
+    sums: Any = table("i4", 3)
 
 
 class Entry:

@@ -33,6 +33,8 @@ DRAFT, BASE, ORIGINAL, POLISHED, FIRST_SLOT = range(5)
 """An operator edits DRAFT. BASE is what its edit is told against, when that is not the shape as it stood."""
 FULL = 256
 """The winding of a pixel that one ring covers."""
+WEIGHT = 4
+"""The sheet of `shown`, after its four channels, that says how much of one paint is seen."""
 PICTURED = 3
 """A kind of paint, after the gradients."""
 
@@ -49,6 +51,7 @@ class _Target:
     borders: Any = table("u1", MOST_TILES)  # which row of `inside` each tile has
     inside: Any = table("f4", 4, 64)
     ramps: Any = table("f4", 2, 64)  # the x and the y of a tile's pixels
+    surveys: Any = table(records.Survey, MOST_TILES)
     colours: int
     palette: Any = table("i8", MOST_COLOURS)
 
@@ -146,9 +149,10 @@ class _Raster:
 class _Workings:
     """Room for composing a tile, and for the operators that look at the target."""
 
-    shown: Any = table("f4", 4, 64)
+    showing: Any = table("i4", 2 * SLOTS)  # the entries above the one that fills the tile
+    shown: Any = table("f4", 5, 64)
+    backdrop: Any = table("f4", 5, 64)  # what is under the layer that is being painted
     shade: Any = table("f4", 4, 64)
-    weight: Any = table("f4", 64)
     error: Any = table("f4", 64)
     found: Any = table("i4", MOST_TILES)
     picture: Any = table("u1", MOST_TILES, 4, 64)
@@ -176,7 +180,7 @@ class _Draw:
     along: float
     base: int
     focus: int
-    refit: int
+    refit: int  # while it is set, the draft is drawn only for its colours to be fitted
     searched: int
     used_donor: int
     stepped: int

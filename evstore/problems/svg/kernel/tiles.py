@@ -4,7 +4,7 @@ Paint 2n is the fill of the shape in slot n, and 2n + 1 its stroke.
 """
 
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.jit import compiled
+from evstore.problems.svg.kernel.jit import compiled, inlined
 from evstore.problems.svg.kernel.pixels import Pixels
 from evstore.problems.svg.kernel.scene import BLOCK_ROOM, ENTRY_ROOM, FULL, SMALL_TILES, Record, Scene
 
@@ -21,7 +21,7 @@ def hides(s: Scene, entry: Record) -> bool:
     return bool(entry.block == 0 and paint.opaque != 0 and solid)
 
 
-@compiled
+@inlined
 def seek(s: Scene, tile: int, paint: int) -> tuple[int, int, bool]:
     """The entry above a paint's place in a tile, its own entry (0 for none), and whether it may show."""
     depth, above, index, shows = s.paints[paint].depth, 0, s.top[tile] + 0, True

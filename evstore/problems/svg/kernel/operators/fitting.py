@@ -14,11 +14,11 @@ from evstore.problems.svg.kernel.composite import (
 )
 from evstore.problems.svg.kernel.dice import below, uniform
 from evstore.problems.svg.kernel.jit import compiled
-from evstore.problems.svg.kernel.scene import DRAFT, MOST_COLOURS, SAMPLES, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, MOST_COLOURS, SAMPLES, WEIGHT, Scene
 from evstore.problems.svg.kernel.tiles import find_tiles
 
-# A sample is a tile's miss in each colour, then these.
-WEIGHT, ALONG, SHARE = 3, 4, 5
+# A sample is a tile's miss in each colour, then these and WEIGHT.
+ALONG, SHARE = 3, 5
 
 
 @compiled
@@ -31,7 +31,7 @@ def sample(s: Scene, paint: int) -> int:
         compose(s, tile, paint)
         for c in range(3):
             px.store(s.samples[n, c], px.load(s.target[tile, c]) - px.load(s.shown[c]))
-        px.store(s.samples[n, WEIGHT], px.load(s.weight) * inside(s, tile))
+        px.store(s.samples[n, WEIGHT], px.load(s.shown[WEIGHT]) * inside(s, tile))
         if s.paints[paint].kind != at.FLAT:
             px.store(s.samples[n, ALONG], along(s, s.paints[paint], tile))
     return count
@@ -49,7 +49,9 @@ def _fitted(s: Scene, count: int, colour: int) -> int:
                 share, miss = px.load(s.samples[n, SHARE]), px.load(s.samples[n, c])
                 trust = share / (px.absolute(miss - share * change) + 0.5) if turn else share
                 pull, mass = pull + trust * miss, mass + trust * share
-            change = px.total(pull) / (px.total(mass) + 1e-6)
+            before, change = change, px.total(pull) / (px.total(mass) + 1e-6)
+            if turn and abs(change - before) < 0.1:
+                break
         value = min(max(round(channel(colour, c) + change), 0), 255)
         for n in range(count):
             moved = px.load(s.samples[n, SHARE]) * (value - channel(colour, c))

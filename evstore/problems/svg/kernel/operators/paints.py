@@ -5,14 +5,14 @@ import math
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.drawing.layout import BLANK
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.aim import amount, fragile, on_grid, stride
+from evstore.problems.svg.kernel.aim import amount, fragile, on_grid, stride, worth_a_look
 from evstore.problems.svg.kernel.composite import channel, coordinates
 from evstore.problems.svg.kernel.dice import below, chance, either_way
 from evstore.problems.svg.kernel.jit import compiled
-from evstore.problems.svg.kernel.operators.fitting import WEIGHT, sample
+from evstore.problems.svg.kernel.operators.fitting import sample
 from evstore.problems.svg.kernel.operators.steps import step_fields
 from evstore.problems.svg.kernel.outline import bound, to_own
-from evstore.problems.svg.kernel.scene import DRAFT, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, WEIGHT, Scene
 from evstore.problems.svg.operators import GROWING
 
 _NUDGE, _WILD_NUDGE = 8, 60
@@ -57,7 +57,7 @@ def outline(s: Scene) -> bool:
 @compiled
 def fit_colour(s: Scene) -> bool:
     s.refit = 1
-    return not fragile(s)
+    return not fragile(s) and worth_a_look(s)
 
 
 @compiled

@@ -11,13 +11,16 @@ from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import ANCHOR, HANDLE, SIDE, TANGENT, align, step_by
 from evstore.problems.svg.kernel.outline import controls, nodes_of, point_on, ring_ends
 from evstore.problems.svg.kernel.scene import DRAFT, SMALL_TILES, Scene
-from evstore.problems.svg.operators import GROWING
+from evstore.problems.svg.operators import GROWING, PLACING
 
 
 @compiled
 def node(s: Scene) -> bool:
     """Move an anchor with its handles, one handle, or a side that is level or upright."""
     start, end, t = s.start, s.end, s.along
+    if s.fence_count and s.stage == PLACING:
+        # An author's shape that is only out of place would be bent, and seldom comes straight again.
+        return False
     if s.slots[DRAFT].count > 4 and s.slots[s.slot].tiles < SMALL_TILES and fragile(s):
         return False
     nodes = nodes_of(s, DRAFT)

@@ -2,13 +2,13 @@
 
 from evstore.problems.svg.drawing import layout as at
 from evstore.problems.svg.kernel import pixels as px
-from evstore.problems.svg.kernel.aim import on_grid
+from evstore.problems.svg.kernel.aim import on_grid, worth_a_look
 from evstore.problems.svg.kernel.composite import compose, distance, inside, set_paint
 from evstore.problems.svg.kernel.dice import below, chance, uniform
 from evstore.problems.svg.kernel.jit import compiled
 from evstore.problems.svg.kernel.operators.steps import MOVE, STRETCH, step_by
 from evstore.problems.svg.kernel.outline import bound, to_own, to_pixels
-from evstore.problems.svg.kernel.scene import DRAFT, FULL, SEEK_PX, Scene
+from evstore.problems.svg.kernel.scene import DRAFT, FULL, SEEK_PX, WEIGHT, Scene
 from evstore.problems.svg.kernel.tiles import find_tiles
 
 _PROBE_TILES = 8
@@ -24,11 +24,11 @@ def _probe(s: Scene, paint: int) -> int:
     for n in range(chosen):
         tile = s.found[int((n + uniform(s)) * tiles / chosen)] + 0
         compose(s, tile, paint)
-        weight = px.load(s.weight)
+        weight = px.load(s.shown[WEIGHT])
         mass = px.total(weight)
         usual = px.total(weight * weight) / (mass + 1e-6)
         for pixel in range(64):
-            if s.weight[pixel] > 0.7 * usual + 0.05 and count < len(s.probes) and chance(s, 16 / mass):
+            if s.shown[WEIGHT, pixel] > 0.7 * usual + 0.05 and count < len(s.probes) and chance(s, 16 / mass):
                 s.probes[count, 0] = tile % s.columns * 8 + (pixel >> 3)
                 s.probes[count, 1] = tile // s.columns * 8 + (pixel & 7)
                 for c in range(4):
@@ -67,6 +67,8 @@ def _gain_index(s: Scene, x: int, y: int) -> int:
 @compiled
 def seek(s: Scene) -> bool:
     """Move a shape to where it would mend the most, out of every whole-pixel offset within reach."""
+    if not worth_a_look(s):
+        return False
     count, radius = _probe(s, 2 * s.slot + s.part), (SEEK_PX - 1) >> below(s, 3)
     for paint in range(2 * s.slot, 2 * s.slot + 2):
         s.paints[paint].alpha = s.paints[paint].opaque = 0
