@@ -25,6 +25,7 @@ from evstore.search.walks.settings import LANES
 from evstore.search.workers import Workers
 from evstore.secrets import Secrets
 from evstore.store.disk.files import spools
+from evstore.store.disk.site import check_place
 from evstore.store.hashes import NOTE, RETUNE
 from evstore.store.header import check_header
 from evstore.store.writer import Writer
@@ -52,6 +53,7 @@ def start(
     """
     if name is not None:
         check_run_name(name)
+    check_place(db)
     request = replace(request, warn=cache(request.warn))  # each arm reads the same input, and says it once
     wanted = kinds.kind_wanted(request)
     endings: list[Ending] = []

@@ -25,6 +25,19 @@ class StoreGone(Halted):
     """The store cannot be found, and its side folder waits for it."""
 
 
+def check_place(path: Path) -> None:
+    """Refuse a path at which no store can be made or added to."""
+    if not path.resolve().parent.is_dir():
+        raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Give --db the name of a file.")
+    # Publishing replaces the file, which its own mode would not prevent.
+    if path.exists() and not os.access(path, os.W_OK):
+        raise BadInput(f"{path} is read-only. Make it writable, or work on a copy.")
+    if path.is_file() and path.stat().st_size:
+        check_header(path)
+
+
 class Site:
     """It follows a store that is moved. Every file that it makes is as private as the store.
 
@@ -35,13 +48,7 @@ class Site:
         self.path, self.shown, self.warn = path.resolve(), path, warn
         self._pin, self._folder_pin = Pin(), Pin()
         self.mode, self._inode = 0o600, 0
-        if not self.path.parent.is_dir():
-            raise BadInput(f"Cannot write {path}: there is no folder {path.parent}.")
-        if self.path.is_dir():
-            raise BadInput(f"{path} is a folder. Give --db the name of a file.")
-        # Publishing replaces the file, which its own mode would not prevent.
-        if self.path.exists() and not os.access(self.path, os.W_OK):
-            raise BadInput(f"{path} is read-only. Make it writable, or work on a copy.")
+        check_place(path)
         self._veiled = files.beside(self.path, "blank")
         self._is_new = not self._is_there()
         self.identity = self._create() if self._is_new else check_header(path)
