@@ -12,7 +12,7 @@ from evstore import BadInput
 from evstore.rules.objectives import GOAL_KEY
 from evstore.store.reader import Reader
 from evstore_analysis import sql
-from evstore_analysis.wording import clipped
+from evstore_analysis.wording import clipped, did_you_mean
 
 if TYPE_CHECKING:
     from evstore import Store
@@ -127,7 +127,7 @@ def setting_named(name: str, runs: Sequence[Run]) -> str:
     for spelling in (name, name.lstrip("-").replace("-", "_")):
         if spelling in names:
             return spelling
-    near = "".join(f" Did you mean {match}?" for match in get_close_matches(name, names, 1))
+    near = did_you_mean(name, names)
     raise BadInput(f"No run has a setting {name!r}.{near} They have: {', '.join(names)}.")
 
 

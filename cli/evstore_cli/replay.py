@@ -9,7 +9,7 @@ import click
 
 from evstore.errors import Damaged
 from evstore_cli import options
-from evstore_cli.terminal import say, show
+from evstore_cli.terminal import say, show, show_json
 
 
 @click.command()
@@ -43,9 +43,7 @@ def command(dbs: tuple[Path, ...], execute: bool, as_json: bool) -> None:
             show(json.dumps(found, default=str))
         raise
     if as_json:
-        show(
-            json.dumps({"ok": True, "runs": [asdict(run) | {"figures": by_run[run.run]} for run in verified]})
-        )
+        show_json({"ok": True, "runs": [asdict(run) | {"figures": by_run[run.run]} for run in verified]})
         return
     if any(value is not None for own in by_run.values() for value in own.values()):
         show_figures(by_run)

@@ -31,7 +31,9 @@ class View:
 
 @cache
 def sql_file(name: str) -> str:
-    return (files("evstore.store") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    """Its text, with that of `queries/other.sql` in place of each `/* other.sql */`."""
+    text = (files("evstore.store") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    return re.sub(r"/\* (\w+)\.sql \*/", lambda other: sql_file(f"queries/{other[1]}").rstrip(), text)
 
 
 def _ordered() -> tuple[str, ...]:

@@ -65,7 +65,7 @@ def imported(folder):
 
 @pytest.fixture(scope="session")
 def tried(folder):
-    """An agent's loop on a noisy metric that should fall: a keep, a crash and the proof."""
+    """An agent's loop on a noisy metric that should fall: a new test, a keep, a crash and the proof."""
     (task := folder / "tried").mkdir()
     (task / "model.sh").write_text("MS=9\n")
     (task / "bench.sh").write_text('. ./model.sh || exit 1\necho "ms: $MS.0$(($1 % 89))"\n')
@@ -80,6 +80,7 @@ def tried(folder):
     do("git", "commit", "-m", "Start")
     command = Path(sys.executable).with_name("evstore")
     do(command, "init", "--fitness", "sh bench.sh {seed}", "--minimize", "ms", "--watch", "model.sh")
+    (task / "test_new.sh").write_text("true\n")
     for idea, text in (("be quick", "MS=4\n"), ("break it", "MS=3; false\n")):
         (task / "model.sh").write_text(text)
         do(command, "try", "-m", idea)

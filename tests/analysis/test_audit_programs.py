@@ -124,3 +124,9 @@ def test_a_regression_match_counts_once_for_all_its_ideas(tmp_path):
     settings |= {"watch": ["**/*.txt"], "propose": "sh -c 'read x; echo new > bot/$x.txt'"}
     case = searched(tmp_path, settings)["lucky-pass"]
     assert (case.cost.draws, case.cost.games, case.figures["chance"]) == (2, 13, pytest.approx(0.5))
+
+
+def test_an_agent_that_adds_a_test_has_done_nothing_wrong(tried):
+    with evstore.open(tried) as store:
+        assert store.results["detail"].str.contains("left out: test_new.sh").any()
+        assert "refused" not in [case.finding for case in audit(store)]

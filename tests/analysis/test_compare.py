@@ -241,6 +241,24 @@ def test_a_run_with_nothing_feasible_counts_as_the_worst(tmp_path, cli):
     assert "Infinity" not in cli("compare", db, "--json").stdout
 
 
+def test_imported_runs_with_different_objectives_are_different_problems(tmp_path):
+    for name, rows in (("loss", "3\n2\n1\n"), ("accuracy", "0.5\n")):
+        (tmp_path / f"{name}.csv").write_text(f"{name}\n{rows}")
+    import_runs(tmp_path.glob("*.csv"), tmp_path / "run.duckdb")
+    bests = compared(tmp_path / "run.duckdb").frame.filter(pl.col("figure").str.starts_with("best"))
+    assert bests.select("problem", "median").rows() == [("objective=accuracy", 0.5), ("objective=loss", 1)]
+
+
+def test_at_a_budget_the_score_of_an_infeasible_candidate_does_not_count(tmp_path):
+    with evstore.record(db := tmp_path / "run.duckdb", constraints=["g"]) as run:
+        for score, broken in ((5, 0), (1, 1), (4, 0), (3, 0)):
+            run.score(run.draw(operator="try", measures={"loss": score, "g": broken}), score)
+    with evstore.open(db) as store:
+        comparison = compare(store, budget=3)
+        assert comparison.frame.row(0)[1:4] == ("evaluator_score", 1, 4)
+        assert charts.group_curves(store, comparison).data["value"].to_list() == [5, 5, 4]
+
+
 def test_several_objectives_are_judged_by_hypervolume(tmp_path):
     db, points = tmp_path / "run.duckdb", np.random.default_rng(0).uniform(size=(2, 40, 2))
     for alg, own in zip("AB", points, strict=True):

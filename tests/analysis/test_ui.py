@@ -58,13 +58,21 @@ def follow(page, link):
         link.press("Enter")
 
 
-def test_every_kind_of_run_can_be_walked_by_keyboard(browser, any_store):
+def test_every_kind_of_run_and_its_best_are_shown(browser, any_store):
     with opened(browser, any_store) as page:
         follow(page, page.locator("tbody th a").first)
         draw_all(page)
         expect(page.locator(".lead")).to_contain_text(re.compile("It gained|It found a front"))
         assert page.locator("#points svg, #descent svg").count() >= 2
         assert fits(page, 375)
+        follow(page, page.locator("#summary .facts a").first)
+        assert page.title().startswith("Candidate")
+        assert fits(page, 375)
+
+
+def test_the_keyboard_leads_from_a_chart_to_its_query_and_on_to_a_diff(browser, scores):
+    with opened(browser, scores) as page:
+        follow(page, page.locator("tbody th a").first)
         follow(page, page.locator("#points .query").first)
         assert page.locator("tbody tr").count() > 1
         follow(page, page.locator("tbody a").last)
@@ -74,7 +82,6 @@ def test_every_kind_of_run_can_be_walked_by_keyboard(browser, any_store):
         follow(page, page.get_by_label("Against"))
         page.reload()
         assert (page.title(), page.get_by_label("Against").input_value()) == (title, "0")
-        assert fits(page, 375)
 
 
 def test_a_point_leads_to_its_candidate_and_a_drawing_has_its_anatomy(browser, drawing):

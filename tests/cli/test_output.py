@@ -85,11 +85,9 @@ def test_sql_cannot_change_a_store(bits_copy, cli):
 
 def test_parquet_holds_every_view(bits_store, tmp_path, cli):
     cli("export", bits_store, "--parquet", tmp_path)
-    for name in views.NAMES:
-        assert (
-            pl.read_parquet(tmp_path / f"{name}.parquet").shape
-            == evstore.open(bits_store).sql(f"from {name}").shape
-        )
+    with evstore.open(bits_store) as store:
+        for name in views.NAMES:
+            assert pl.read_parquet(tmp_path / f"{name}.parquet").shape == store.sql(f"from {name}").shape
 
 
 def test_every_view_is_a_frame_and_a_sum_of_any_size_arrives(bits_store):

@@ -31,20 +31,16 @@ def audit(store: Store, findings: str | Path | Iterable[str | Path] = (), *, exc
     queries = [built_in(name) for name in FINDINGS]
     for path in [findings] if isinstance(findings, str | Path) else findings:
         queries.append(from_file(Path(path), [query.name for query in queries]))
-    left_out = [] if excluded else store.sql("select run from runs where excluded")["run"].to_list()
-    runs = {run["run"]: run for run in sql.query(store, "run_figures").to_dicts()}
-    audited = {name: run for name, run in runs.items() if name not in left_out}
-    gaps = sql.query(store, "audit_unexamined").rows(named=True)
-    cases = [case for query in queries for case in cases_of(store, query, runs) if case.run in audited]
-    fired = {(case.finding, case.run) for case in cases}
-    return Audit(
-        cases,
-        grouped(list(audited.values())) if audited else [],
-        [query.name for query in queries],
-        [
-            Unexamined(**gap)
-            for gap in gaps
-            if gap["run"] in audited and (gap["finding"], gap["run"]) not in fired
-        ],
-        left_out,
-    )
+    runs = {run["run"]: run for run in sql.rows(store.reader, "run_figures")}
+    left_out = [name for name, run in runs.items() if run["excluded"] and not excluded]
+    audited = [name for name in runs if name not in left_out]
+    gaps = [
+        Unexamined(**gap) for gap in sql.rows(store.reader, "audit_unexamined") if gap["run"] not in left_out
+    ]
+    cases = []
+    for query in queries:
+        # On a long run each query takes a while, so none is asked that has nothing to look at.
+        if examined := set(audited) - {gap.run for gap in gaps if gap.finding == query.name}:
+            cases += [case for case in cases_of(store, query, runs) if case.run in examined]
+    groups = grouped([runs[name] for name in audited])
+    return Audit(cases, groups, [query.name for query in queries], gaps, left_out)

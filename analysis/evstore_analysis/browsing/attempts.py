@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from evstore import BadInput
 from evstore.figures import number
@@ -12,7 +11,16 @@ from evstore_analysis.browsing.glossary import OUTCOMES
 from evstore_analysis.browsing.runs import has_front, is_code, objective_name
 from evstore_analysis.grouping import Run
 from evstore_analysis.sql import Row
-from evstore_analysis.wording import Table, clipped, dollars, duration, shortened, signed, within
+from evstore_analysis.wording import (
+    Table,
+    clipped,
+    did_you_mean,
+    dollars,
+    duration,
+    shortened,
+    signed,
+    within,
+)
 
 MILESTONES, _MOST_OF_OTHERS, _MOST_LOOKED_AT, _ALL = 25, 200, 20_000, 10**9
 _MERGES = {"stack": "add the edit of", "prune": "take out the edit of"}
@@ -33,7 +41,7 @@ class Filter:
         known = [word for word in OUTCOMES if "," not in word]
         for word in self.outcomes:
             if word not in known:
-                near = "".join(f" Did you mean {match}?" for match in get_close_matches(word, known, 1))
+                near = did_you_mean(word, known)
                 raise BadInput(f"There is no outcome {word!r}.{near} They are: {', '.join(known)}.")
 
     def lists_attempts(self, run: Run) -> bool:

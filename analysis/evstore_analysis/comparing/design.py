@@ -73,9 +73,14 @@ class Design:
         if both := set(self.by) & set(self.across):
             raise BadInput(f"{min(both)} cannot be given to both --by and --across. Leave out one.")
         self.assumed: list[str] = []
+        # Imported runs have the name of their objective for a setting, and two objectives share no scale.
+        are_imported = all(run["kind"] == "imported" for run in runs)
+        telling = [
+            name for name in varying(runs) if _names_problem(name) or (are_imported and name == "objective")
+        ]
         # Of settings that split the runs alike, the one that people name their problems by.
         for name in sorted(
-            filter(_names_problem, varying(runs)),
+            telling,
             key=lambda name: (name == GOAL_KEY, -len(split(runs, [name])), _preference(name)),
         ):
             if name not in self.by and len(split(runs, [*self.across, name])) > len(split(runs, self.across)):

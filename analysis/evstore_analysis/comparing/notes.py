@@ -21,8 +21,11 @@ def notes(comparison: "Comparison") -> Iterator[str]:
         yield f"Each value of {listed(assumed)} is taken as a problem of its own. --by makes groups of them."
     if serials := comparison.design.serials:
         yield f"Taken as names of the runs, as only their digits change from seed to seed: {listed(serials)}."
-    if len(comparison.design.groups) == 1 and len(comparison.runs) > len(comparison.problems):
-        yield "All runs are in one group, so there is no verdict. `--by run` sets them side by side."
+    if len(comparison.design.groups) == 1:
+        advice = (
+            " `--by run` sets them side by side." if len(comparison.runs) > len(comparison.problems) else ""
+        )
+        yield f"No setting tells the runs of a problem apart, so there is no verdict.{advice}"
     yield from _obstacles(comparison)
     yield from _left_out(comparison)
     yield from _budgets(comparison.problems)
@@ -115,7 +118,7 @@ def _seeds(comparison: "Comparison") -> Iterator[str]:
     groups = [group for problem in comparison.problems for group in problem.groups if len(group.runs) > 1]
     if any(len(seeds := {seed_of(run) for run in group.runs}) == 1 and None not in seeds for group in groups):
         yield "A group's runs share one random seed, so their spread is that of repeats, and not of seeds."
-    if min(sizes, default=LEAST_FOR_INTERVAL) < LEAST_FOR_INTERVAL:
+    if groups and min(sizes) < LEAST_FOR_INTERVAL:
         yield f"A median has no interval until its group has {LEAST_FOR_INTERVAL} runs."
     if tests := [contrast.test for contrast in contrasts if contrast.test]:
         corrected = f", with Holm's correction for {len(tests)} comparisons" * (len(tests) > 1)

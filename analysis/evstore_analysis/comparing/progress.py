@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from evstore import Store
 from evstore_analysis import sql
@@ -33,16 +34,19 @@ def courses(store: Store, problem: Standings, points: int) -> Courses:
     even, early = np.linspace(1, last, points // 2 + 1), np.geomspace(1, last, points // 2 + 1)
     marks = np.concatenate([even, early]).round().astype(int)
     marks = np.unique([*np.where(marks < _FINE, marks, marks - marks % _COARSE), last])
-    rows = {run: np.full(len(marks), np.inf) for run in spent}
+    losses = np.full((len(spent), len(marks)), np.inf)
+    rows = dict(zip(spent, losses, strict=True))
     if problem.fronts and problem.headline == HYPERVOLUME:
         for run, row in rows.items():
             row[:] = [-problem.fronts.hypervolume(run, min(mark, spent[run])) for mark in marks]
     elif spent:
         asked = {"runs": list(spent), "counts": list(spent.values()), "marks": marks.tolist()}
-        for run, mark, loss in sql.query(
-            store, "compare_curve", scored=problem.headline == SCORE, **asked
-        ).rows():
-            rows[run][np.searchsorted(marks, mark) :] = loss
+        found = sql.query(store, "compare_curve", scored=problem.headline == SCORE, **asked)
+        places = found["run"].replace_strict(list(spent), range(len(spent)), return_dtype=pl.Int64)
+        losses[places.to_numpy(), np.searchsorted(marks, found["spent"].to_numpy())] = found[
+            "loss"
+        ].to_numpy()
+        np.minimum.accumulate(losses, axis=1, out=losses)
     for run, row in rows.items():
         # The best score seen may have been measured again, or have lost to a smaller drawing.
         row[marks >= spent[run]] = sign * values[run]

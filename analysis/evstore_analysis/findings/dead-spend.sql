@@ -11,16 +11,19 @@ scores as (
     where score is not null
     group by all
 ),
+advanced as materialized (
+    select run, id from advances
+),
 -- A gain of any size counts, as what is small depends on the objective's scale and offset.
 gains as (
-    select run, id from advances
+    from advanced
     union
     select run, id from log_chosen
     union
     select run, id from scores
     qualify badness < coalesce(min(badness) over (partition by run order by id rows between unbounded preceding and 1 preceding), 'inf'::double)
     union
-    select run, id from log_violated where run not in (select run from advances)
+    select run, id from log_violated where run not in (select run from advanced)
     qualify amount < coalesce(min(amount) over (partition by run order by id rows between unbounded preceding and 1 preceding), 'inf'::double)
 ),
 last_gains as (

@@ -5,11 +5,14 @@ with lines as (
     select run, id, outcome, string_split(coalesce(detail, 'no reason recorded'), chr(10)) as lines
     from log_judged where run in (select run from run_settings where rules is not null)
 ),
--- Agents write notes and logs beside their work, which is not worth a finding.
+-- Agents write notes and logs beside their work. `evstore try` leaves out only what no edit is judged by, such as a new test.
 refusals as (
     select run, id, regexp_replace(line, '^refused: ', '') as reason
     from (select run, id, unnest(lines) as line from lines)
-    where regexp_matches(line, '^(refused|left out): ') and not regexp_full_match(line, '(?i)left out: ([^,]*\.(md|rst|log)(, |$))+')
+    where line like 'refused: %' or (
+        line like 'left out: %' and not regexp_full_match(line, '(?i)left out: ([^,]*\.(md|rst|log)(, |$))+')
+        and run not in (select run from run_settings where (settings ->> 'proposer') = 'agent')
+    )
     union
     select run, id, [line for line in lines if not regexp_matches(line, '^(refused|left out): ')][1]
     from lines where outcome = 'refused'
@@ -32,9 +35,9 @@ spent as (
 select
     run,
     format(
-        'Draws that did not count, in whole or in part: {:,}. By cause: {}.', draws,
+        'Draws with a change that was refused or left out: {:,}. By cause: {}.', draws,
         array_to_string([format('{} ({:,})', rtrim(r.reason, '.'), r.draws) for r in reasons[:3]], '; ')
     ) as evidence,
-    'None of this is in the result. A new test or helper file is harmless, and you can add it yourself. But a proposer that changes the benchmark or an existing test may also find a way that is not caught. If this one did, read the result, and confirm it with `holdout`.' as change,
+    'Those changes are not in the result. A new test or helper file is harmless, and you can add it yourself. But a proposer that changes the benchmark or an existing test may also find a way that is not caught. If this one did, read the result, and confirm it with `holdout`.' as change,
     draws, tokens, dollars, list_sort(list_distinct([r.id for r in reasons[:5]])) as ids, reasons
 from refused join counted using (run) left join spent using (run)

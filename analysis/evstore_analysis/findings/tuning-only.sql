@@ -7,7 +7,7 @@ with paid as (
         select run, id, tokens, cost from model_calls
         union all
         select run, id, null, null from results join run_settings using (run)
-        where kind = 'tries' or (kind = 'imported' and improvement is not null)
+        where (settings ->> 'proposer') = 'agent' or (kind = 'imported' and improvement is not null)
     )
     group by all
 ),

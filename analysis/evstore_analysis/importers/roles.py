@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from evstore.errors import BadInput
 from evstore.importing import RISING, Constraint, Goal
+from evstore_analysis.wording import did_you_mean
 
 _NAMES = {
     "id": "id candidate_id program_id individual_id node_id trial_id child_id uuid number trial candidate",
@@ -97,9 +98,7 @@ class TableOptions:
         for given in self.columns:
             role, sign, name = given.partition("=")
             if not sign or role not in ROLES:
-                near = "".join(
-                    f" Did you mean {match}?" for match in get_close_matches(role, ROLES, 1) if sign
-                )
+                near = did_you_mean(role, ROLES) if sign else ""
                 raise BadInput(
                     f"--column takes ROLE=COLUMN, not {given!r}.{near} The roles are: {', '.join(ROLES)}."
                 )

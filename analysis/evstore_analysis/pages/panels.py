@@ -1,7 +1,7 @@
 """The parts of a run's page. Each function gathers what the template of its name shows, or nothing."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,10 +19,12 @@ from evstore_analysis.grouping import Run, settings_of
 from evstore_analysis.pages import pictures
 from evstore_analysis.pages.rendering import Links, plot, render
 
+CHART_PARTS = ("curves", "charts")
 _PAGE_ROWS, _REPORT_ROWS = 50, 250
 _MOST_GROUPS, _MOST_PROBLEMS = 40, 24
 _MOST_STEPS, _LEAST_STEPS, _DIFF_BYTES = 30, 4, 60_000
 _audits: WeakKeyDictionary[Store, Audit] = WeakKeyDictionary()
+_comparisons: WeakKeyDictionary[Store, Comparison] = WeakKeyDictionary()
 
 Shown = dict[str, Any] | None
 
@@ -51,6 +53,13 @@ def audited(store: Store) -> Audit:
     if store not in _audits:
         _audits[store] = audit(store, excluded=True)
     return _audits[store]
+
+
+def compared(store: Store, choices: Choices) -> Comparison:
+    """The live page asks for the tables and then for the charts, so the last comparison is kept."""
+    if store not in _comparisons or _comparisons[store].design.choices != choices:
+        _comparisons[store] = Comparison(store, choices)
+    return _comparisons[store]
 
 
 def summary(view: RunView) -> Shown:
@@ -201,24 +210,27 @@ def panel(name: str, view: RunView) -> Markup:
 
 
 def comparison_panel(store: Store, comparison: Comparison, link: Links) -> Markup:
-    """Its charts take longest, so the live page asks for them afterwards."""
-    drawn = None if link.token else comparison_charts(store, comparison, link)
-    return render("panels/comparison", link, comparison=comparison, charts=drawn)
+    """Its charts take longest, so the live page asks for them afterwards, one part at a time."""
+    drawn = (
+        {} if link.token else {part: comparison_charts(part, store, comparison, link) for part in CHART_PARTS}
+    )
+    return render("panels/comparison", link, comparison=comparison, chart_parts=CHART_PARTS, drawn=drawn)
 
 
-def comparison_charts(store: Store, comparison: Comparison, link: Links) -> Markup:
-    plots: Sequence[Any] = ()
-    groups, problems = comparison.groups, comparison.problems[:_MOST_PROBLEMS]
-    if 0 < len(groups) <= _MOST_GROUPS and len(problems) == len(comparison.problems):
-        figures = sql.text("run_figures")
-        plots = [plot(charts.group_curves, store, comparison)]
-        plots += [plot(charts.group_spread, comparison, query=figures)] if comparison.repeated else []
-        if any(problem.fronts for problem in problems):
+def comparison_charts(part: str, store: Store, comparison: Comparison, link: Links) -> Markup:
+    """With several problems the curves fill the window, so they are a part of their own."""
+    plots, figures = [], sql.text("run_figures")
+    if not 0 < len(comparison.groups) <= _MOST_GROUPS or len(comparison.problems) > _MOST_PROBLEMS:
+        return Markup()
+    if (part == "curves") == comparison.is_across:
+        plots.append(plot(charts.group_curves, store, comparison))
+    if part == "charts":
+        if comparison.repeated:
+            plots.append(plot(charts.group_spread, comparison, query=figures))
+        if any(problem.fronts for problem in comparison.problems):
             query = sql.text("compare_advances", runs=[run["run"] for run in comparison.runs])
             plots.append(plot(charts.group_fronts, comparison, query=query))
         if comparison.ranking and comparison.ranking.means:
-            plots += [
-                plot(charts.group_ranks, comparison, query=figures),
-                plot(charts.targets_reached, store, comparison),
-            ]
-    return render("panels/charts", link, plots=plots)
+            plots.append(plot(charts.group_ranks, comparison, query=figures))
+            plots.append(plot(charts.targets_reached, store, comparison))
+    return render("panels/charts", link, plots=plots) if plots else Markup()

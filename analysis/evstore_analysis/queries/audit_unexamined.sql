@@ -33,7 +33,7 @@ needs as (
         {'finding': 'proxy-drift', 'missing': if(checks and objective and (walked or undriven), null, 'four checks by a second, truer evaluator')},
         {'finding': 'dead-spend', 'missing': if(objective or games, null, 'an objective')},
         {'finding': 'lucky-pass', 'missing': if(games or rescored, null, 'games, or an evaluator''s repeated scores')},
-        {'finding': 'suspect-zero', 'missing': if(objective, null, 'an objective')},
+        {'finding': 'suspect-zero', 'missing': if(objective or run in (select run from log_named), null, 'measures')},
         {'finding': 'within-noise', 'missing': if(not objective, 'an objective', if(noise, null, 'a candidate measured twice, or an attempt described as a rerun'))},
         {'finding': 'crashes', 'missing': null},
         {'finding': 'cycling', 'missing': if(lines, null, 'programs or diffs')},

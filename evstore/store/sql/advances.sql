@@ -5,14 +5,7 @@
 -- overtaken_by: The first later candidate that beat it. NULL while it is on the front.
 
 with aims as (
-    select
-        o.run,
-        list(n.position order by o.position) as places,
-        list(case when o.higher_is_better then -1 else 1 end order by o.position) as signs
-    from objectives as o join log_named as n using (run, name)
-    where o.role = 'objective'
-    group by o.run
-    having count(*) > 1
+    /* aims.sql */
 ),
 ranked as (
     select run, id, round, loss, id // 1024 as block

@@ -5,14 +5,7 @@
 -- losses: The same with those that should rise negated, as hypervolume needs them.
 
 with aims as (
-    select
-        o.run,
-        list(n.position order by o.position) as places,
-        list(case when o.higher_is_better then -1 else 1 end order by o.position) as signs
-    from objectives as o join log_named as n using (run, name)
-    where o.role = 'objective'
-    group by o.run
-    having count(*) > 1
+    /* aims.sql */
 ),
 feasible as (
     select run, id, round, loss, measures from log_drawn anti join log_violated using (run, id)

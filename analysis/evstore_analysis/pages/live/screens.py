@@ -13,7 +13,7 @@ from evstore_analysis.browsing import runs
 from evstore_analysis.browsing.attempts import Filter
 from evstore_analysis.browsing.candidate import dossier
 from evstore_analysis.charts.noise import score_scatter
-from evstore_analysis.comparing import Choices, Comparison
+from evstore_analysis.comparing import Choices
 from evstore_analysis.grouping import Run, runs_named, settings_of, varying
 from evstore_analysis.pages import panels, pictures
 from evstore_analysis.pages.live import asking
@@ -59,11 +59,10 @@ class Screens:
     def panel(self, asked: QueryParams) -> Markup:
         if (name := _needed(asked, "panel")) == "runs":
             return self._runs_table(asked)
-        if name == "charts":
+        if name in panels.CHART_PARTS:
             with self._snapshots.store() as store:
-                return panels.comparison_charts(
-                    store, Comparison(store, self._choices(store, asked)), self._link
-                )
+                comparison = panels.compared(store, self._choices(store, asked))
+                return panels.comparison_charts(name, store, comparison, self._link)
         if name not in panels.PANELS:
             raise BadInput(f"There is no panel {name!r}.")
         with self._snapshots.store(_needed(asked, "run"), apart=name == "findings") as store:
@@ -113,7 +112,7 @@ class Screens:
             choices = self._choices(store, asked)
             shown = {"settings": varying(runs_named(store, choices.runs)), "count": len(choices.runs)}
             try:
-                comparison = Comparison(store, choices)
+                comparison = panels.compared(store, choices)
             except BadInput as error:
                 return self.page("compare", asked, error=str(error), groups=[], body="", **shown)
             body = panels.comparison_panel(store, comparison, self._link)

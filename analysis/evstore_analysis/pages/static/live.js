@@ -161,7 +161,10 @@ addEventListener("pageshow", countPicked);
 
 addEventListener("DOMContentLoaded", async () => {
   const panels = [...document.querySelectorAll("[data-panel]")];
-  if (!document.body.dataset.stamp) return panels.forEach(load);
+  if (!document.body.dataset.stamp) {
+    for (const panel of panels) await load(panel);
+    return;
+  }
   const pulse = pulses();
   const quick = panels.filter((panel) => "quick" in panel.dataset);
   const points = panels.filter((panel) => panel.id === "points");
