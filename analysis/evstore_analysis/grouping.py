@@ -172,5 +172,5 @@ def _label(group: Group, baseline: Group) -> str:
 
 
 def _name(group: Group, place: int) -> str:
-    more = f" +{len(group.runs) - 1}" * (len(group.runs) > 1)
+    more = f" +{len(group.runs) - 1}" if len(group.runs) > 1 else ""
     return f"{place}: {clipped(group.runs[0]['run'], 28)}{more}"

@@ -66,12 +66,12 @@ def signed(value: float | None) -> str:
     return (
         ""
         if value is None
-        else "+" * (value > 0) + number(float(f"{value:.4g}") if abs(value) < 1e4 else value)
+        else ("+" if value > 0 else "") + number(float(f"{value:.4g}") if abs(value) < 1e4 else value)
     )
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def capitalised(text: str) -> str:

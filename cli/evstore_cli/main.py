@@ -26,7 +26,7 @@ _INTERRUPTED, _BROKEN_PIPE, _OUR_FAULT = 130, 141, 70
 
 
 def _module(command: str) -> str:
-    return f"evstore_cli.{command}{'_' * keyword.iskeyword(command)}"
+    return f"evstore_cli.{command}{'_' if keyword.iskeyword(command) else ''}"
 
 
 class Commands(click.Group):

@@ -63,10 +63,8 @@ class _Watcher:
 
     def _line(self, progress: Progress) -> str:
         if not progress.elapsed_s:
-            return (
-                f"{progress.run}: starting"
-                + " (the first drawing after an install compiles for a minute)" * (progress.kind == "svg")
-            )
+            why = " (the first drawing after an install compiles for a minute)"
+            return f"{progress.run}: starting{why if progress.kind == 'svg' else ''}"
         first, last = self._recent[0], self._recent[-1]
         rate = (last.draws - first.draws) / max(last.elapsed_s - first.elapsed_s, 1e-9)
         parts = [
@@ -74,7 +72,7 @@ class _Watcher:
             f"round {progress.round}",
             f"{progress.draws:,} draws",
         ]
-        parts += [f"{rate:,.{0 if rate > 10 else 2}f}/s"] * bool(rate)
+        parts += [f"{rate:,.{0 if rate > 10 else 2}f}/s"] if rate else []
         if progress.no_ops and progress.draws:
             parts.append(f"no-ops {progress.no_ops / progress.draws:.1%}")
         if (best := progress.loss if progress.score is None else progress.score) is not None:

@@ -27,7 +27,7 @@ class SearchCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, parameters in self._sections.items():
-            listed = [*parameters, *filter(None, [self.get_help_option(ctx)] * (title == "Options"))]
+            listed = [*parameters, self.get_help_option(ctx) if title == "Options" else None]
             rows = [option.get_help_record(ctx) for option in listed if isinstance(option, click.Option)]
             if any(rows):
                 with formatter.section(title):

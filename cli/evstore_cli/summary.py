@@ -48,14 +48,14 @@ def finish(db: Path, outcomes: Sequence[Ending], output: Path | None) -> None:
             show_figures({outcome.run: by_run[outcome.run] for outcome in outcomes})
         for outcome in outcomes:
             run = runs[outcome.run]
-            show("\n" * (len(outcomes) > 1) + "\n".join(ending(reader, run)))
+            show(("\n" if len(outcomes) > 1 else "") + "\n".join(ending(reader, run)))
             if run["best"] is not None:
                 exporter = Exporter(reader, outcome.run)
                 path = exporter.free_path((output or db).parent, outcome.run)
                 path = output if output and outcome is outcomes[-1] else path
                 show(f"Result: {exporter.write(run['best'], path)}")
     store = shlex.quote(str(db))
-    again = f"resume {store}" + " TASK" * is_code(run)
+    again = f"resume {store}" + (" TASK" if is_code(run) else "")
     if run["pending"] and run["reason"] == TIME_IS_SPENT:
         show(f"{run['pending']} paid answers belong to an unfinished round.")
         show(f"Next: evstore {again} --time SECONDS")

@@ -98,7 +98,7 @@ class Destination:
                         outcome="added" if name not in held else "extended" if new else "unchanged",
                         new=new,
                         unit="event",
-                        notes=[f"It is called {run!r} in {store}."] * (run != name),
+                        notes=[f"It is called {run!r} in {store}."] if run != name else [],
                     )
                     for run, name, new in copy_runs(reader, self._writer, self._births)
                 ]

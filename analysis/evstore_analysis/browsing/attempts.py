@@ -92,12 +92,12 @@ def outcomes_of(run: Run) -> list[str]:
         return ["keep", "discard", "repeat", "stack-conflict", *unjudged]
     if is_code(run):
         return ["keep", "discard", *compared, *unjudged]
-    return [*compared, *["infeasible"] * bool(run["constrained"]), "no-op", "invalid", "crash", "seed"]
+    return [*compared, *(["infeasible"] if run["constrained"] else []), "no-op", "invalid", "crash", "seed"]
 
 
 def outcome_text(attempt: Row) -> str:
     words = [*(word for word in attempt["earlier_outcomes"] or () if word != "scored"), attempt["outcome"]]
-    return ", ".join(words) + " (no-op)" * (attempt["no_op"] and "no-op" not in words)
+    return ", ".join(words) + (" (no-op)" if attempt["no_op"] and "no-op" not in words else "")
 
 
 def gain_text(attempt: Row) -> str:
@@ -106,7 +106,7 @@ def gain_text(attempt: Row) -> str:
     if attempt["gain"] is None or attempt["low"] is None or attempt["low"] == attempt["high"]:
         return signed(attempt["gain"])
     margin = (attempt["high"] - attempt["low"]) / 2
-    return f"{'+' * (attempt['gain'] > 0)}{within(attempt['gain'], margin)} ±{within(margin, margin)}"
+    return f"{'+' if attempt['gain'] > 0 else ''}{within(attempt['gain'], margin)} ±{within(margin, margin)}"
 
 
 def cost_text(attempt: Row) -> str:
@@ -149,14 +149,16 @@ def attempts_table(run: Run, rows: Sequence[Row]) -> Table:
             str(row["id"]),
             outcome_text(row),
             gain_text(row),
-            *["" if row["value"] is None else number(row["value"])] * has_value,
+            *(["" if row["value"] is None else number(row["value"])] if has_value else []),
             cost_text(row),
             _told(row),
         ]
         for row in rows
     ]
     return Table(
-        "Attempts", ["id", "outcome", "gain", *[objective_name(run)] * has_value, "cost", "idea"], lines
+        "Attempts",
+        ["id", "outcome", "gain", *([objective_name(run)] if has_value else []), "cost", "idea"],
+        lines,
     )
 
 

@@ -41,7 +41,7 @@ class Dossier:
     def diff_title(self) -> str:
         if self.other is None:
             return "Content"
-        return f"Diff from {'its parent, ' * (self.against == self.attempt['parent'])}{self.against}"
+        return f"Diff from {'its parent, ' if self.against == self.attempt['parent'] else ''}{self.against}"
 
     @property
     def details_title(self) -> str:
@@ -88,7 +88,7 @@ class Dossier:
             "gain": attempts.gain_text(attempt),
             "score": None if self.second_score is None else f"{number(self.second_score)}, by the evaluator",
             "made by": f"{attempt['operator'] or attempt['origin']} in round {attempt['round']}",
-            "parent" + "s" * (len(self.parents) > 1): ", ".join(map(str, self.parents)),
+            "parent" + ("s" if len(self.parents) > 1 else ""): ", ".join(map(str, self.parents)),
             "edit": "" if self.diff else self.edit,
         }
         for name, value in facts.items():
@@ -105,11 +105,14 @@ class Dossier:
                 f"  {row['name']}: {number(row['value'])}{self._change(row)}" for row in self.measures
             )
         sections: list[tuple[str, str | None]] = [
-            (self.diff_title, "\n".join(self._diff_lines()) or "Nothing differs." * (self.other is not None))
+            (
+                self.diff_title,
+                "\n".join(self._diff_lines()) or ("Nothing differs." if self.other is not None else ""),
+            )
         ]
         sections += [(self.details_title, detail) for detail in self.details]
         for place, call in enumerate(self.calls, 1):
-            which = f" {place} of {len(self.calls)}" * (len(self.calls) > 1)
+            which = f" {place} of {len(self.calls)}" if len(self.calls) > 1 else ""
             sections.append((f"Prompt{which} ({call_summary(call)})", call["prompt"]))
             sections += [
                 (f"{part.capitalize()}{which}", call.get(part)) for part in ("reply", "stderr", "error")
@@ -175,7 +178,7 @@ def _scores_text(scores: list[float | None]) -> str:
     shown = ", ".join("failed" if score is None else number(score) for score in scores[:_MOST_SCORES])
     known = [score for score in scores if score is not None]
     mean = f" (the mean of {len(known):,} is {number(fmean(known))})" if len(set(known)) > 1 else ""
-    return shown + ", …" * (len(scores) > _MOST_SCORES) + mean
+    return shown + (", …" if len(scores) > _MOST_SCORES else "") + mean
 
 
 def _attempt(reader: Reader, run: str, id: int) -> Row:

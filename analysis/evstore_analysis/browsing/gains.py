@@ -73,9 +73,9 @@ def gain(reader: Reader, run: Run) -> Gain:
     if amount <= 0 or start["id"] == run["best"]:
         return Gain(f"It gained nothing over its start, whose {measure} is {number(first)}.", 0)
     caveat = "The result was not measured afresh, so noise may flatter this gain."
-    caveat += " `evstore try --final` proves it." * runs.is_agents(run)
+    caveat += " `evstore try --final` proves it." if runs.is_agents(run) else ""
     sentence = f"It gained {number(amount)} over its start: {_moved(measure, first, last)}."
-    return Gain(sentence, amount, (caveat,) * runs.is_code(run), f"+{number(amount)}")
+    return Gain(sentence, amount, (caveat,) if runs.is_code(run) else (), f"+{number(amount)}")
 
 
 def _promoted(reader: Reader, run: Run) -> Gain:
@@ -87,8 +87,8 @@ def _promoted(reader: Reader, run: Run) -> Gain:
         if real
         else "It gained nothing: no real change was promoted"
     )
-    caveats = [f"It also promoted {counted(lucky, 'idea')} that changed nothing, and won by luck."] * bool(
-        lucky
+    caveats = (
+        [f"It also promoted {counted(lucky, 'idea')} that changed nothing, and won by luck."] if lucky else []
     )
     if (proof := run["proof"]) and proof["evaluations"]:
         caveats.append(
@@ -122,10 +122,11 @@ def _proved(measure: str, proof: dict[str, Any]) -> Gain:
     figure, interval = _figures(proof["gain"], proof["low"], proof["high"])
     moved = _moved(measure, first, last)
     if proof["proved"]:
-        told = f"{proof['evaluations']:,} fresh evaluations give that gain a {interval}."
+        if interval:
+            caveats = (f"{proof['evaluations']:,} fresh evaluations give that gain a {interval}.", *caveats)
         sentence = f"It gained {figure} over its start: {moved}."
-        return Gain(sentence, proof["gain"], (told,) * bool(interval) + caveats, f"+{figure}", interval)
-    told = f"The difference is {figure}" + f", with a {interval}" * bool(interval) + "."
+        return Gain(sentence, proof["gain"], caveats, f"+{figure}", interval)
+    told = f"The difference is {figure}" + (f", with a {interval}" if interval else "") + "."
     return Gain(f"It gained nothing beyond noise: {moved}.", 0, (told, *caveats), "not proved", interval)
 
 
@@ -134,7 +135,8 @@ def _remarks(proof: dict[str, Any]) -> Iterator[str]:
         _, interval = _figures(proof["holdout_gain"], proof["holdout_low"], proof["holdout_high"])
         moved = _moved("there it", proof["holdout_source_score"], proof["holdout_score"])
         verb = "confirms" if proof["confirmed"] else "does not confirm"
-        yield f"The holdout {verb} a gain: {moved}" + f" (the gain has a {interval})" * bool(interval) + "."
+        margin = f" (the gain has a {interval})" if interval else ""
+        yield f"The holdout {verb} a gain: {moved}{margin}."
     elif proof["confirmed"] is not None and proof["id"]:
         yield "The holdout does not confirm a gain: there the result scores as the start does."
     if proof["rejected"] is not None:

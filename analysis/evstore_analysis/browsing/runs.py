@@ -122,7 +122,7 @@ def budget_text(run: Run) -> str:
 def price_text(run: Run) -> str:
     if run["cost"] is None:
         return f"{run['tokens']:,} tokens" if run["tokens"] else "-"
-    return "at least " * bool(run["unpriced"]) + dollars(run["cost"])
+    return ("at least " if run["unpriced"] else "") + dollars(run["cost"])
 
 
 def title(runs: list[Run]) -> str:
@@ -162,7 +162,7 @@ def runs_table(runs: list[Run]) -> Table:
     rows = [
         [
             run["run"],
-            run["status"] + ", excluded" * run["excluded"],
+            run["status"] + (", excluded" if run["excluded"] else ""),
             budget_text(run),
             result_text(run),
             price_text(run),

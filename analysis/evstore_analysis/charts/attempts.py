@@ -69,10 +69,11 @@ def attempt_points(store: Store, run: str | None = None, first: int = 0, last: i
         else clipped(one["objectives"][0] if has_front(one) else one["objective"], 40)
     )
     subtitle = [
-        f"{name}: {style.direction(rises).lower()}" + ". The line is the best so far" * (len(layers) > 2)
+        f"{name}: {style.direction(rises).lower()}"
+        + (". The line is the best so far" if len(layers) > 2 else "")
     ]
-    subtitle += ["Ticks on top have no value"] * bool(rows["value"].null_count())
-    subtitle += [f"{counted(beyond, 'far worse point')} at the edge"] * bool(beyond)
+    subtitle += ["Ticks on top have no value"] if rows["value"].null_count() else []
+    subtitle += [f"{counted(beyond, 'far worse point')} at the edge"] if beyond else []
     title = "Every attempt" if stride == 1 else f"One attempt in {stride:,}, and the best"
     return style.styled(alt.LayerChart(layer=layers), title, [subtitle[0], ". ".join(subtitle[1:])], 360)
 
@@ -140,9 +141,8 @@ def lineage_tree(store: Store, run: str | None = None) -> Chart:
     dots = alt.Chart(nodes).mark_circle(size=70 if nodes.height < 120 else 44, opacity=1, aria=False)
     dots = dots.encode(x=x, y=y, color=style.outcomes("outcome", nodes["outcome"]), tooltip=_TOOLTIP)
     subtitle = ["Children are to the right. The best's line is on top"]
-    subtitle += ["A dashed line is a merge" if is_whole else "A dashed line skips steps"] * edges[
-        "dashed"
-    ].any()
+    if edges["dashed"].any():
+        subtitle.append("A dashed line is a merge" if is_whole else "A dashed line skips steps")
     depth = max((down for _, down in places.values()), default=0)
     return style.styled(
         alt.LayerChart(layer=[rules, dots]), "Lineage", subtitle, min(190 + 14 * int(depth), 620)

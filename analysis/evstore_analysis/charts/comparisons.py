@@ -96,7 +96,7 @@ def targets_reached(store: Store, comparison: Comparison, targets: Sequence[floa
         color=_colour(comparison),
         tooltip=["group:N", "candidate:Q", alt.Tooltip("share:Q", format=".1%")],
     )
-    subtitle = "Share over all runs" + f" and {len(every)} problems" * (len(every) > 1)
+    subtitle = "Share over all runs" + (f" and {len(every)} problems" if len(every) > 1 else "")
     return style.styled(lines, "Targets reached", subtitle, style.HEIGHT + _legend_height(comparison))
 
 

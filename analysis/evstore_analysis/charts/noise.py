@@ -37,7 +37,7 @@ def score_scatter(store: Store, run: Run, names: Mapping[int, str], fresh: bool 
         "The proof" if fresh else "Evaluations",
         [
             f"{score_name(run)}: {style.direction(run['higher_is_better']).lower()}",
-            f"Each {'fresh ' * fresh}evaluation, and their mean",
+            f"Each {'fresh ' if fresh else ''}evaluation, and their mean",
         ],
         110 + 36 * rows["program"].n_unique(),
     )

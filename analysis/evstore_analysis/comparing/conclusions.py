@@ -37,7 +37,8 @@ def conclusions(comparison: "Comparison") -> Iterator[str]:
     for label in sorted(problem.contrasts, key=lambda label: sign * _median(problem, label))[:_MOST]:
         leader, other = sorted((baseline, label), key=lambda label: sign * _median(problem, label))
         first, second = _median(problem, leader), _median(problem, other)
-        name = "median " * comparison.repeated + ("score" if problem.headline == SCORE else problem.headline)
+        name = "score" if problem.headline == SCORE else problem.headline
+        name = f"median {name}" if comparison.repeated else name
         if first == second:
             yield f"{label} and {baseline} are level: the {name} of both is {number(first)}."
             continue

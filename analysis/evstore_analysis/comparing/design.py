@@ -52,7 +52,7 @@ class Choices:
     def command(self, by: Sequence[str], across: Sequence[str]) -> str:
         options = [("--by", name) for name in by] + [("--across", name) for name in across]
         options += [("--where", f"{name}={value}") for name, value in self.where]
-        options += [("--budget", str(self.budget))] * (self.budget is not None)
+        options += [("--budget", str(self.budget))] if self.budget is not None else []
         return f"evstore compare {self.stores} {shlex.join(word for pair in options for word in pair)}"
 
 
@@ -201,9 +201,8 @@ def _has(run: Run, name: str, wanted: Any) -> bool:
 def _shown(run: Run, name: str) -> Any:
     """People know a driven run's target by its file's name, and a goal by its objectives."""
     if name == GOAL_KEY:
-        return " and ".join(map(str, run["objectives"] or [run["objective"]])) + " constrained" * bool(
-            run["constrained"]
-        )
+        names = " and ".join(map(str, run["objectives"] or [run["objective"]]))
+        return f"{names} constrained" if run["constrained"] else names
     is_hash = name in ("target", "task") and run["rules"] is not None and run["target"]
     return PurePath(run["target"]).name if is_hash else value_of(run, name)
 
@@ -214,7 +213,7 @@ def _problem_labels(across: Sequence[str], parts: Mapping[tuple[Any, ...], list[
         for runs in parts.values()
     ]
     counts = Counter(labels)
-    return [label + f" ({place})" * (counts[label] > 1) for place, label in enumerate(labels, 1)]
+    return [label + (f" ({place})" if counts[label] > 1 else "") for place, label in enumerate(labels, 1)]
 
 
 def _group_named(groups: Sequence[Group], name: str) -> Group:

@@ -22,7 +22,9 @@ def as_latex(table: Table, bold: Collection[tuple[int, int]] = ()) -> str:
         for row, (name, *cells) in enumerate(table.rows)
     ]
     header, *body = (" & ".join(cells) + r" \\" for cells in (map(_text, table.header), *rows))
-    caption = re.sub(r"\(([-+=])\)", r"$(\1)$", _text(table.title)) + ". The best is in bold" * bool(bold)
+    caption = re.sub(r"\(([-+=])\)", r"$(\1)$", _text(table.title))
+    if bold:
+        caption += ". The best is in bold"
     return "\n".join(
         [
             r"\begin{table}",

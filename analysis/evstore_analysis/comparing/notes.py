@@ -30,7 +30,7 @@ def notes(comparison: "Comparison") -> Iterator[str]:
     yield from _left_out(comparison)
     yield from _budgets(comparison.problems)
     for problem in comparison.problems:
-        yield from (note + f" ({problem.label})" * bool(problem.label) for note in _of_problem(problem))
+        yield from (note + (f" ({problem.label})" if problem.label else "") for note in _of_problem(problem))
     if pooled := next(
         (names for g in comparison.groups if len(names := _namesakes(g, comparison)) > 1), None
     ):
@@ -70,7 +70,7 @@ def _obstacles(comparison: "Comparison") -> Iterator[str]:
 def _left_out(comparison: "Comparison") -> Iterator[str]:
     if left_out := comparison.left_out:
         names = [f"{each.run} ({each.reason})" for each in left_out]
-        more = f" and {len(names) - 10:,} more, which --json lists" * (len(names) > 10)
+        more = f" and {len(names) - 10:,} more, which --json lists" if len(names) > 10 else ""
         yield f"Left out: {', '.join(names[:10])}{more}."
     if copies := sum(problem.entrants.copies for problem in comparison.problems):
         yield f"Counted once: {counted(copies, 'run')} with the random seed and digest of another."
@@ -121,7 +121,7 @@ def _seeds(comparison: "Comparison") -> Iterator[str]:
     if groups and min(sizes) < LEAST_FOR_INTERVAL:
         yield f"A median has no interval until its group has {LEAST_FOR_INTERVAL} runs."
     if tests := [contrast.test for contrast in contrasts if contrast.test]:
-        corrected = f", with Holm's correction for {len(tests)} comparisons" * (len(tests) > 1)
+        corrected = f", with Holm's correction for {len(tests)} comparisons" if len(tests) > 1 else ""
         yield f"Verdicts are at the 5% level, by the {' or '.join(dict.fromkeys(tests))} test{corrected}."
 
 

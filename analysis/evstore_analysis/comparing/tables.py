@@ -23,10 +23,14 @@ def tables(comparison: "Comparison", in_full: bool) -> list[Table]:
         return []
     if not comparison.is_across:
         (problem,) = comparison.problems
-        return [*_settings(problem.groups), *_figures(problem), *[results(problem)] * bool(problem.contrasts)]
+        return [
+            *_settings(problem.groups),
+            *_figures(problem),
+            *([results(problem)] if problem.contrasts else []),
+        ]
     each = [results(problem) for problem in comparison.problems] if in_full else [_by_problem(comparison)]
     return [
-        *_settings(comparison.groups) * in_full,
+        *(_settings(comparison.groups) if in_full else []),
         *each,
         *([_overall(comparison)] if comparison.ranking else []),
     ]
@@ -52,14 +56,14 @@ def results(problem: Standings) -> Table:
             problem.estimates.get((group.label, problem.headline)),
             problem.contrasts.get(group.label),
         )
-        against = ["", "", "baseline" * (group is problem.baseline), ""]
+        against = ["", "", "baseline" if group is problem.baseline else "", ""]
         if contrast and problem.baseline:
             differing = listed(apart(group, problem.baseline))
             against = [contrast.difference.text(), _p(contrast), _verdict(contrast), differing]
         own = [f"{estimate.runs:,}", estimate.text(problem.headline)] if estimate else ["0", "-"]
         rows.append([group.label, *own, *against])
     header = ["group", "runs", "median [95%]", "difference [95%]", "p", "verdict", "differs in"]
-    return Table(f"{problem.label}: " * bool(problem.label) + _measured(problem), header, rows)
+    return Table((f"{problem.label}: " if problem.label else "") + _measured(problem), header, rows)
 
 
 def _measured(problem: Standings) -> str:
@@ -73,14 +77,14 @@ def _p(contrast: Contrast) -> str:
 
 
 def _verdict(contrast: Contrast) -> str:
-    return contrast.verdict + f" ({contrast.seeds_needed} would do)" * bool(contrast.seeds_needed)
+    return contrast.verdict + (f" ({contrast.seeds_needed} would do)" if contrast.seeds_needed else "")
 
 
 def _by_problem(comparison: "Comparison") -> Table:
     labels, problems = [group.label for group in comparison.groups], comparison.problems
     is_alike = len({_measured(problem) for problem in problems}) == 1
     rows = [
-        [name, *[_measured(problem)] * (not is_alike), *_cells(problem, labels)]
+        [name, *([_measured(problem)] if not is_alike else []), *_cells(problem, labels)]
         for name, problem in zip(short_labels([problem.label for problem in problems]), problems, strict=True)
     ]
     title = f"Median {_measured(problems[0]) if is_alike else 'results'}"
@@ -89,7 +93,7 @@ def _by_problem(comparison: "Comparison") -> Table:
     if any(contrast.test for problem in problems for contrast in problem.contrasts.values()):
         baseline = short_labels(labels)[labels.index(comparison.baseline)]
         title += f". Against {baseline}: (+) better, (-) worse, (=) no clear difference"
-    return Table(title, ["problem", *["figure"] * (not is_alike), *short_labels(labels)], rows)
+    return Table(title, ["problem", *(["figure"] if not is_alike else []), *short_labels(labels)], rows)
 
 
 def _leaders(comparison: "Comparison") -> set[tuple[int, int]]:
@@ -144,7 +148,7 @@ def _settings(groups: list[Group]) -> list[Table]:
     ]
     table = Table("Settings that differ", ["setting", *labels], rows)
     if not rows or len(labels) <= _MOST_COLUMNS:
-        return [table] * bool(rows)
+        return [table] if rows else []
     if len(rows) <= _MOST_SETTINGS_ACROSS:
         return [table.turned("group")]
     holders: dict[tuple[str, str], list[str]] = {}
@@ -172,7 +176,9 @@ def _figures(problem: Standings) -> list[Table]:
         return [Table(title, ["figure", *labels], [counts, *rows])]
     return [
         Table(
-            title + ", continued" * bool(at), ["", *labels], [counts] * (not at) + rows[at : at + 3]
+            title + (", continued" if at else ""),
+            ["", *labels],
+            ([counts] if not at else []) + rows[at : at + 3],
         ).turned("group")
         for at in range(0, len(rows), 3)
     ]

@@ -29,11 +29,11 @@ def goal_of(
 
 def goal_notes(source: SourceRun, declared: Sequence[str]) -> list[str]:
     if source.goal is None:
-        each = f" for each of {', '.join(declared)}" * (len(declared) > 1)
+        each = f" for each of {', '.join(declared)}" if len(declared) > 1 else ""
         lacking = (
             f"It does not say what is better, so it has no loss, gain or best. For those, {ADVICE}{each}."
         )
-        return [lacking] * bool(source.measures.width)
+        return [lacking] if source.measures.width else []
     notes = [objective_note(str(aim.name), aim.higher_is_better) for aim in source.goal.objectives]
     if len(declared) > len(notes):
         notes.append(f"The study has {len(declared)} objectives. To get its front, {ADVICE} for each.")

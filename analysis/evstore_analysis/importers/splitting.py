@@ -34,7 +34,7 @@ def split(whole: SourceRun, frame: pl.DataFrame, roles: Roles) -> list[SourceRun
         if "run" in roles.one and values[0] is not None:
             name = str(values[0]) if names_suffice else label
         else:
-            name = whole.name + f"-{label}" * (len(parts) > 1)
+            name = whole.name + (f"-{label}" if len(parts) > 1 else "")
         seed = _setting(said.get(roles.one.get("random_seed", "")))
         if "id" not in roles.one:
             part = part.with_columns(id=pl.int_range(pl.len()).cast(pl.String))

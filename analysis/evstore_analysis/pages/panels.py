@@ -168,7 +168,9 @@ def budget(view: RunView) -> Shown:
     fates = view.rows("fates")
     makers: list[Callable[..., charts.Chart]] = [charts.draw_fates]
     if len({row["operator"] for row in fates}) > 1:
-        makers += [charts.operator_gains] * any(row["gain"] for row in fates) + [charts.operator_weights]
+        if any(row["gain"] for row in fates):
+            makers.append(charts.operator_gains)
+        makers.append(charts.operator_weights)
     if view.run["kind"] == "games":
         makers.append(charts.match_results)
     elif not runs.is_code(view.run) and view.run["best_score"] not in (None, view.run["best_objective"]):

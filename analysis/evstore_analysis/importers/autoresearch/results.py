@@ -80,7 +80,7 @@ def as_loop(frame: pl.DataFrame, log: Path, options: TableOptions, **about: Any)
                 metrics={column.lower(): values[row] for column, values in measures.items()},
             )
         )
-    notes = [note] + [f"Kept as text, in results.detail: {listed(remarks, most=12)}."] * bool(remarks)
+    notes = [note] + ([f"Kept as text, in results.detail: {listed(remarks, most=12)}."] if remarks else [])
     objective = objective and objective.lower()
     return loop_run(attempts, commits, log, objective, rises, notes, format="autoresearch", **about)
 

@@ -57,7 +57,7 @@ def read(path: Path, tool: str) -> list[SourceRun]:
     for number, run in enumerate(runs, 1):
         is_last = run is runs[-1]
         about = {
-            "name": task.path.name + f"-{number}" * (number > 1),
+            "name": task.path.name + (f"-{number}" if number > 1 else ""),
             "format": tool,
             "configs": [*logs, *configs],
             "suffix": next((file.suffix for file in best_files(folder)), None),

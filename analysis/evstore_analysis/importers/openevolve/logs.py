@@ -71,7 +71,7 @@ class _LogReader:
             self._iteration = int(found[1])
             # After a colon comes a server's or an exception's own text, which may quote a key.
             cause = re.split(r":| \| ", found[3], maxsplit=1)[0][:200]
-            name = f"iteration-{found[1]}" + f"-log-{self._number + 1}" * session.resumed
+            name = f"iteration-{found[1]}" + (f"-log-{self._number + 1}" if session.resumed else "")
             self._add(
                 SourceAttempt(
                     name, None, "draw", operator=found[2] or None, failed=True, admitted=False, error=cause
