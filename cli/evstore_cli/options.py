@@ -10,7 +10,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 COUNT = click.IntRange(min=1)
 
-stores = click.argument("dbs", metavar="DB...", nargs=-1, required=True, type=PATH)
+stores = click.argument(
+    "dbs",
+    metavar="[DB...]",
+    nargs=-1,
+    type=PATH,
+    callback=lambda _, __, given: given or (Path("run.duckdb"),),
+)
 store = click.argument("db", type=PATH)
 task = click.argument("target", metavar="[TASK]", required=False, type=PATH)
 which_run = click.option("--run", metavar="NAME", help="Which run of the store. [default: the newest]")

@@ -9,7 +9,7 @@ from evstore_cli.terminal import say, show_json, show_table
 
 
 @click.command()
-@click.argument("dbs", metavar="[DB...]", nargs=-1, type=options.PATH)
+@options.stores
 @options.as_json
 def command(dbs: tuple[Path, ...], as_json: bool) -> None:
     """List the runs of stores, oldest first. Without DB, those of run.duckdb.
@@ -21,7 +21,7 @@ def command(dbs: tuple[Path, ...], as_json: bool) -> None:
     from evstore.store.opening import open_reader
     from evstore_analysis.browsing import runs
 
-    with open_reader(dbs or "run.duckdb", say) as reader:
+    with open_reader(dbs, say) as reader:
         found = runs.listed_runs(reader) if reader.runs() else []
     if as_json:
         show_json([runs.glance(run) for run in found])

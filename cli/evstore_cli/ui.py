@@ -11,7 +11,7 @@ from evstore_cli.terminal import say, show
 
 
 @click.command()
-@click.argument("dbs", metavar="[DB...]", nargs=-1, type=options.PATH)
+@options.stores
 @click.option("--port", metavar="N", type=click.IntRange(0, 65535), help="The port. [default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def command(dbs: tuple[Path, ...], port: int | None, no_browser: bool) -> None:
@@ -27,7 +27,7 @@ def command(dbs: tuple[Path, ...], port: int | None, no_browser: bool) -> None:
 
     from evstore_analysis.pages.live.server import PageServer
 
-    site = PageServer(dbs or [Path("run.duckdb")], port, say)
+    site = PageServer(dbs, port, say)
     show(site.address)
     say("Ctrl-C stops it.")
     if not no_browser:

@@ -36,6 +36,7 @@ def test_the_default_store_is_run_duckdb(recorded, tmp_path, monkeypatch, cli):
     assert "run.duckdb" in cli("runs", status=2).stderr
     shutil.copy(recorded, "run.duckdb")
     assert "climb" in cli("runs").stdout
+    assert "climb" in cli("sql", "select run from runs").stdout
     assert "operator" in cli("log").stdout
     assert json.loads(cli("show", 1, "--json").stdout)["parents"] == [0]
 
