@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evstore.events import Admitted, Drawn, Event
+from evstore.events import Admitted, Drawn, Event, Folded
 from evstore.events.batch import Batch, is_valid
 from evstore.events.recording import Advanced, Overtaken, Violated
 from evstore.events.spec import Spec
@@ -48,6 +48,12 @@ class ImportedDeriver:
             self._check_draws(Columns(stretch, Drawn))
         if Admitted in logged.batch:
             self._check_rewards(Columns(stretch, Admitted))
+        if Folded in logged.batch:
+            # The view `policy` would show them in place of those that the charges give.
+            folded = Columns(stretch, Folded)
+            folded.require(
+                ~is_valid(folded.table["weights"]), "weights", "none, as no policy chose its draws"
+            )
         for kind in (kind for kind in (Violated, Advanced, Overtaken) if kind in logged.batch):
             held = Columns(stretch, kind)
             derived = np.array([row in self._standings[kind] for row in _rows(held.table)])

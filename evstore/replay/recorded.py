@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from evstore.events import Admitted, Drawn
+from evstore.events import Admitted, Chosen, Drawn, Folded
 from evstore.events.batch import Batch
 from evstore.events.recording import Advanced, Overtaken, Violated
 from evstore.events.spec import Spec
-from evstore.replay.difference import compare
+from evstore.replay.difference import Difference, compare
 from evstore.rules.front import add_standings
 from evstore.rules.history import NO_MARK, NO_PARENT, History, Judgement
 from evstore.rules.objectives import Goal
@@ -26,6 +27,7 @@ class RecordedDeriver:
     def __init__(self, run: str, spec: Spec) -> None:
         self._run = run
         self._history = History(Goal.of(spec.settings, spec.higher_is_better))
+        self._admitted = bytearray()
         self.derived = ["verdicts", "gains", "charges", "rewards"]
         if not self._history.goal.is_plain:
             self.derived += ["feasibility", "the front"]
@@ -42,9 +44,20 @@ class RecordedDeriver:
                 add_standings(derived, judgement.standings)
         if Admitted in logged.batch:
             admitted = logged.batch.table(Admitted)
+            self._check_once(logged, admitted["id"].to_numpy())
             paid = self._history.rewards(admitted["id"].to_numpy())
             derived.add_columns(Admitted, round=admitted["round"], id=admitted["id"], reward=paid)
-        compare(self._run, logged, derived, (Drawn, Violated, Advanced, Overtaken, Admitted))
+        compare(self._run, logged, derived, (Drawn, Violated, Advanced, Overtaken, Admitted, Chosen, Folded))
+
+    def _check_once(self, logged: Logged, ids: NDArray[np.int64]) -> None:
+        """A second admission would pay an operator twice."""
+        self._admitted.extend(bytes(len(self._history) - len(self._admitted)))
+        for seq, id in zip(logged.seqs[Admitted].tolist(), ids.tolist(), strict=True):
+            if id < 0 or self._admitted[id]:
+                raise Difference(
+                    self._run, seq, "admission.id", id, "a candidate that was not admitted before"
+                )
+            self._admitted[id] = True
 
 
 def judge_logged(history: History, drawn: pa.Table) -> Iterator[tuple[pa.Table, Judgement]]:

@@ -130,7 +130,7 @@ def test_a_newer_versions_run_has_its_rules_checked_and_cannot_go_on(bits_copy, 
 
 
 def test_stretches_of_any_size_give_one_verdict(bits_copy, monkeypatch):
-    evstore.fork(bits_copy, Bits(), at=3, rules={"reward": "before"}, workers=1).close()
+    evstore.fork(bits_copy, Bits(), at=17, rules={"reward": "before"}, workers=1).close()
     whole = evstore.replay(bits_copy)
     monkeypatch.setattr(stretches, "_BYTES_AT_ONCE", 50_000)
     assert evstore.replay(bits_copy) == whole

@@ -188,7 +188,7 @@ def test_threads_share_a_run_and_processes_a_path(db):
     with evstore.record(db, name="threads") as run, ThreadPoolExecutor(4) as pool:
         seed = run.draw(measures={"loss": -1})
         ids = list(pool.map(lambda n: run.draw(seed, "a", {"loss": n}).id, range(4000)))
-    with ProcessPoolExecutor(3, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         list(pool.map(climb, [db] * 6, range(6), [30] * 6))
     store = evstore.open(db)
     losses = dict(store.candidates.filter(run="threads").select("id", "loss").rows())

@@ -76,7 +76,7 @@ def test_a_recorder_goes_on_under_its_new_name(tmp_path):
 
 
 def test_rm_leaves_no_byte_of_the_run_and_keeps_all_else(bits_copy, cli):
-    evstore.fork(bits_copy, Bits(), at=3, name="fork", workers=1)
+    evstore.fork(bits_copy, Bits(), at=19, name="fork", workers=1)
     record(bits_copy, "embarrassment")
     edit(bits_copy, "create table notes (id int primary key); insert into notes values (7)")
     edit(bits_copy, "create macro twice(x) as 2 * x; create view mine as select twice(id) from notes, runs")

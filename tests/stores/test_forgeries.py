@@ -7,7 +7,7 @@ import evstore
 from evstore import problems
 from evstore.events import Admitted, Drawn, Folded, Started
 from evstore.replay.levels import SharedByRuns, verify_run
-from evstore.store.hashes import ROUND
+from evstore.store.hashes import CLOSING, ROUND
 from evstore.store.reader import Reader
 from tests.engine.tampering import history_of, sealed
 from tests.stores.fixtures import is_driven, kind_of, unpacked
@@ -31,6 +31,8 @@ def edits(event, imported):
             yield {"reward": event.reward + 10**7}
         case Folded(weights=[first, *others]):
             yield {"weights": [first + 0.01, *others]}
+        case Folded():
+            yield {"weights": [0.25]}
 
 
 def forgeries(history, name):
@@ -42,6 +44,10 @@ def forgeries(history, name):
         def with_events(kind, forged, place=place, seal=seal, events=events):
             return [*history[:place], (seal, events | {kind: forged}), *history[place + 1 :]]
 
+        if Drawn in events and Folded not in events and seal.occasion != CLOSING:
+            found["weights of its own"] = with_events(Folded, [Folded(round=0, epoch=0, weights=[0.25])])
+        if Admitted in events and kind_of(name) != "imported":
+            found["admitted twice"] = with_events(Admitted, [*events[Admitted], events[Admitted][-1]])
         for kind in events.keys() & {Drawn, Admitted, Folded}:
             for row, event in enumerate(rows := events[kind]):
                 sort = seal.occasion, kind.label, getattr(event, "origin", bool(getattr(event, "reward", 0)))
@@ -79,7 +85,7 @@ def claiming(history, **claims):
     "name",
     [
         *(f"format-1-engine-2/{kind}" for kind in ("svg", "scores", "games", "imported")),
-        *(f"format-2/{kind}" for kind in ("custom", "noisy", "tries", "two-objectives", "imported")),
+        *(f"format-2/{kind}" for kind in ("custom", "noisy", "tries", "recorded", "imported")),
     ],
 )
 def test_a_forged_decision_is_found_by_the_rules_alone(tmp_path, name):

@@ -7,7 +7,7 @@ with drawn as (
         run,
         avg(same_as_parent::int) filter (verdict = 'changed') as measured_as_parent,
         avg(same_as_parent::int) as no_op_draws,
-        coalesce(sum(reward) filter (same_as_parent), 0) / nullif(sum(reward), 0) as no_op_reward,
+        sum(coalesce(reward, 0) * same_as_parent::int) / nullif(sum(reward), 0) as no_op_reward,
         count(*) filter (same_as_parent) as null_diffs,
         count(*) filter (same_as_parent and verdict = 'changed' and loss is not null) as evaluated,
         count(*) filter (same_as_parent and admitted) as admitted
