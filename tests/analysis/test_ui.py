@@ -58,8 +58,10 @@ def follow(page, link):
         link.press("Enter")
 
 
-def test_every_kind_of_run_and_its_best_are_shown(browser, any_store):
-    with opened(browser, any_store) as page:
+@pytest.mark.parametrize("kind", ["drawing", "games", "imported", "fronted", "released"])
+def test_every_kind_of_run_and_its_best_are_shown(browser, request, kind):
+    """A search by score, an agent's loop and a recorded run each have a test of their own below."""
+    with opened(browser, request.getfixturevalue(kind)) as page:
         follow(page, page.locator("tbody th a").first)
         draw_all(page)
         expect(page.locator(".lead")).to_contain_text(re.compile("It gained|It found a front"))
@@ -70,9 +72,17 @@ def test_every_kind_of_run_and_its_best_are_shown(browser, any_store):
         assert fits(page, 375)
 
 
-def test_the_keyboard_leads_from_a_chart_to_its_query_and_on_to_a_diff(browser, scores):
+def test_a_long_run_is_audited_on_sight_and_the_keyboard_leads_to_a_query_and_a_diff(
+    browser, scores, monkeypatch
+):
+    monkeypatch.setattr(screens, "_LONG", 10)
     with opened(browser, scores) as page:
-        follow(page, page.locator("tbody th a").first)
+        follow(page, page.locator("tbody th a"))
+        expect(page.locator("#settings")).to_contain_text("Settings")
+        expect(page.locator("#findings")).to_be_empty()
+        page.locator("#findings").scroll_into_view_if_needed()
+        expect(page.locator("#findings")).to_contain_text("Findings")
+        draw_all(page)
         follow(page, page.locator("#points .query").first)
         assert page.locator("tbody tr").count() > 1
         follow(page, page.locator("tbody a").last)
@@ -121,16 +131,6 @@ def test_a_noisy_run_shows_its_proof_and_a_candidate_its_evaluations(browser, tr
         assert page.get_by_role("region", name="Evaluations").locator("tbody tr").count() == own
 
 
-def test_a_long_run_is_audited_when_the_reader_comes_to_its_findings(browser, scores, monkeypatch):
-    monkeypatch.setattr(screens, "_LONG", 10)
-    with opened(browser, scores) as page:
-        follow(page, page.locator("tbody th a"))
-        expect(page.locator("#settings")).to_contain_text("Settings")
-        expect(page.locator("#findings")).to_be_empty()
-        page.locator("#findings").scroll_into_view_if_needed()
-        expect(page.locator("#findings")).to_contain_text("Findings")
-
-
 def test_runs_are_sorted_filtered_and_compared(browser, tmp_path):
     for name, loss in (("slow", 9), ("quick", 2), ("other", 5)):
         ending_at(tmp_path / "run.duckdb", loss, 1, name, {"alg": name})
@@ -147,6 +147,14 @@ def test_runs_are_sorted_filtered_and_compared(browser, tmp_path):
         follow(page, page.get_by_role("button", name="Compare 2 picked"))
         draw_all(page)
         expect(page.locator(".lead")).to_contain_text("alg=quick is ahead of alg=slow")
+
+
+def test_with_several_problems_the_curves_come_by_themselves(tmp_path):
+    for loss, (alg, problem) in enumerate(("ax", "ay", "bx", "by")):
+        ending_at(tmp_path / "run.duckdb", loss, 1, alg + problem, {"alg": alg, "problem": problem})
+    with served(tmp_path / "run.duckdb") as address:
+        curves, others = (get(urlsplit(address), "/panel", panel=part)[1] for part in ("curves", "charts"))
+    assert ("loss so far" in curves, "loss so far" in others, "Ranks" in others) == (True, False, True)
 
 
 def test_a_run_that_is_going_is_followed(browser, tmp_path):

@@ -69,7 +69,8 @@ def run_page(page, folder):
         if snippet.language == "sh":
             # CI itself is running `make test`, and has done the installing part of `make run`.
             code = re.sub(r"^make (test|lint|bench).*$", "", snippet.code, flags=re.M)
-            script.write_text(f"{code.replace('make run', 'evstore run')}\npwd > '{marker}'\n")
+            code = code.replace("make run", "evstore run --draws 8000")
+            script.write_text(f"{code}\npwd > '{marker}'\n")
             command = ["bash", "-euo", "pipefail", script]
         done = subprocess.run(
             command,
