@@ -105,15 +105,16 @@ class Leftovers:
     def add_segments(self, pending: PendingEvents, misfits: list[Path]) -> Iterator[None]:
         """Append a batch for each segment, and yield after it. One of an unknown run goes into `misfits`."""
         for path, data in self._segments.items():
-            opening, *calls = _decoded(data) or [None]
-            if not isinstance(opening, _OldOpening):
+            calls = _decoded(data)
+            if not calls or not isinstance(opening := calls.pop(0), _OldOpening):
                 continue
             number, run = int(path.suffix[1:]), pending.recorded_run(opening.about["token"])
             if run is None and number:
                 misfits.append(path)
                 continue
             if run is None:
-                fields = msgspec.structs.asdict(opening) | {"settings": canonical(opening.settings)}
+                fields = msgspec.structs.asdict(opening)
+                fields["settings"] = canonical(opening.settings)
                 run = pending.free_name(opening.name)
                 pending.begin(run, records.Preamble(**fields).spec().opening(opening.at))
             if number > pending.heads[run].segment:
