@@ -29,10 +29,10 @@ GEOMETRY = {"d", "points", "x", "y", "x1", "y1", "x2", "y2", "cx", "cy", "r", "r
 
 
 def measure(quick):
-    icons, published = _icons()
+    icons, published = icons_and_errors()
     names = sorted(icons)[:: 4 if quick else 1]
     with scratch() as folder:
-        inputs = {name: _inputs(folder, name, icons[name]) for name in names}
+        inputs = {name: inputs_of(folder, name, icons[name]) for name in names}
         yield Figure("first trace after an install", [_cold_s(inputs[names[0]]["clean"])], "s", at_most=15)
         evstore.trace(inputs[names[0]]["clean"])
         families, seconds, beside = defaultdict(list), [], defaultdict(list)
@@ -41,13 +41,13 @@ def measure(quick):
             drawing = evstore.trace(inputs[name]["clean"])
             seconds.append(time.perf_counter() - began)
             row = (
-                _error(icons[name], drawing),
+                error_of(icons[name], drawing),
                 published.get(name, 0),
                 _numbers(drawing) / _numbers(icons[name]),
             )
             families[name.split("-")[0]].append(row)
             for kind, image in inputs[name].items() if place % 4 == 0 else ():
-                errors = (_error(icons[name], tracer(image)) for tracer in (evstore.trace, by_vtracer))
+                errors = (error_of(icons[name], tracer(image)) for tracer in (evstore.trace, by_vtracer))
                 beside[kind].append(ratio(*errors))
     means = {
         family: [fmean(column) for column in zip(*rows, strict=True)] for family, rows in families.items()
@@ -65,7 +65,7 @@ def measure(quick):
         yield Figure(f"{kind}: error against vtracer", ratios, "x", at_most=1, geometric=True)
 
 
-def _icons():
+def icons_and_errors():
     if not (given := os.environ.get("EVSTORE_BENCHMARK_ICONS")):
         return {f"generated-{shapes}": generated(shapes, 128, shapes).decode() for shapes in range(3, 15)}, {}
     table = Path(given, "inkvec.tsv")
@@ -74,7 +74,7 @@ def _icons():
     return icons, {row["icon"]: float(row["de00"]) for row in rows}
 
 
-def _inputs(folder, name, icon):
+def inputs_of(folder, name, icon):
     """Clean, at JPEG quality 75, and enlarged three times."""
     paths = {
         "clean": folder / f"{name}.png",
@@ -96,7 +96,7 @@ def _cold_s(image):
         return time.perf_counter() - began
 
 
-def _error(icon, drawing):
+def error_of(icon, drawing):
     wanted, got = (flatten(resvg(svg, 1024, 1024)) for svg in (icon, drawing))
     differ = (wanted != got).any(axis=2)
     return float(deltaE_ciede2000(rgb2lab(wanted[differ]), rgb2lab(got[differ])).sum() / differ.size)

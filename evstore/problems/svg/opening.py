@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from evstore.problems.svg.flaws import has_ripples, is_enlarged
 from evstore.problems.svg.images import Pixels, flatten, is_opaque
 from evstore.problems.svg.markup.render import render
 from evstore.problems.svg.options import Colouring
-from evstore.problems.svg.target import has_ripples
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,15 @@ class Opening:
 
 
 def opening(pixels: Pixels, colouring: Colouring, traces: bool, repairs: bool) -> Opening:
-    cleans = not traces and has_ripples(pixels)
+    """An enlarged drawing is replaced by its sharp trace, or the search would paint the blur."""
+    sharpens = is_enlarged(pixels)
+    cleans = sharpens or (not traces and has_ripples(pixels))
     if not (colouring or traces or cleans):
         return Opening(pixels, [])
     found = _opening(pixels.tobytes(), pixels.shape, colouring, traces, cleans)
-    return found if repairs or found.cleaned is None else Opening(found.cleaned, found.palette)
+    if found.cleaned is None or (repairs and not sharpens):
+        return found
+    return Opening(found.cleaned, found.palette, found.trace)
 
 
 @lru_cache(maxsize=1)  # the arms of an experiment share it
@@ -40,11 +44,11 @@ def _opening(
     subject = subjects.subject_of(pixels, colouring) if colouring or traces else subjects.Subject.of(pixels)
     colours = [] if subject.palette is None else subject.palette.astype(int).tolist()
     target, palette = subject.target(), [int.from_bytes(colour[:3]) for colour in colours if colour[3]]
-    if traces and not subjects.is_photo(subject):
-        return Opening(target, palette, trace=subjects.trace(subject, names_shapes=True))
-    if cleans and not subjects.is_photo(subject):
-        cleaned = render(subjects.trace(subject), *subject.size)
+    if not (traces or cleans) or subjects.is_photo(subject):
+        return Opening(target, palette)
+    drawing, cleaned = subjects.trace(subject, names_shapes=True), None
+    if cleans:
+        cleaned = render(drawing, *subject.size)
         if is_opaque(target):
             cleaned = np.dstack([flatten(cleaned), target[..., 3]])
-        return Opening(target, palette, cleaned=cleaned)
-    return Opening(target, palette)
+    return Opening(target, palette, drawing if traces else None, cleaned)

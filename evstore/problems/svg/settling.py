@@ -37,6 +37,8 @@ def faults(target: Pixels, picture: Pixels, traced: bool) -> Mask:
     slack_px = (NOISY_SLACK_PX if noisy else CLEAN_SLACK_PX) * (2 if traced else 1)
     if noisy:
         contrast = ndimage.maximum_filter(contrast, 9)
+    # Blur carries a little of each edge's misses further than that.
+    contrast = np.maximum(contrast, ndimage.maximum_filter(contrast, 5) / 4)
     smooth = np.abs(ndimage.gaussian_filter(misses, (blur_px, blur_px, 0))).max(axis=2)
     floor, edges = 1.5 + 3 * grain, contrast * slack_px / (blur_px * np.sqrt(2 * np.pi))
     wrong = smooth > floor + edges
@@ -45,14 +47,16 @@ def faults(target: Pixels, picture: Pixels, traced: bool) -> Mask:
     return np.isin(patches, patches[wrong])
 
 
-def in_own_colours(cleaned: Pixels, picture: Pixels) -> Pixels:
-    """A cleaned JPEG, in which each flat colour that is nearly one in `picture` is exactly that one."""
-    own, result = channels(flat_colours(picture, _COLOURS)), cleaned.copy()
-    for colour in channels(flat_colours(cleaned, _COLOURS)) if len(own) else ():
-        apart = np.abs(own - colour).sum(axis=1)
-        if apart.min() <= JPEG_DRIFT:
-            result[(cleaned[..., :3] == colour).all(axis=2), :3] = own[apart.argmin()]
-    return result
+def in_own_colours(target: Pixels, picture: Pixels) -> Pixels:
+    """The target, in which each colour that is nearly a flat one of `picture` is exactly that one."""
+    own = channels(flat_colours(picture, _COLOURS))
+    codes, places = np.unique(np.ascontiguousarray(target).view(np.uint32), return_inverse=True)
+    colours = codes.view(np.uint8).reshape(-1, 4)
+    found, nearest = colours.copy(), np.full(len(colours), JPEG_DRIFT + 1)
+    for colour in own:
+        apart = np.abs(colours[:, :3] - colour).sum(axis=1)
+        found[apart < nearest, :3], nearest = colour, np.minimum(apart, nearest)
+    return found[places.reshape(target.shape[:2])]
 
 
 def _contrast(picture: Pixels, window: int) -> NDArray[np.float32]:

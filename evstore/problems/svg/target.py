@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -71,15 +70,3 @@ def is_textured(pixels: Pixels) -> bool:
     green = pixels[:: 1 + len(pixels) // 256, :, 1].astype(int)
     bends = np.abs(np.diff(green, 2, axis=1))
     return bool((bends > 2).sum() > 0.25 * green.size)
-
-
-def has_ripples(pixels: Pixels) -> bool:
-    """Whether its colours often waver five pixels from an edge, as in a JPEG. Resampling rings less far."""
-    green = pixels[:: 1 + len(pixels) // 512, :, 1].astype(np.int16)
-    steps = green[:, 1:] - green[:, :-1]
-    if steps.shape[1] < 16:
-        return False
-    calm = ~sliding_window_view(np.abs(steps) >= 20, 9, axis=1)[:, 1:].any(axis=2)
-    beside = calm & (np.abs(steps[:, :-9]) > 30)
-    wavers = steps[:, 5:-4] * steps[:, 6:-3] < 0
-    return bool(np.count_nonzero(beside & wavers) > 0.06 * (np.count_nonzero(beside) + 30))

@@ -217,7 +217,9 @@ class SvgWalker:
         wrong = canvas.faults(seed := canvas.closest(seeds), self._traced)
         if self._repairs or not wrong.any():
             cleaned = [images.from_png(given.data) for given in self._spec.inputs if given.name == CLEANED]
-            wanted = in_own_colours(cleaned[0], canvas.picture()) if cleaned else self._target
+            wanted = cleaned[0] if cleaned else self._target
+            if cleaned or self._traced:
+                wanted = in_own_colours(wanted, canvas.picture())
             self._settled = seed, wrong, wanted
             canvas.settle(*self._settled)
 

@@ -231,6 +231,34 @@ def test_the_noise_of_a_jpeg_is_not_drawn(tmp_path, quality, radius, others):
     assert not any("opacity" in key for shape in result for key in shape.attrib)
 
 
+BARS = square(
+    24,
+    '<rect width="24" height="24" fill="#fff"/><path d="M3 6h18M3 12h11M9 18l9-2" stroke="#000" '
+    'stroke-width="2" stroke-linecap="round"/><circle cx="5" cy="18" r="2.5"/>',
+)
+
+
+def _softened(side, kind):
+    small = Image.fromarray(resvg(BARS, 768)).reduce(8 if side > 96 else 1)
+    return to_png(np.asarray(small.resize((side, side), Image.Resampling[kind])))
+
+
+@pytest.mark.parametrize("size", [(288, "BICUBIC"), (144, "BICUBIC"), (288, "NEAREST"), (96, "BILINEAR")])
+def test_the_blur_of_a_resized_picture_is_not_painted_onto_its_trace(tmp_path, size):
+    (tmp_path / "target").write_bytes(_softened(*size))
+    options = DrawingOptions(target=tmp_path / "target")
+    walker = problem(prepare(options), options)
+    first = walker.first_seed(0)
+    assert to_svg(walk(walker, first, draws=3000).head or first) == to_svg(first)
+
+
+def test_a_repair_towards_an_enlargement_mends_the_fault_and_adds_no_halo(tmp_path):
+    result = repair(tmp_path, BARS.replace(b'cx="5"', b'cx="6"'), _softened(288, "BICUBIC"))[0]
+    *others, dot = etree.fromstring(result)
+    assert [dict(shape.attrib) for shape in others] == [dict(s.attrib) for s in etree.fromstring(BARS)[:-1]]
+    assert [float(dot.get(name)) for name in ("cx", "cy", "r")] == pytest.approx([5, 18, 2.5], abs=0.05)
+
+
 def test_a_comment_cannot_become_markup_in_a_web_page():
     seed = b'<svg viewBox="0 0 9 9"><!--><img src=x onerror=alert(1)>--><rect width="6" height="6"/></svg>'
     assert b"<!-- ><img" in to_svg(drawing_from(seed, "seed", 9, 9, repairs=True))

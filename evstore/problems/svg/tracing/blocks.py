@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from evstore.problems.svg.flaws import repetition
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.tracing.arrays import Ints, Mask
-from evstore.problems.svg.tracing.enlargements import repetition
 from evstore.problems.svg.tracing.paints import flat, premultiplied
 from evstore.problems.svg.tracing.writing import Document
 

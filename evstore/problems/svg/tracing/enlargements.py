@@ -7,13 +7,13 @@ from PIL import Image
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from evstore.problems.svg.flaws import SOFT, repetition, softness
 from evstore.problems.svg.images import Pixels
 from evstore.problems.svg.tracing.arrays import Floats
 
 FILTERS = Image.Resampling.BICUBIC, Image.Resampling.BILINEAR, Image.Resampling.LANCZOS
 LEAST_FACTOR, MOST_FACTOR = 1.4, 16
 LONGEST_SIDE_PX = 2048
-SOFT = 1.27
 _LINES = 48
 
 
@@ -63,13 +63,6 @@ def original(colours: Pixels) -> tuple[Pixels, bool] | None:
     return _shrunk(colours, _Stretch(rows, height, kind), _Stretch(across, width, kind)), least > 0.3
 
 
-def repetition(colours: Pixels) -> int:
-    """The side of the squares of equal pixels that it is made of."""
-    codes = np.ascontiguousarray(colours).view(np.uint32)[..., 0]
-    changes = [np.flatnonzero((lines[1:] != lines[:-1]).any(axis=1)) + 1 for lines in (codes, codes.T)]
-    return int(np.gcd.reduce(np.concatenate([*changes, codes.shape])))
-
-
 def _miss(lines: Floats, size: int, kind: Image.Resampling) -> float:
     """The mean squared error of the best enlargement from this size, with that of rounding."""
     return float(np.square(_Stretch(size, len(lines), kind).undone(lines, 6)[1]).mean()) + 0.002
@@ -91,14 +84,6 @@ def _busiest_columns(colours: Pixels) -> Floats:
         [np.frombuffer(line, np.uint8) for line in sorted({bytes(line) for line in lines.T})], "f4"
     ).T
     return np.asarray(lines[:, np.argsort(-np.square(np.diff(lines, axis=0)).sum(axis=0))[:_LINES]])
-
-
-def softness(colours: Pixels) -> float:
-    """About how many times wider its edges are than anti-aliasing leaves them. 1 if it has none."""
-    steps = np.diff(colours[:, :: 1 + colours.shape[1] // 256].astype(np.float32), axis=0)
-    if min(colours.shape[:2]) < 32 or np.abs(steps).max() < 8:
-        return 1.0
-    return float(np.sqrt(1.3 * np.square(steps).sum() / (np.square(np.diff(steps, axis=0)).sum() + 1)))
 
 
 def _likely_sizes(lines: Floats) -> list[int]:

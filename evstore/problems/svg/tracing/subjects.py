@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from evstore.problems.svg import flaws
 from evstore.problems.svg.images import Pixels, is_opaque
 from evstore.problems.svg.options import Colouring
 from evstore.problems.svg.tracing import blocks, enlargements, jpegs, scans, segments
@@ -51,10 +52,10 @@ class Subject:
     def artwork(self) -> Artwork:
         colours = _reduced(self.pixels, DRAWING_PIXELS)
         colours, noisy = enlargements.original(colours) or (colours, False)
-        if (softness := enlargements.softness(colours)) > 1.6 and min(colours.shape[:2]) > 64 * 1.6:
+        if (softness := flaws.softness(colours)) > 1.6 and min(colours.shape[:2]) > 64 * 1.6:
             # Blur hides no detail at this size, and noise is averaged away.
             colours = _resized(colours, min(softness, 4, min(colours.shape[:2]) / 64))
-        if softness > enlargements.SOFT or (restored := jpegs.restored(colours)) is None:
+        if softness > flaws.SOFT or (restored := jpegs.restored(colours)) is None:
             return Artwork(colours, colours, float(noisy))
         return Artwork(restored[0], jpegs.with_brightness(restored[0], colours), restored[1])
 
