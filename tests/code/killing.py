@@ -19,7 +19,8 @@ from evstore.store.writer import Writer
 WRITING = {"commit-tree", "reset", "update-ref"}
 
 
-def die_at(step):
+def die_at(step, is_keep):
+    """Until its decision is stored, a discard does what a keep does. So those steps count once."""
     steps = count(1)
 
     def reach():
@@ -38,10 +39,10 @@ def die_at(step):
         setattr(owner, name, patched)
 
     after(git.subprocess, "run", lambda words: WRITING & set(words))
-    after(AnswerSpool, "save")
-    after(PendingEvents, "appender")
+    after(AnswerSpool, "save", lambda *_: is_keep)
+    after(PendingEvents, "appender", lambda *_: is_keep)
     after(Writer, "__exit__")
-    after(Path, "replace")
+    after(Path, "replace", lambda _, target: target.name != "evstore-branch")  # that one never changes
     after(Path, "unlink", lambda path: path.suffix == ".py")
 
 
@@ -49,7 +50,7 @@ def call(idea, step=0):
     """The outcome, or None if it was killed before it had said one."""
     reading, writing = os.pipe()
     if not (pid := os.fork()):
-        die_at(step)
+        die_at(step, "-" not in idea)
         trying.try_edit(
             Path.cwd(), idea, lambda said: os.write(writing, said.outcome.encode()), lambda _: None
         )

@@ -151,3 +151,4 @@ def test_a_resume_refuses_a_changed_evaluator_and_a_fork_scores_again(tmp_path, 
         evstore.resume(db, task, warn=lambda _: None)
     evstore.fork(db, task, draws=8, name="second", warn=lambda _: None).close()
     assert rows(db, "select run, best_score from runs") == [("first", 5), ("second", -1)]
+    assert len(evstore.replay(db)) == 2

@@ -15,7 +15,7 @@ for daemon in (False, True):
     mark(subprocess.Popen(['sleep', '600'], start_new_session=daemon).pid)
 """
 MISDEEDS = {
-    "timed out after 5 s": "while True: time.sleep(1)",
+    "timed out after 3 s": "while True: time.sleep(1)",
     "exited with status 1": SPAWN + "raise SystemExit(1)",
     "used more than 100 MB of memory": "hoard = [b'x' * 2**20 for _ in range(150)]; time.sleep(600)",
     "printed more than 2 MB": "while True: print('x' * 999)",
@@ -27,7 +27,7 @@ def test_a_bad_candidate_costs_one_crash_row_and_leaves_nothing(tmp_path, scratc
     ideas = [f"add({MARK + misdeed!r})" for misdeed in MISDEEDS.values()]
     task = game_task(tmp_path, [*ideas, "results('WWWWW')"], memory_mb=100, output_mb=2, games=1)
     with (task / "evstore.toml").open("a") as file:
-        file.write("timeout_s = { fitness = 5 }\n")
+        file.write("timeout_s = { fitness = 3 }\n")
     results = rows(run(task, workers=4), "select outcome, detail from results")
     for said, (outcome, detail) in zip(MISDEEDS, results, strict=False):
         assert outcome == "crash"
@@ -85,12 +85,12 @@ def test_a_cluster_needs_no_shared_disk_and_its_children_end_with_the_run(tmp_pa
     scores = score_task(tmp_path / "scores")
     hangs = score_task(tmp_path / "hangs", f"TASK = {str(tmp_path)!r}\n{MARK}time.sleep(600)\n")
     with cluster(tmp_path) as (address, _):
-        for task, made in ((games, "games"), (scores, "evaluations")):
-            db = run(task, cluster=address, workers=None, draws=8)
-            assert log(task, made) == []  # the workers wrote theirs beside their own copy of the task
-            run(task, draws=8)
-            assert log(task, made) != []
-            assert one(db, "select count(distinct digest) from runs") == 1
+        for task in (games, scores):
+            run(task, cluster=address, workers=None, draws=8)
+        assert log(games, "games") == []  # the workers wrote theirs beside their own copy of the task
+        for task in (games, scores):
+            assert one(run(task, workers=1, draws=8), "select count(distinct digest) from runs") == 1
+        assert log(games, "games") != []
         with killed("run", hangs, "--db", tmp_path / "run.duckdb", "--cluster", address):
             wait_for(lambda: living(log(tmp_path, "pids")))
         wait_for(lambda: not living(log(tmp_path, "pids")), 30)

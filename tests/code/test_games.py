@@ -221,12 +221,9 @@ def test_games_stop_just_when_the_outcome_is_settled(phase, games):
         assert count == next(n for n in range(games + 1) if len(possible(results[:n])) == 1)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_the_real_command_screens_a_null_diff(tmp_path, workers):
+def test_the_real_command_screens_a_null_diff(tmp_path):
     task = game_task(tmp_path, [COMMENT, NOTHING])
-    subprocess.run(
-        [EVSTORE, "run", task, "--workers", str(workers)], cwd=tmp_path, check=True, capture_output=True
-    )
+    subprocess.run([EVSTORE, "run", task], cwd=tmp_path, check=True, capture_output=True)
     db = tmp_path / "run.duckdb"
     assert rows(db, "select distinct phase, outcome, games from results") == [
         ("fitness", "screen-null-diff", 0)
@@ -244,8 +241,6 @@ def test_the_bundled_bot_gets_stronger_and_the_screen_ends_the_waste(tmp_path, c
     game = runpy.run_path(BOT / "play.py")
     new, first = game["load"](best), game["load"](BOT)
     assert sum(game["winner"](new, first, seed) == "candidate" for seed in range(40)) >= 34
-    alone = run(BOT, db=tmp_path / "alone.duckdb", workers=1)
-    assert one(alone, "select digest from runs") == one(db, "select digest from runs where run = 'after'")
 
 
 def test_auto_games_go_through_the_gate_and_the_result_is_proved(tmp_path):

@@ -2,11 +2,10 @@
 
 import pytest
 
-import evstore
 from evstore.errors import BadInput
 from evstore.problems.code.running.metrics import held_against, read_report, scored
 from evstore.problems.code.task.definition import Settings
-from tests.code.tasks import one, repository, rig_for, rows, run, score_task, step
+from tests.code.tasks import one, repository, rig_for, run, score_task, step
 
 
 def read(stdout, stderr="", metric="loss", minimizes=False):
@@ -160,14 +159,3 @@ def test_no_option_is_accepted_and_ignored(tmp_path, option):
 def test_a_model_that_nothing_would_call_is_refused(tmp_path):
     with pytest.raises(BadInput, match="--model would do nothing"):
         run(repository(tmp_path, ideas=["an idea"], propose="true"), models=("m",))
-
-
-def test_a_fork_takes_on_its_pool_size_and_lanes(tmp_path):
-    db = run(task := score_task(tmp_path, "X = 1.5\nY = 2.5\nZ = 3.5"), draws=1, lanes=1)
-    evstore.fork(db, task, name="new", draws=7, lanes=3, pool_size=1, warn=lambda _: None).close()
-    query = (
-        "select count(*) from candidates where run = 'new' and origin = 'draw' group by round order by round"
-    )
-    assert rows(db, query) == [(1,), (3,), (3,)]
-    alive = "select count(*) from log_admitted anti join log_evicted using (run, id) where run = 'new'"
-    assert one(db, alive) == 1

@@ -22,7 +22,7 @@ def evaluate(path):
 
 
 def test_the_bundled_task_improves_by_mutations_with_one_digest_on_any_workers(tmp_path):
-    one_worker, two = (run(SCORE, db=tmp_path / f"{n}.duckdb", draws=64, workers=n) for n in (1, 2))
+    one_worker, two = (run(SCORE, db=tmp_path / f"{n}.duckdb", draws=32, workers=n) for n in (1, 2))
     assert one(one_worker, "select digest from runs") == one(two, "select digest from runs")
     assert (
         one(two, "select best_score from runs") > one(two, "select score from candidates where id = 0") + 0.01

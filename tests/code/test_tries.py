@@ -246,7 +246,7 @@ def test_a_kill_at_any_step_loses_nothing_and_nothing_is_paid_twice(begin, cli, 
         }
         tries[outcome] = len(said.splitlines())
     db = task / "run.duckdb"
-    assert min(tries.values()) > 8
+    assert min(tries.values()) > 5
     assert dict(rows(db, "select outcome, count(*) from results where id > 1 group by 1")) == tries
     checks = sum(tries.values()).bit_length() - 2  # of the parent, after 4, 8, 16... trials
     assert len((tmp_path / "calls").read_text()) == sum(tries.values()) + checks

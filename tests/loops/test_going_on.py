@@ -13,16 +13,16 @@ from tests.engine.tampering import edit, reseal
 
 SCORE = """
 BEGIN { srand(seed); total = 100 + noise * (rand() + rand() + rand() - 1.5) * 2 }
-$2 == "on" { total += sign * $3 }
+$2 == "on" { total += $3 }
 END { print "score:", total }
 """
 
 
-def switch_task(folder, effects, noise=0, sign=1, ideas=None, **keys):
+def switch_task(folder, effects, noise=0, **keys):
     """Idea k switches line k on. An evaluation's noise follows from its seed."""
     keys |= {"source": "knobs.txt", "maximize": "score"}
-    keys |= {"fitness": f"awk -v seed={{seed}} -v noise={noise} -v sign={sign} -f score.awk knobs.txt"}
-    keys |= {"ideas": [f"s/^k{k} off/k{k} on/" for k in range(ideas or len(effects))]}
+    keys |= {"fitness": f"awk -v seed={{seed}} -v noise={noise} -f score.awk knobs.txt"}
+    keys |= {"ideas": [f"s/^k{k} off/k{k} on/" for k in range(len(effects))]}
     keys |= {"propose": """sh -c 'read -r idea; sed "$idea" knobs.txt > new; mv new knobs.txt'"""}
     knobs = "".join(f"k{k} off {effect}\n" for k, effect in enumerate(effects))
     return write(folder / "task", {"evstore.toml": toml(**keys), "score.awk": SCORE, "knobs.txt": knobs})
@@ -77,17 +77,6 @@ def test_a_resealed_forgery_is_found_even_if_the_store_claims_another_version(
     with pytest.raises(evstore.Difference) as raised:
         evstore.replay(copy)
     assert "seal" not in raised.value.details["field"]
-
-
-def test_a_changed_evaluator_goes_on_only_in_a_fork_which_scores_the_pool_again(tmp_path):
-    effects = [1, 2, -4, -8]
-    db = run(switch_task(tmp_path, effects, ideas=2), lanes=1)
-    task = switch_task(tmp_path, effects, sign=-1)
-    with pytest.raises(evstore.BadInput, match="evstore fork"):
-        evstore.resume(db, task)
-    evstore.fork(db, task, draws=4, workers=2, warn=lambda _: None).close()
-    assert rows(db, "select source_score, score from gains order by run") == [(100, 103), (100, 112)]
-    assert len(evstore.replay(db)) == 2
 
 
 def test_a_fork_takes_its_lanes_and_pool_size(tmp_path):

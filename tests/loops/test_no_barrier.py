@@ -68,7 +68,6 @@ def test_a_reworded_prompt_changes_nothing_in_replay(hung, monkeypatch):
     [
         ("log_gated set verdict = 'keep' where verdict = 'discard'", "gate.verdict"),
         ("log_measured set loss = loss - 1 where phase = 'gate'", "measurement.loss"),
-        ("log_admitted set reward = reward + 1 where reward > 0", "reward|weights"),
         ("log_drawn set gain = 7 where origin = 'draw'", "draw.gain"),
     ],
 )

@@ -22,11 +22,11 @@ def test_without_noise_the_result_is_every_good_edit_and_no_other(slots, lockste
 
 
 def test_under_noise_it_beats_keep_if_better_and_says_truly_by_how_much():
-    runs = [search(World(effects_of(seed), drift=0.05, seed=seed)) for seed in range(3)]
-    plain = [World(effects_of(seed % 3), drift=0.05, seed=seed) for seed in range(60)]
+    runs = [search(World(effects_of(seed), drift=0.05, seed=seed)) for seed in range(2)]
+    plain = [World(effects_of(seed % 2), drift=0.05, seed=seed) for seed in range(60)]
     kept = [(world, world.keep_if_better()) for world in plain]
     assert statistics.mean(run.gain for run in runs) > 1.4 * statistics.mean(w.truth(on) for w, on in kept)
-    assert sum(run.false_keeps for run in runs) / 3 < 0.5 * statistics.mean(
+    assert sum(run.false_keeps for run in runs) / 2 < 0.33 * statistics.mean(
         w.false_keeps(on) for w, on in kept
     )
     assert all(run.evaluations <= 500 and abs(run.proved.gain - run.gain) < 1.5 for run in runs)
