@@ -1,5 +1,7 @@
+import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +10,7 @@ from hypothesis.internal.conjecture import providers
 
 import evstore
 from evstore_cli.main import main
+from tests.fonts import fontconfig
 from tests.toys import BITS_DRAWS, Bits
 
 settings.register_profile(
@@ -23,6 +26,12 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure(config):
+    folder = TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ["FONTCONFIG_FILE"] = str(fontconfig(folder.name))
 
 
 @pytest.fixture(scope="session")

@@ -21,12 +21,6 @@ def test_another_renderer_draws_the_font_that_was_measured(family):
     assert np.abs(ours[..., 3].astype(int) - theirs[..., 3]).sum() < 0.2 * ours[..., 3].sum()
 
 
-needs_a_serif = pytest.mark.skipif(
-    installed_family("serif") == installed_family("sans-serif"), reason="this machine has only one font"
-)
-
-
-@needs_a_serif
 def test_another_font_keeps_the_length_of_the_line():
     lanes = lanes_for(label("Hamb", family="serif"))
     walked = walk(lanes, drawing(label("Hamb", size=21)), operators=["convert"], draws=60)
