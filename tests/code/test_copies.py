@@ -120,6 +120,7 @@ def test_large_data_is_copied_once_and_a_write_to_it_stops_the_run_and_spares_th
     before = snapshot(task)
     writes = "SPEED = len(open('data/large').read()); MORE = 0; open('data/{}', 'w')".format
     with rig_for(task) as rig:
+        assert 'link = ["data"]' in rig.launcher.copies.slow_to_copy()
         for name in ("small", "new"):
             assert step(rig.score, {"pkg/core.py": writes(name)}).score == 2 << 20
         with pytest.raises(Halted, match="wrote to data/large"):

@@ -13,6 +13,7 @@ import pytest
 
 import evstore
 from evstore.errors import BadInput
+from evstore.problems.code.running import listing
 from evstore.problems.code.task import commands
 from evstore.problems.code.tries import suggesting, trying
 from evstore.store.disk.locks import Lock
@@ -186,6 +187,22 @@ def test_any_idea_is_kept_as_text_and_the_whole_program_cannot_be_deleted(begin,
         assert git(task, "log", "-1", "--format=%s") == idea.replace("\udce9", "\ufffd")
     (task / "pkg/core.py").unlink()
     assert attempt({})["detail"].startswith("The task cannot do without pkg/core.py.")
+
+
+def test_large_data_is_shared_from_call_to_call_or_linked_if_init_is_told_to(
+    tmp_path, attempt, cli, monkeypatch
+):
+    monkeypatch.setattr(listing, "OWN_DATA_MB", 1)
+    bench = "import os, pkg.core\nassert os.path.islink('build')\n"
+    bench += "print('score:', pkg.core.SPEED + len(open('data/large').read()))"
+    task = repository(tmp_path, {"bench.py": bench, "data/large": bytes(2 << 20), "build/a": ""})
+    (task / "evstore.toml").unlink()
+    monkeypatch.chdir(committed(task))
+    cli("init", "--fitness", "{python} -S bench.py", "--maximize", "score", "--link", "build/")
+    assert attempt(CORE(2, True, 0))["detail"].startswith("score is 2.09715e+06")
+    assert attempt({"data/large": bytes(3 << 20), "pkg/core.py": CORE(3, True, 0)})["detail"].startswith(
+        "score is 3.14573e+06"
+    )
 
 
 def test_a_time_stays_in_the_unit_that_the_loop_began_with(begin, attempt):

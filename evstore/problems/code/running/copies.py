@@ -3,7 +3,7 @@
 import signal
 import stat
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -24,6 +24,7 @@ from evstore.problems.code.task.definition import Task
 from evstore.problems.code.watching import is_storable
 
 MAX_PARCEL_MB = 256
+_MANY_FILES = 20_000
 
 Role = Literal["candidate", "parent", "proposer", "holdout"]
 Parcel = dict[str, tuple[int, bytes]]
@@ -47,6 +48,17 @@ class Copies:
     def close(self) -> None:
         if self._holder is not None:
             self._holder.close()
+
+    def slow_to_copy(self) -> str | None:
+        """What to tell the user, once, if there is so much data that copying it will be noticed."""
+        paths = [*self.tree.shared, *(self.tree.ignored if len(self.tree.ignored) > _MANY_FILES else ())]
+        if not paths:
+            return None
+        ((folder, _),) = Counter(path.partition("/")[0] for path in paths).most_common(1)
+        return (
+            f"{folder} is large. It is copied, so that no command can change yours, and that takes time. "
+            f'If commands only read it, link = ["{folder}"] in evstore.toml uses it in place.'
+        )
 
     def check(self) -> None:
         """Raise `Halted` if a command has written to data that the copies share."""

@@ -39,6 +39,9 @@ class LiveTask:
         self._remote = options.cluster is not None
         parcel = pack(task.folder, settings.source) if self._remote else None
         self.rig = Rig(task, source, parcel, options.warn)
+        # An agent's loop starts anew with each try, so `init` says it instead.
+        if settings.proposer != "agent" and (slow := self.rig.launcher.copies.slow_to_copy()):
+            self.warn(slow)
         self.proposer = Proposer(task, source, settings, options)
         workers = options.workers or task.at_once or import_module("loky").cpu_count()
         slots = 1 if settings.timed else workers

@@ -247,6 +247,8 @@ def _measure(book: RunBook, task: Task, show: Callable[[str], None], warn: Warn)
         show(f"An edit may change: {wording.listed(sorted(task.files))}")
         if protected := [path for path in tree.files if watch.matches(path) and watch.protects(path)]:
             show(f"Protected: {wording.listed(sorted(protected, key=lambda path: (path.count('/'), path)))}")
+        if slow := live.rig.launcher.copies.slow_to_copy():
+            warn(slow)
         if "validate" in task.commands:
             took_s["validate"] = passed(live.rig.validate(_AS_IT_IS, book.abandoned)).seconds
             show("ok: validate passes on the source as it is")
