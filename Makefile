@@ -6,15 +6,17 @@ APT := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive 
 # Tests and benchmarks start hundreds of processes, which should not each compile the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench docs notebooks system
+.PHONY: run compile test lint bench docs notebooks system
 
 run: $(VENV)/.run
 	$(VENV)/bin/evstore run
 
 # A first tiny run compiles the kernels once, rather than in every test process at the same time.
-test: $(VENV)/.dev
+compile: $(VENV)/.dev
 	@scratch=$$(mktemp -d) && trap 'rm -r $$scratch' EXIT && $(VENV)/bin/evstore run \
 		evstore/examples/drawing/target.png --draws 1 --workers 1 --db $$scratch/run.duckdb >/dev/null
+
+test: compile
 	$(VENV)/bin/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -32,6 +33,14 @@ def pytest_configure(config):
     folder = TemporaryDirectory()
     config.add_cleanup(folder.cleanup)
     os.environ["FONTCONFIG_FILE"] = str(fontconfig(folder.name))
+    # The tests share the cores already. One that wants several workers asks for them.
+    os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def pytest_collection_finish():
+    """All that the tests import stays to the end, so the collector need not look at it again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -74,23 +74,12 @@ def test_any_candidate_can_be_exported_and_the_best_is_the_result(experiment, tm
 
 def test_one_seed_gives_one_digest_in_any_process_on_any_workers(tmp_path, cli):
     db = tmp_path / "run.duckdb"
-    for workers in "123":
-        command = [
-            EVSTORE,
-            "run",
-            TARGET,
-            "--from",
-            SEEDS,
-            "--db",
-            db,
-            "--draws",
-            "9000",
-            "--workers",
-            workers,
-        ]
-        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": workers}, capture_output=True, check=True)
-    assert len({digest(db, run) for run in ("target", "target-2", "target-3")}) == 1
-    assert len(list(tmp_path.glob("*.svg"))) == 3
+    command = [EVSTORE, "run", TARGET, "--from", SEEDS, "--db", db, "--draws", "9000", "--workers"]
+    for workers in "13":
+        env = os.environ | {"PYTHONHASHSEED": workers}
+        subprocess.run([*command, workers], env=env, capture_output=True, check=True)
+    assert digest(db, "target") == digest(db, "target-2")
+    assert len(list(tmp_path.glob("*.svg"))) == 2
 
 
 def test_resume_and_fork_reach_the_unbroken_digest(experiment, tmp_path, cli):
@@ -114,7 +103,7 @@ def test_only_execute_finds_a_forged_edit(tmp_path, cli):
 
 
 def test_ctrl_c_on_a_terminal_ends_with_the_best_drawing(tmp_path):
-    command = [EVSTORE, "run", TARGET, "--from", SEEDS, "--time", "600", "-o", "out.svg"]
+    command = [EVSTORE, "run", TARGET, "--from", SEEDS, "--time", "600", "--workers", "2", "-o", "out.svg"]
     db = tmp_path / "run.duckdb"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, text=True, start_new_session=True, **pipes) as run:

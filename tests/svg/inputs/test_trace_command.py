@@ -30,7 +30,8 @@ def test_a_drawing_goes_beside_its_image_and_replaces_only_what_is_named(cli):
     assert Path("logo.svg").read_text() == Path("logo-2.svg").read_text() == evstore.trace("logo.png")
 
 
-def test_a_folder_is_traced_and_a_bad_image_is_named_and_skipped(cli):
+def test_a_folder_is_traced_and_a_bad_image_is_named_and_skipped(cli, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     Image.open("logo.png").convert("RGB").save("logo.JPG")
     Path("broken.png").write_text("not an image")
     Path("notes.txt").write_text("not for tracing")
