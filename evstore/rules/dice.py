@@ -23,4 +23,4 @@ def choose_operators(
     """Indices into the run's operators, drawn by the policy's weights."""
     edges = np.array(list(accumulate(int(weight * 2**32) for weight in weights)), np.uint64)
     tickets = roll(random_seed, round, lane, OPERATORS, count) % edges[-1]
-    return edges.searchsorted(tickets, "right")
+    return np.asarray(edges.searchsorted(tickets, "right"))
