@@ -1,5 +1,8 @@
 """The errors that users see. Each message says what, where, and the next step."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class EvstoreError(Exception):
     """An error that the command line prints without a traceback."""
@@ -25,3 +28,8 @@ class Halted(EvstoreError):
 
 class Stopped(Exception):
     """The time is up or the user interrupted. The round is left unfinished, and its answers are kept."""
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence to add to an error, if one of the known words is near."""
+    return "".join(f" Did you mean {match}?" for match in get_close_matches(typed, known, 1))

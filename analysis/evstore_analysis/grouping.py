@@ -9,10 +9,11 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from evstore import BadInput
+from evstore.errors import did_you_mean
 from evstore.rules.objectives import GOAL_KEY
 from evstore.store.reader import Reader
 from evstore_analysis import sql
-from evstore_analysis.wording import clipped, did_you_mean
+from evstore_analysis.wording import clipped
 
 if TYPE_CHECKING:
     from evstore import Store

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from evstore.figures import number
 
@@ -77,11 +76,6 @@ def counted(count: int, noun: str) -> str:
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
-
-
-def did_you_mean(typed: str, known: Sequence[str]) -> str:
-    """A sentence to add to an error, if one of the known words is near."""
-    return "".join(f" Did you mean {match}?" for match in get_close_matches(typed, known, 1))
 
 
 def joined_by_and(parts: Sequence[str]) -> str:

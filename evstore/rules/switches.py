@@ -1,12 +1,11 @@
 """The named switches of a run. Each is `after` (sound) or `before` (the flawed control)."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 import msgspec
 
-from evstore.errors import BadInput
+from evstore.errors import BadInput, did_you_mean
 
 Arm = Literal["before", "after"]
 _ARMS = {"before": "before", "after": "after", "off": "before", "on": "after"}
@@ -33,7 +32,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         for assignment in assignments:
             name, _, value = (part.strip().lower() for part in assignment.partition("="))
             if name not in values:
-                near = "".join(f" Did you mean {match}?" for match in get_close_matches(name, values, 1))
+                near = did_you_mean(name, values)
                 raise BadInput(f"This run has no rule {name!r}.{near} The rules are {', '.join(values)}.")
             if value not in _ARMS:
                 raise BadInput(f"{assignment!r} sets no rule. Write {name}=before or {name}=after.")

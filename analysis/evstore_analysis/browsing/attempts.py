@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evstore import BadInput
+from evstore.errors import did_you_mean
 from evstore.figures import number
 from evstore.store.reader import Reader
 from evstore_analysis import sql
@@ -14,7 +15,6 @@ from evstore_analysis.sql import Row
 from evstore_analysis.wording import (
     Table,
     clipped,
-    did_you_mean,
     dollars,
     duration,
     shortened,

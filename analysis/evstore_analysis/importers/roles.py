@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 
-from evstore.errors import BadInput
+from evstore.errors import BadInput, did_you_mean
 from evstore.importing import RISING, Constraint, Goal
-from evstore_analysis.wording import did_you_mean
 
 _NAMES = {
     "id": "id candidate_id program_id individual_id node_id trial_id child_id uuid number trial candidate",

@@ -1,9 +1,8 @@
 """The slower, truer judges that look at the front. Lower is better, and 0 is the target itself."""
 
-import difflib
 from typing import Protocol
 
-from evstore.errors import BadInput
+from evstore.errors import BadInput, did_you_mean
 from evstore.problems.svg.images import Pixels
 
 LOSS, SSIM = BUILT_IN = "loss", "ssim"
@@ -24,6 +23,5 @@ def evaluator(name: str) -> PictureJudge:
         return dissimilarity
     if kind == "vision":
         return Vision(model or DEFAULT_MODEL)
-    near = difflib.get_close_matches(name.lower(), [*BUILT_IN, "vision"], n=1)
-    hint = f" Did you mean {near[0]}?" if near else ""
+    hint = did_you_mean(name.lower(), [*BUILT_IN, "vision"])
     raise BadInput(f"There is no evaluator {name!r}.{hint} Use loss, ssim, vision or vision:NAME_OR_FOLDER.")
